@@ -1,0 +1,1 @@
+"""From a table of measurements to verified FPGA logic."""

@@ -1,0 +1,1 @@
+"""Finding and running the tools that synthesize, place and pack."""

@@ -1,0 +1,1 @@
+"""Amaranth components, their schedule, and Verilog and VHDL export."""

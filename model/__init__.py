@@ -1,0 +1,1 @@
+"""Data, wavelets, training, the quantizer and the integer Program."""

@@ -1,0 +1,73 @@
+"""The number format at a core's boundary."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from fxpmath import Fxp
+from numpy.typing import ArrayLike
+
+from .arrays import Floats, Ints
+from .errors import WavelutError
+
+# Every code is then exact in a float64, and no sum of codes can leave an int64.
+MAX_WIDTH = 52
+
+
+def width_of(low: int, high: int) -> int:
+    """Bits that hold every integer from `low` to `high`, in two's complement if `low` < 0."""
+    if low < 0:
+        return max((~low).bit_length(), max(high, 0).bit_length()) + 1
+    return max(high.bit_length(), 1)
+
+
+@dataclass(frozen=True)
+class Port:
+    """A column as a word of `width` bits. A code stands for `offset + scale * code`.
+
+    The output of a classifier has either `classes`, which its code indexes, or `label`, the class
+    whose score it carries.
+    """
+
+    column: str
+    width: int
+    signed: bool = False
+    scale: float = 1.0
+    offset: float = 0.0
+    classes: tuple[str, ...] = ()
+    label: str | None = None
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.width <= MAX_WIDTH:
+            raise WavelutError(
+                f"column {self.column!r} needs a word of {self.width} bits, "
+                f"and words have 1 to {MAX_WIDTH}"
+            )
+
+    @property
+    def low(self) -> int:
+        return -(1 << self.width - 1) if self.signed else 0
+
+    @property
+    def high(self) -> int:
+        return self.low + (1 << self.width) - 1
+
+    @property
+    def format(self) -> str | None:
+        """fxpmath's name for the word, such as `fxp-u8/2`, if it is a plain fixed-point number."""
+        mantissa, exponent = math.frexp(self.scale)
+        if self.offset or mantissa != 0.5:
+            return None
+        return str(Fxp(None, self.signed, self.width, 1 - exponent).dtype)
+
+    def encode(self, values: ArrayLike) -> Ints:
+        """The nearest code of each value, ties up, saturated."""
+        with np.errstate(over="ignore"):
+            steps = (np.asarray(values, np.float64) - self.offset) / self.scale
+        # Clipping first keeps fxpmath off its slow path for words of more than 64 bits.
+        steps = np.clip(steps + 0.5, self.low, self.high)
+        word = Fxp(steps, self.signed, self.width, 0, rounding="floor", overflow="saturate")
+        return np.asarray(word.val, np.int64)
+
+    def decode(self, codes: ArrayLike) -> Floats:
+        return self.offset + self.scale * np.asarray(codes, np.float64)

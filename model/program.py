@@ -1,0 +1,265 @@
+"""A network as a flat list of integer operations: the reference for all hardware.
+
+An operation refers to earlier ones by their position in the list. Each has a range that holds for
+every input code, and hardware takes its widths from those ranges, so nothing can overflow.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import Floats, Ints
+from .port import MAX_WIDTH, Port, width_of
+
+BLOCK_ROWS = 8192
+
+
+class Range(NamedTuple):
+    """The integers from `low` to `high`, both included."""
+
+    low: int
+    high: int
+
+    @property
+    def signed(self) -> bool:
+        return self.low < 0
+
+    @property
+    def width(self) -> int:
+        return width_of(self.low, self.high)
+
+
+@dataclass(frozen=True)
+class Input:
+    """The code on an input port."""
+
+    name: str
+    port: Port
+
+    @property
+    def sources(self) -> tuple[int, ...]:
+        return ()
+
+    def range(self, operands: Sequence[Range]) -> Range:
+        return Range(self.port.low, self.port.high)
+
+
+@dataclass(frozen=True)
+class Table:
+    """A synapse: `entries[source >> shift]`. The source is never negative."""
+
+    name: str
+    source: int
+    shift: int
+    entries: tuple[int, ...]
+
+    @property
+    def sources(self) -> tuple[int, ...]:
+        return (self.source,)
+
+    def range(self, operands: Sequence[Range]) -> Range:
+        low, high = (end >> self.shift for end in operands[0])
+        if low < 0 or high >= len(self.entries):
+            raise ValueError(f"table {self.name} has no entry for some addresses {low} to {high}")
+        reachable = self.entries[low : high + 1]
+        return Range(min(reachable), max(reachable))
+
+    def apply(self, operands: Sequence[Ints]) -> Ints:
+        return self._lookup[operands[0] >> self.shift]
+
+    @cached_property
+    def _lookup(self) -> Ints:
+        return np.array(self.entries, np.int64)
+
+
+@dataclass(frozen=True)
+class Sum:
+    """A neuron: `bias` plus all sources. Without sources it is a constant."""
+
+    name: str
+    sources: tuple[int, ...]
+    bias: int = 0
+
+    def range(self, operands: Sequence[Range]) -> Range:
+        return Range(
+            self.bias + sum(operand.low for operand in operands),
+            self.bias + sum(operand.high for operand in operands),
+        )
+
+    def apply(self, operands: Sequence[Ints]) -> Ints:
+        return sum(operands, np.array(self.bias, np.int64))
+
+
+@dataclass(frozen=True)
+class Window:
+    """`source >> shift`, saturated to an unsigned word of `bits` bits."""
+
+    name: str
+    source: int
+    shift: int
+    bits: int
+
+    @property
+    def sources(self) -> tuple[int, ...]:
+        return (self.source,)
+
+    def range(self, operands: Sequence[Range]) -> Range:
+        return Range(*self.apply([np.array(operands[0])]).tolist())
+
+    def apply(self, operands: Sequence[Ints]) -> Ints:
+        return np.clip(operands[0] >> self.shift, 0, (1 << self.bits) - 1)
+
+
+@dataclass(frozen=True)
+class Argmax:
+    """The position of the largest source, the first one on a tie."""
+
+    name: str
+    sources: tuple[int, ...]
+
+    def range(self, operands: Sequence[Range]) -> Range:
+        return Range(0, len(operands) - 1)
+
+    def apply(self, operands: Sequence[Ints]) -> Ints:
+        return np.argmax(np.broadcast_arrays(*operands), axis=0)
+
+
+Operation = Input | Table | Sum | Window | Argmax
+_KINDS = {kind.__name__.lower(): kind for kind in (Input, Table, Sum, Window, Argmax)}
+
+
+@dataclass(frozen=True)
+class Output:
+    """The result of operation `source`, as the code on an output port."""
+
+    source: int
+    port: Port
+
+
+@dataclass(frozen=True)
+class Program:
+    """Operations in the order of evaluation, and the outputs. Names are free text, for people."""
+
+    operations: tuple[Operation, ...]
+    outputs: tuple[Output, ...]
+
+    def __post_init__(self) -> None:
+        ranges = self.ranges
+        for output in self.outputs:
+            low, high = ranges[output.source]
+            if low < output.port.low or high > output.port.high:
+                raise ValueError(f"port {output.port.column} cannot hold {low} to {high}")
+
+    @cached_property
+    def ranges(self) -> tuple[Range, ...]:
+        """For each operation, the range that its result keeps for every input code."""
+        ranges: list[Range] = []
+        for operation in self.operations:
+            if not all(0 <= source < len(ranges) for source in operation.sources):
+                raise ValueError(f"{operation.name} reads an operation that does not precede it")
+            ranges.append(operation.range([ranges[source] for source in operation.sources]))
+            if ranges[-1].width > MAX_WIDTH:
+                raise ValueError(f"{operation.name} is wider than {MAX_WIDTH} bits")
+        return tuple(ranges)
+
+    @property
+    def inputs(self) -> tuple[Port, ...]:
+        return tuple(step.port for step in self.operations if isinstance(step, Input))
+
+    def trace(self, codes: Ints) -> list[Ints]:
+        """Every operation's result (rows,) for input codes (rows, inputs)."""
+        columns = iter(codes.T)
+        results: list[Ints] = []
+        for operation in self.operations:
+            if isinstance(operation, Input):
+                results.append(next(columns))
+            else:
+                result = operation.apply([results[source] for source in operation.sources])
+                results.append(np.broadcast_to(result, len(codes)))
+        return results
+
+    def run(self, codes: ArrayLike) -> Ints:
+        """Output codes (rows, outputs) for input codes (rows, inputs)."""
+        codes = np.asarray(codes, np.int64)
+        results = np.empty((len(codes), len(self.outputs)), np.int64)
+        for start in range(0, len(codes), BLOCK_ROWS):
+            block = slice(start, start + BLOCK_ROWS)
+            trace = self.trace(np.asfortranarray(codes[block]))
+            for index, output in enumerate(self.outputs):
+                results[block, index] = trace[output.source]
+        return results
+
+    def encode(self, x: ArrayLike, columns: Sequence[str]) -> Ints:
+        """Input codes (rows, inputs) for values `x` whose columns have the given names."""
+        x = np.asarray(x, np.float64)
+        codes = np.empty((len(x), len(self.inputs)), np.int64, order="F")
+        for index, port in enumerate(self.inputs):
+            codes[:, index] = port.encode(x[:, columns.index(port.column)])
+        return codes
+
+    def predict(self, x: ArrayLike, columns: Sequence[str]) -> Floats:
+        """Decoded outputs (rows, outputs): targets, class scores or a class index."""
+        codes = self.run(self.encode(x, columns))
+        return np.column_stack(
+            [output.port.decode(code) for output, code in zip(self.outputs, codes.T, strict=True)]
+        )
+
+    def with_class_index(self) -> "Program":
+        """This classifier with the index of the best class in place of the scores.
+
+        Each score must be a Sum of its own, and all must share one scale.
+        """
+        ports = [output.port for output in self.outputs]
+        sources = tuple(output.source for output in self.outputs)
+        operations = list(self.operations)
+        scores = []
+        for source, port in zip(sources, ports, strict=True):
+            score = operations[source]
+            assert isinstance(score, Sum)
+            scores.append(replace(score, bias=score.bias + round(port.offset / port.scale)))
+        ranges = [score.range([self.ranges[term] for term in score.sources]) for score in scores]
+        column = ports[0].column
+        if len(scores) == 2 and not scores[0].sources and sources[0] < sources[1]:
+            # Against a constant, the comparison is the top bit of a suitably biased sum.
+            threshold = scores[0].bias + 1
+            shift = max(threshold - ranges[1].low - 1, ranges[1].high - threshold, 0).bit_length()
+            bias = scores[1].bias - threshold + (1 << shift)
+            operations[sources[1]] = replace(scores[1], bias=bias)
+            operations.append(Window(column, sources[1], shift, 1))
+        else:
+            lowest = min(found.low for found in ranges)
+            for source, score in zip(sources, scores, strict=True):
+                operations[source] = replace(score, bias=score.bias - lowest)
+            operations.append(Argmax(column, sources))
+        classes = tuple(str(port.label) for port in ports)
+        index = Port(column, width_of(0, len(classes) - 1), classes=classes)
+        return Program(tuple(operations), (Output(len(operations) - 1, index),))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "operations": [
+                {"kind": type(operation).__name__.lower(), **asdict(operation)}
+                for operation in self.operations
+            ],
+            "outputs": [asdict(output) for output in self.outputs],
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Program":
+        operations = [_KINDS[step["kind"]](**_fields(step)) for step in stored["operations"]]
+        return cls(tuple(operations), tuple(Output(**_fields(out)) for out in stored["outputs"]))
+
+
+def _fields(stored: dict[str, Any]) -> dict[str, Any]:
+    fields = {
+        key: tuple(value) if isinstance(value, list) else value
+        for key, value in stored.items()
+        if key != "kind"
+    }
+    if "port" in fields:
+        fields["port"] = Port(**_fields(fields["port"]))
+    return fields

@@ -1,0 +1,1 @@
+"""cocotb benches that hold logic against the Program."""
