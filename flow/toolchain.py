@@ -1,0 +1,118 @@
+"""The pinned Yosys, Verilator and Icarus Verilog in the user's cache."""
+
+import fcntl
+import os
+import shlex
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from wavelut.model.errors import WavelutError
+
+PINS = {"yosys": "0.69", "verilator": "5.052", "iverilog": "13"}
+PROGRAMS = ("yosys", "verilator", "iverilog", "vvp")
+INSTALL_SECONDS = 1800
+
+
+def home() -> Path:
+    """The folder of this set of versions. WAVELUT_TOOLS names another parent for it."""
+    parent = os.environ.get("WAVELUT_TOOLS") or platformdirs.user_cache_dir("wavelut")
+    return Path(parent).absolute() / "_".join(f"{name}-{pin}" for name, pin in PINS.items())
+
+
+def prefix() -> Path:
+    """The conda environment, which also holds a C++ compiler, make, Perl and a Python."""
+    return home() / "env"
+
+
+def launchers() -> Path:
+    """A folder with PROGRAMS alone, safe to put on PATH. It appears when all is in place."""
+    return home() / "bin"
+
+
+def is_installed() -> bool:
+    return launchers().is_dir()
+
+
+def install(progress: Callable[[str], object] = lambda message: None) -> Path:
+    """Install the pinned tools unless they are there, and return `launchers()`."""
+    if is_installed():
+        return launchers()
+    try:
+        home().mkdir(parents=True, exist_ok=True)
+        with _lock(progress):
+            if not is_installed():
+                names = ", ".join(f"{name} {pin}" for name, pin in PINS.items())
+                progress(f"Installing {names} from conda-forge into {home()} (once, 1.6 GB)")
+                shutil.rmtree(prefix(), ignore_errors=True)  # left by an interrupted install
+                _download()
+                _write_launchers()
+    except OSError as error:
+        raise WavelutError(
+            f"cannot install the tools into {home()}: {error}. "
+            "Set WAVELUT_TOOLS to a folder that you can write."
+        ) from error
+    return launchers()
+
+
+@contextmanager
+def _lock(progress: Callable[[str], object]) -> Iterator[None]:
+    with (home() / "lock").open("w") as file:
+        for attempt in range(INSTALL_SECONDS):
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if attempt == 0:
+                    progress("Waiting for another process that is installing the tools")
+                time.sleep(1)
+        else:
+            raise WavelutError(f"another process is still installing the tools into {home()}")
+        yield
+
+
+def _download() -> None:
+    import asyncio
+
+    import rattler
+
+    downloads = home() / "downloads"
+
+    async def fetch() -> None:
+        records = await rattler.solve(
+            ["conda-forge"],
+            [f"{name} {pin}.*" for name, pin in PINS.items()],
+            gateway=rattler.Gateway(cache_dir=downloads / "index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, prefix(), downloads / "packages", show_progress=False)
+
+    try:
+        asyncio.run(asyncio.wait_for(fetch(), INSTALL_SECONDS))
+    except Exception as error:  # rattler's errors share no base class
+        raise WavelutError(
+            f"could not install the tools from conda-forge: {error or 'timed out'}\n"
+            "Check the network and run `wavelut tools install` again, "
+            "or name your own tools with YOSYS, VERILATOR and IVERILOG."
+        ) from error
+    shutil.rmtree(downloads)
+
+
+def _write_launchers() -> None:
+    staging = home() / "bin.partial"
+    staging.mkdir(exist_ok=True)
+    for name in PROGRAMS:
+        script = staging / name
+        script.write_text(_launcher(name), encoding="utf-8")
+        script.chmod(0o755)
+    staging.rename(launchers())
+
+
+def _launcher(name: str) -> str:
+    programs = prefix() / "bin"
+    command = shlex.quote(str(programs / name))
+    return f'#!/bin/sh\nPATH={shlex.quote(str(programs))}:"$PATH" exec {command} "$@"\n'
