@@ -1,0 +1,68 @@
+"""What one training run yields: the front of accuracy against cost."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .arrays import Floats, Ints
+from .network import Network
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """A float network with its estimated cost and its scores on validation rows.
+
+    `loss` is the RMSE or the log-loss, and `accuracy` is in percent. `price` is the rise of the
+    training objective that one LUT was worth; it is 0 for a network trained without regard to cost.
+    `doubt` is the standard error of the difference between `loss` and that of the best network.
+    """
+
+    network: Network
+    luts: int
+    loss: float
+    accuracy: float | None
+    price: float = 0.0
+    doubt: float = 0.0
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"network": self.network.to_json()}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Point":
+        return cls(**stored | {"network": Network.from_json(stored["network"])})
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The most accurate float network, and the `front` of priced ones, cheapest first.
+
+    Either the rows `validation` were held out, or the table was cross-validated in `folds` folds
+    and the networks then learned from every row.
+    """
+
+    best: Point
+    front: tuple[Point, ...]
+    validation: Ints
+    folds: int
+    class_weights: Floats | None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "best": self.best.to_json(),
+            "front": [point.to_json() for point in self.front],
+            "validation": self.validation.tolist(),
+            "folds": self.folds,
+            "class_weights": None if self.class_weights is None else self.class_weights.tolist(),
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Training":
+        weights = stored["class_weights"]
+        return cls(
+            Point.from_json(stored["best"]),
+            tuple(map(Point.from_json, stored["front"])),
+            np.array(stored["validation"], np.int64),
+            stored["folds"],
+            None if weights is None else np.array(weights),
+        )
