@@ -1,0 +1,245 @@
+"""Tables of delimited text as Datasets.
+
+Whatever is left out is told to `note`, and whatever is ambiguous is refused.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+from warnings import warn
+
+import numpy as np
+
+from .arrays import Floats, Ints, Mask
+from .dataset import Dataset
+from .errors import WavelutError
+from .reader_columns import GAPS, Column, check_numbers, read_columns
+from .reader_layout import NUMBER, Layout, fold, listing
+
+MAX_CLASSES = 256
+FEW_VALUES = 20
+NO_LABEL = ("", "?")
+ROW_NUMBER_NAMES = {"", "#", "id", "index", "no", "no.", "nr", "row", "unnamed: 0"}
+
+Task = Literal["regression", "classification"]
+Note = Callable[[str], None]
+
+
+def read(
+    path: str | PathLike[str],
+    target: str | Sequence[str],
+    *,
+    task: Task | None = None,
+    note: Note = warn,
+) -> Dataset:
+    """The complete rows of a table, with every number column but the targets as an input.
+
+    `target` is one column's name, several names, or several joined by commas.
+    """
+    names = [target] if isinstance(target, str) else list(target)
+    parts = [part.strip() for name in names for part in name.split(",")]
+    layout = Layout.of(Path(path), names + parts)
+    if isinstance(target, str) and fold(target) not in map(fold, layout.names):
+        names = parts
+    positions = [layout.find(name) for name in names]
+    if len(set(positions)) < len(positions):
+        raise WavelutError(f"the targets {listing(names)} name a column twice")
+    columns = read_columns(layout, range(len(layout.names)), positions)
+    targets = [columns.pop(position) for position in positions]
+    inputs = _choose_inputs(layout, list(columns.values()), note)
+    classified = _is_classified(layout, targets, task)
+    check_numbers(layout, inputs if classified else inputs + targets)
+    _refuse_totals(layout, inputs)
+    classes = _classes(layout, targets[0], inputs, note) if classified else ()
+    data = _dataset(layout, inputs, targets, classes, note)
+    for name, values in zip(data.targets, data.y.T, strict=True):
+        if len(data) > 1 and values.min() == values.max():
+            only = f"class, {classes[0]!r}" if classes else f"value, {values[0]:g}"
+            raise WavelutError(f"target {name!r} has a single {only}: there is nothing to learn")
+    return data
+
+
+def read_like(path: str | PathLike[str], like: Dataset, *, note: Note = warn) -> Dataset:
+    """The complete rows of a test table, with the columns and classes of `like`."""
+    layout = Layout.of(Path(path), like.targets)
+    found = _named(layout, like.inputs + like.targets, like.targets if like.classes else ())
+    inputs, targets = found[: len(like.inputs)], found[len(like.inputs) :]
+    check_numbers(layout, inputs if like.classes else found)
+    return _dataset(layout, inputs, targets, like.classes, note)
+
+
+def read_inputs(path: str | PathLike[str], names: Sequence[str]) -> Floats:
+    """The named columns (rows, names) of every row of a table, with NaN for an empty cell."""
+    layout = Layout.of(Path(path), names)
+    if not names:
+        return np.empty((sum(len(block[0]) for block in layout.blocks()), 0))
+    columns = _named(layout, names)
+    check_numbers(layout, columns)
+    return np.column_stack([column.values for column in columns])
+
+
+def _named(layout: Layout, names: Sequence[str], with_text: Sequence[str] = ()) -> list[Column]:
+    positions = [layout.find(name) for name in names]
+    if len(set(positions)) < len(positions):
+        twins = [name for name, at in zip(names, positions, strict=True) if positions.count(at) > 1]
+        raise WavelutError(f"{layout.path} needs a column for each of {listing(twins)}")
+    columns = read_columns(layout, positions, [layout.find(name) for name in with_text])
+    for name, position in zip(names, positions, strict=True):
+        columns[position].name = name
+    return list(columns.values())
+
+
+def _choose_inputs(layout: Layout, columns: list[Column], note: Note) -> list[Column]:
+    numeric = []
+    for column in columns:
+        if column.is_text:
+            example = column.first["word"].text[:40]
+            note(f"column {column.name!r} is not an input: it holds text or dates ({example!r})")
+        elif 2 * (column.numbers + column.words) < column.rows:
+            if column.name or column.numbers:
+                note(f"column {column.name!r} is not an input: most of its cells are empty")
+        else:
+            numeric.append(column)
+    # A lone column that counts is a sweep, such as a converter's codes.
+    counting = [column for column in numeric if len(numeric) > 1 and _numbers_rows(column)]
+    inputs = []
+    for column in numeric:
+        if column in counting:
+            note(f"column {column.name!r} is not an input: it numbers the rows")
+        elif not column.name:
+            note("a column is not an input: it has no name")
+        else:
+            layout.find(column.name)  # refuses a name that two columns have
+            inputs.append(column)
+    if not inputs:
+        raise WavelutError(f"{layout.path} has no column of numbers to predict from")
+    return inputs
+
+
+def _numbers_rows(column: Column) -> bool:
+    values = column.values
+    if fold(column.name) in ROW_NUMBER_NAMES:
+        return bool((values % 1 == 0).all()) and len(np.unique(values)) == len(values)
+    return len(values) > 3 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+
+
+def _refuse_totals(layout: Layout, inputs: list[Column]) -> None:
+    def ends_in_total(values: Floats) -> bool:
+        with np.errstate(over="ignore", invalid="ignore"):
+            total = np.nansum(values[:-1])
+        return np.count_nonzero(values) > 5 and total != 0 and np.isclose(values[-1], total, atol=0)
+
+    if len(inputs) > 1 and all(ends_in_total(column.values) for column in inputs):
+        raise WavelutError(f"{layout.where(inputs[0].rows - 1)} holds totals: remove that row")
+
+
+def _is_classified(layout: Layout, targets: list[Column], task: Task | None) -> bool:
+    target = targets[0]
+    if len(targets) > 1:
+        if task == "classification" or any(column.is_text for column in targets):
+            raise WavelutError("several targets must all be numbers: a classifier has one target")
+        return False
+    if task:
+        return task == "classification"
+    if target.is_text:
+        return True
+    check_numbers(layout, targets)
+    values = np.unique(target.values[~np.isnan(target.values)])
+    if 2 < len(values) <= min(FEW_VALUES, target.numbers / 2) and (values % 1 == 0).all():
+        raise WavelutError(
+            f"target {target.name!r} has {len(values)} whole numbers, which may be classes or "
+            "amounts: add --task classification or --task regression"
+        )
+    return len(values) <= 2
+
+
+def _identity(label: str) -> tuple[float, str]:
+    """What sorts a label, and makes `1` and `1.0` one class."""
+    return (float(label.replace(",", ".")), "") if re.match(NUMBER, label) else (np.inf, label)
+
+
+def _labels(target: Column) -> tuple[list[str | None], Ints]:
+    """The distinct labels as they first appear, None for a gap, and each row's among them."""
+    encoded = target.texts.dictionary_encode()
+    # Among words NA may be a class. Among numbers it is a gap.
+    gaps = NO_LABEL if target.words else GAPS
+    labels = [None if label.lower() in gaps else label for label in encoded.dictionary.to_pylist()]
+    return labels, encoded.indices.to_numpy()
+
+
+def _classes(layout: Layout, target: Column, inputs: list[Column], note: Note) -> tuple[str, ...]:
+    """The labels of the complete rows."""
+    labels, indices = _labels(target)
+    present = np.unique(indices[_complete([column.values for column in inputs])])
+    spellings: dict[tuple[float, str], str] = {}
+    for label in filter(None, (labels[index] for index in present)):
+        spellings.setdefault(_identity(label), label)
+        if len(spellings) > MAX_CLASSES:
+            raise WavelutError(
+                f"target {target.name!r} of {layout.path} has more than {MAX_CLASSES} classes, "
+                f"the limit: {listing(list(spellings.values()), 3)}"
+            )
+    classes = tuple(spellings[key] for key in sorted(spellings))
+    stems = [fold(label).rstrip(".") for label in classes]
+    if alike := [
+        label for label, stem in zip(classes, stems, strict=True) if stems.count(stem) > 1
+    ]:
+        note(f"these labels look alike, and are classes of their own: {listing(alike)}")
+    return classes
+
+
+def _class_indices(layout: Layout, target: Column, classes: Sequence[str], rows: Mask) -> Floats:
+    """Each row's class, or NaN. Each of `rows` that has a label must have a known one."""
+    known = {_identity(fold(label)): index for index, label in enumerate(classes)}
+    known |= {_identity(label): index for index, label in enumerate(classes)}
+    labels, indices = _labels(target)
+    lookup = np.full(len(labels), np.nan)
+    for index in np.unique(indices[rows]):
+        if label := labels[index]:
+            found = known.get(_identity(label), known.get(_identity(fold(label))))
+            if found is None:
+                raise WavelutError(
+                    f"{layout.where(int(np.argmax(indices == index)))}: {label[:40]!r} is none of "
+                    f"the classes of the training table, {listing(classes)}"
+                )
+            lookup[index] = found
+    return lookup[indices]
+
+
+def _complete(columns: list[Floats]) -> Mask:
+    return ~np.logical_or.reduce([np.isnan(values) for values in columns])
+
+
+def _dataset(
+    layout: Layout, inputs: list[Column], targets: list[Column], classes: Sequence[str], note: Note
+) -> Dataset:
+    x = [column.values for column in inputs]
+    y = [column.values for column in targets]
+    if classes:
+        y = [_class_indices(layout, targets[0], classes, _complete(x))]
+    complete = _complete(x + y)
+    if not complete.all():
+        columns = zip(inputs + targets, x + y, strict=True)
+        gaps = listing([column.name for column, values in columns if np.isnan(values).any()], 5)
+        if not complete.any():
+            raise WavelutError(f"every row of {layout.path} has an empty cell, in {gaps}")
+        note(
+            f"left out {np.count_nonzero(~complete):,} of {len(complete):,} rows for empty cells "
+            f"in {gaps}; the first is {layout.where(int(np.argmin(complete)))}"
+        )
+    return Dataset(
+        tuple(column.name for column in inputs),
+        tuple(column.name for column in targets),
+        _stack(x, complete),
+        _stack(y, complete),
+        tuple(classes),
+    )
+
+
+def _stack(columns: list[Floats], rows: Mask) -> Floats:
+    table = np.empty((np.count_nonzero(rows), len(columns)))
+    for index, values in enumerate(columns):
+        table[:, index] = values[rows]
+    return table
