@@ -1,0 +1,88 @@
+"""A flat netlist of one family's cells, and what it costs."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+# A module of Yosys's JSON format. A bit is a net's number, or one of "0", "1", "x" and "z".
+Module = dict[str, Any]
+Bit = int | str
+
+# The LUTs that each cell occupies.
+_LUTS = {
+    **{f"LUT{inputs}": 1 for inputs in range(1, 7)},
+    **dict.fromkeys(("LUT6_2", "INV", "SRL16E", "SRLC16E", "SRLC32E", "CFGLUT5"), 1),
+    **dict.fromkeys(("RAM32X1S", "RAM64X1S"), 1),
+    **dict.fromkeys(("RAM128X1S", "RAM32X1D", "RAM64X1D"), 2),
+    **dict.fromkeys(("RAM256X1S", "RAM128X1D", "RAM32M", "RAM64M"), 4),
+    **dict.fromkeys(("RAM512X1S", "RAM256X1D", "RAM32M16", "RAM64M8"), 8),
+    **dict.fromkeys(("RAM32X16DR8", "RAM64X8SW"), 8),
+    "CCU2C": 2,
+    "TRELLIS_DPR16X4": 6,
+    "TRELLIS_COMB": 1,
+    "SB_LUT4": 1,
+    "ICESTORM_LC": 1,
+}
+_FFS = ("FD", "TRELLIS_FF", "SB_DFF")
+_DSPS = ("DSP48", "MULT18X18", "SB_MAC16", "ICESTORM_DSP")
+_RAMS = ("RAMB", "URAM", "DP16KD", "PDPW16KD", "SB_RAM", "SB_SPRAM", "ICESTORM_RAM")
+
+
+@dataclass(frozen=True)
+class Cost:
+    """LUTs, flip-flops, DSP blocks and block RAMs."""
+
+    luts: int
+    ffs: int
+    dsps: int = 0
+    rams: int = 0
+
+    @classmethod
+    def of(cls, module: Module) -> "Cost":
+        cells = module["cells"].values()
+        kinds: Mapping[str, int] = Counter(cell["type"] for cell in cells)
+
+        def count(prefixes: tuple[str, ...]) -> int:
+            return sum(number for kind, number in kinds.items() if kind.startswith(prefixes))
+
+        luts = sum(_LUTS.get(kind, 0) * number for kind, number in kinds.items())
+        packed_ffs = sum(int(cell["parameters"].get("DFF_ENABLE", "0"), 2) for cell in cells)
+        return cls(luts + _lone_carries(module), count(_FFS) + packed_ffs, count(_DSPS), count(_RAMS))
+
+
+def _lone_carries(module: Module) -> int:
+    """An iCE40 carry shares a logic cell only with a LUT that reads the same two operands."""
+
+    def operands(kind: str, first: str, second: str) -> Counter[tuple[Bit, Bit]]:
+        return Counter(
+            (cell["connections"][first][0], cell["connections"][second][0])
+            for cell in module["cells"].values()
+            if cell["type"] == kind
+        )
+
+    return (operands("SB_CARRY", "I0", "I1") - operands("SB_LUT4", "I1", "I2")).total()
+
+
+@dataclass(frozen=True)
+class Netlist:
+    """`json` is the text that Yosys or nextpnr wrote for the core named `top`."""
+
+    family: str
+    top: str
+    json: str = field(repr=False)
+    log: str = field(default="", repr=False, compare=False)
+
+    @property
+    def is_placed(self) -> bool:
+        return "arch.name" in self.module().get("settings", {})
+
+    @property
+    def cost(self) -> Cost:
+        return Cost.of(self.module())
+
+    def module(self) -> Module:
+        """A fresh copy of the one module."""
+        (module,) = json.loads(self.json)["modules"].values()
+        return module

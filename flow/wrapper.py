@@ -1,0 +1,128 @@
+"""Registers around a synthesized core, so that timing covers every path into and out of it.
+
+The cells are added to the finished netlist, which therefore reaches the placer unchanged.
+"""
+
+from itertools import count
+
+from wavelut.model.errors import WavelutError
+
+from .netlist import Bit, Module, Netlist
+
+CLOCK = "clk"
+SERIAL_IN, SERIAL_OUT = "serial_in", "serial_out"
+PORT_REGISTER = "port_register"
+
+
+def register_net(port: str, bit: int) -> str:
+    """The name of the net that the register of one port bit drives."""
+    return f"{PORT_REGISTER}${port}${bit}"
+
+
+def with_parallel_ports(netlist: Netlist) -> Module:
+    """The core with its own ports, each behind one register."""
+    wrapper = _Wrapper(netlist)
+    for name, port in wrapper.data_ports("input").items():
+        pins = [wrapper.net() for _ in port["bits"]]
+        for index, (pin, bit) in enumerate(zip(pins, port["bits"], strict=True)):
+            wrapper.register(register_net(name, index), pin, bit)
+        wrapper.expose(name, "input", pins)
+    for name, bits in wrapper.register_outputs().items():
+        wrapper.expose(name, "output", bits)
+    return wrapper.module
+
+
+def with_serial_ports(netlist: Netlist) -> Module:
+    """The core on three pins: its input registers shift, and its outputs fold into one bit."""
+    wrapper = _Wrapper(netlist)
+    previous = wrapper.net()
+    wrapper.expose(SERIAL_IN, "input", [previous])
+    for name, port in wrapper.data_ports("input").items():
+        for index, bit in enumerate(port["bits"]):
+            previous = wrapper.register(register_net(name, index), previous, bit)
+    first, *others = [bit for bits in wrapper.register_outputs().values() for bit in bits]
+    for index, bit in enumerate(others):
+        first = wrapper.register(f"fold${index}", wrapper.xor(first, bit), wrapper.net())
+    wrapper.expose(SERIAL_OUT, "output", [first])
+    return wrapper.module
+
+
+class _Wrapper:
+    def __init__(self, netlist: Netlist) -> None:
+        self.family = netlist.family
+        self.module = netlist.module()
+        self.core_ports = self.module["ports"]
+        if CLOCK not in self.core_ports or not self.data_ports("output"):
+            raise WavelutError(f"{netlist.top} needs an input {CLOCK} and an output to be placed")
+        if self.data_ports("inout"):
+            raise WavelutError(f"{netlist.top} has an inout port, which cannot be registered")
+        names = self.module["netnames"]
+        used = [bit for net in names.values() for bit in net["bits"] if isinstance(bit, int)]
+        self._numbers = count(max(used) + 1)
+        # nextpnr keeps one name for each net, and for a port register it must be ours.
+        inputs = {bit for port in self.data_ports("input").values() for bit in port["bits"]}
+        for name, net in list(names.items()):
+            net["bits"] = ["x" if bit in inputs else bit for bit in net["bits"]]
+            if name in self.core_ports:
+                del names[name]
+        self.module["ports"] = {}
+        self.clock = self.core_ports[CLOCK]["bits"][0]
+        self.expose(CLOCK, "input", [self.clock])
+
+    def data_ports(self, direction: str) -> dict[str, Module]:
+        return {
+            name: port
+            for name, port in self.core_ports.items()
+            if port["direction"] == direction and name != CLOCK
+        }
+
+    def net(self) -> Bit:
+        return next(self._numbers)
+
+    def expose(self, name: str, direction: str, bits: list[Bit]) -> None:
+        self.module["ports"][name] = {"direction": direction, "bits": bits}
+
+    def register_outputs(self) -> dict[str, list[Bit]]:
+        return {
+            name: [
+                self.register(register_net(name, index), bit, self.net())
+                for index, bit in enumerate(port["bits"])
+            ]
+            for name, port in self.data_ports("output").items()
+        }
+
+    def register(self, name: str, d: Bit, q: Bit) -> Bit:
+        if self.family == "ecp5":
+            settings = {"CEMUX": "1 ", "CLKMUX": "CLK", "GSR": "DISABLED", "REGSET": "RESET"}
+            self._add("TRELLIS_FF", settings, {"CLK": self.clock, "DI": d}, "Q", q, name)
+        else:
+            self._add("SB_DFF", {}, {"C": self.clock, "D": d}, "Q", q, name)
+        return q
+
+    def xor(self, a: Bit, b: Bit) -> Bit:
+        result, table = self.net(), "0000111111110000"
+        name = f"fold$xor${result}"
+        if self.family == "ecp5":
+            pins = {"A": "0", "B": "0", "C": a, "D": b}
+            self._add("LUT4", {"INIT": table}, pins, "Z", result, name)
+        else:
+            pins = {"I0": "0", "I1": "0", "I2": a, "I3": b}
+            self._add("SB_LUT4", {"LUT_INIT": table}, pins, "O", result, name)
+        return result
+
+    def _add(
+        self,
+        kind: str,
+        parameters: dict[str, str],
+        inputs: dict[str, Bit],
+        output: str,
+        net: Bit,
+        name: str,
+    ) -> None:
+        self.module["netnames"][name] = {"bits": [net]}
+        self.module["cells"][f"{name}$cell"] = {
+            "type": kind,
+            "parameters": parameters,
+            "port_directions": dict.fromkeys(inputs, "input") | {output: "output"},
+            "connections": {pin: [bit] for pin, bit in (inputs | {output: net}).items()},
+        }
