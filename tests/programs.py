@@ -1,0 +1,146 @@
+"""Programs for the tests of every package."""
+
+import math
+import random
+
+import numpy as np
+
+from wavelut.model.port import Port
+from wavelut.model.program import Argmax, Input, Output, Program, Sum, Table, Window
+
+
+class Draft:
+    """A Program that grows by one operation at a time."""
+
+    def __init__(self):
+        self.operations = []
+        self.ranges = []
+
+    def add(self, operation):
+        self.ranges.append(operation.range([self.ranges[source] for source in operation.sources]))
+        self.operations.append(operation)
+        return len(self.operations) - 1
+
+    def input(self, column, width, signed=False):
+        return self.add(Input(column, Port(column, width, signed)))
+
+    def finish(self, **sources):
+        """The Program with one output per keyword, each as wide as its range."""
+        outputs = [
+            Output(source, Port(column, self.ranges[source].width, self.ranges[source].signed))
+            for column, source in sources.items()
+        ]
+        return Program(tuple(self.operations), tuple(outputs))
+
+
+def wave(address_bits, value_bits, cycles, phase):
+    """The entries of a table that holds part of a sine wave and uses its whole value range."""
+    curve = np.sin(np.linspace(0, 2 * math.pi * cycles, 1 << address_bits) + phase)
+    curve = (curve - curve.min()) / np.ptp(curve)
+    return tuple(np.rint(curve * ((1 << value_bits) - 1)).astype(int).tolist())
+
+
+def small_program():
+    """A regression core: inputs a, b and c, two hidden neurons, a skip connection, output y."""
+    draft = Draft()
+    a, b, c = draft.input("a", 5), draft.input("b", 6), draft.input("c", 4)
+
+    def synapse(name, source, shift, value_bits, cycles):
+        entries = wave(draft.ranges[source].width - shift, value_bits, cycles, len(draft.ranges))
+        return draft.add(Table(name, source, shift, entries))
+
+    first = (synapse("h0 a", a, 0, 5, 0.6), synapse("h0 b", b, 0, 5, 0.9))
+    h0 = draft.add(Window("h0", draft.add(Sum("h0", first, -9)), 1, 4))
+    second = (synapse("h1 b", b, 1, 4, 0.4), synapse("h1 c", c, 0, 4, 0.7))
+    h1 = draft.add(Window("h1", draft.add(Sum("h1", second)), 0, 5))
+    last = (
+        synapse("y h0", h0, 0, 6, 0.5),
+        synapse("y h1", h1, 0, 5, 0.8),
+        synapse("y a", a, 1, 4, 0.3),
+    )
+    return draft.finish(y=draft.add(Sum("y", last)))
+
+
+def layered_program(seed, inputs, hidden, outputs, fan_in=6, address_bits=(4, 5, 5, 5)):
+    """A core in the shape of a trained one. `hidden` has the number of neurons in each layer."""
+    rng = random.Random(seed)
+    draft = Draft()
+
+    def synapses(name, sources):
+        tables = []
+        for source in sources:
+            width = draft.ranges[source].width
+            bits = min(width, rng.choice(address_bits))
+            entries = wave(bits, rng.randint(2, 5), rng.uniform(0.3, 1.5), rng.uniform(0, 6))
+            zeros = rng.choice((0, 0, 1))
+            entries = tuple(entry * 7 // 8 << zeros for entry in entries)
+            label = f"{name} {draft.operations[source].name}"
+            tables.append(draft.add(Table(label, source, width - bits, entries)))
+        return tuple(tables)
+
+    signals = [draft.input(f"x{index}", max(address_bits)) for index in range(inputs)]
+    for layer, count in enumerate(hidden):
+        earlier = list(signals)
+        for index in range(count):
+            name = f"h{layer}{index}"
+            tables = synapses(name, rng.sample(earlier, min(fan_in, len(earlier))))
+            span = sum(draft.ranges[table].high for table in tables)
+            total = draft.add(Sum(name, tables, -(span // 6)))
+            signals.append(draft.add(Window(name, total, max(span.bit_length() - 6, 0), 5)))
+    sums = {}
+    for index in range(outputs):
+        read = signals[inputs:] + rng.sample(signals[:inputs], min(fan_in, inputs))
+        sums[f"y{index}"] = draft.add(Sum(f"y{index}", synapses(f"y{index}", read)))
+    return draft.finish(**sums)
+
+
+def random_program(seed):
+    """Every kind of operation, on signed and unsigned words from 1 bit to over 40."""
+    rng = random.Random(seed)
+    draft = Draft()
+
+    def pick():
+        return rng.randrange(len(draft.ranges))
+
+    def window(source):
+        width = draft.ranges[source].width
+        shift = rng.choice((0, rng.randint(0, width), max(width - 6, 0)))
+        return draft.add(Window("window", source, shift, rng.randint(1, 7)))
+
+    def table():
+        source = pick()
+        if draft.ranges[source].signed:
+            source = window(source)
+        shift = max(draft.ranges[source].width - rng.randint(1, 7), 0)
+        span = 1 << rng.choice((0, 1, 2, 3, 4, 5, 7, 36))
+        low = rng.choice((0, 0, -span, -span // 2, rng.randint(-99, 99)))
+        zeros = rng.choice((0, 0, 1, 3))
+        entries = tuple(
+            low + (rng.choice((0, span - 1, rng.randrange(span))) << zeros)
+            for _ in range((draft.ranges[source].high >> shift) + 1)
+        )
+        return draft.add(Table("table", source, shift, entries))
+
+    def neuron():
+        terms = tuple(rng.choice((table, table, table, pick))() for _ in range(rng.randint(0, 8)))
+        middle = sum(sum(draft.ranges[term]) for term in terms) // 2
+        return draft.add(Sum("sum", terms, rng.choice((0, -middle, rng.randint(-300, 300)))))
+
+    for index in range(rng.randint(1, 4)):
+        draft.input(f"x{index}", rng.choice((1, 2, 3, 4, 5, 6, 8, 12, 34)), rng.random() < 0.3)
+    results = [window(neuron()) for _ in range(rng.randint(1, 3))]
+    results += [neuron(), table(), pick()]
+    scores = tuple(rng.choice((neuron, table, pick))() for _ in range(rng.randint(1, 5)))
+    results.append(draft.add(Argmax("argmax", scores)))
+    return draft.finish(**{f"y{index}": source for index, source in enumerate(results)})
+
+
+def random_codes(program, rows, seed=0):
+    """Input codes (rows, inputs), a third of them at an end of their range."""
+    rng = np.random.default_rng(seed)
+    codes = np.empty((rows, len(program.inputs)), np.int64)
+    for index, port in enumerate(program.inputs):
+        anywhere = rng.integers(port.low, port.high, rows, endpoint=True)
+        ends = rng.choice([port.low, port.high], rows)
+        codes[:, index] = np.where(rng.random(rows) < 1 / 3, ends, anywhere)
+    return codes
