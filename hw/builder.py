@@ -1,0 +1,125 @@
+"""Makes cells, and gives each the earliest pipeline stage in which it meets the clock."""
+
+from collections import Counter
+from dataclasses import replace
+
+from .cells import ZERO, Add, Bit, Cell, Force, Greater, Lookup, Owner, Select, Word, constant
+from .families import Family
+from .values import START, Function, Number, Time, Value, varying_bits
+
+
+class Builder:
+    """Collects `cells` in the order of evaluation. New cells belong to `owner`."""
+
+    def __init__(self, family: Family, period: float) -> None:
+        self.family = family
+        self.delays = family.delays
+        self.budget = period - self.delays.register
+        self.cells: list[Cell] = []
+        self.owner: Owner | None = None
+        # How many table bits each wire addresses.
+        self.loads: Counter[Bit] = Counter()
+
+    def after(self, ready: Time, delay: float) -> Time:
+        """When logic that takes `delay` has its result, behind a register if need be."""
+        if ready.ns and ready.ns + delay > self.budget:
+            return Time(ready.stage + 1, delay)
+        return Time(ready.stage, ready.ns + delay)
+
+    def place(self, cell: Cell, time: Time) -> Word:
+        cell.stage, cell.owner = time.stage, self.owner
+        self.cells.append(cell)
+        return cell.word
+
+    def earliest(self, value: Value, stage: int = 0) -> Time:
+        """When `value` can be on wires, if any table for it lies in `stage` or later."""
+        if isinstance(value, Number) or not value.address:
+            return value.ready
+        delay = self.delays.table(len(value.address), self.loads[value.address[-1]])
+        return self.after(max(value.ready, Time(stage)), delay)
+
+    def wires(self, value: Value, stage: int = 0) -> Number:
+        """`value` on wires. A table is built in `stage`, or as soon after as it can be."""
+        if isinstance(value, Number):
+            return value
+        low, high, zeros = value.low, value.high, value.zeros
+        if low == high:
+            return Number.of((), low, high)
+        width = varying_bits(low, high) - zeros
+        entries = tuple([entry >> zeros & (1 << width) - 1 for entry in value.entries])
+        time = self.earliest(value, stage)
+        word = self.place(Lookup(f"table {value.name}", width, (value.address,), entries), time)
+        return Number.of(constant(low, zeros) + word, low, high, time)
+
+    def add(self, name: str, total: Value, term: Value, carry: int = 0) -> Number:
+        """`total + term`, and `carry` at the lowest bit of `term` that can be set."""
+        span = (total.high + term.high - total.low - term.low).bit_length()
+        delay = self.delays.add(span)
+        time = self.after(max(self.earliest(total), self.earliest(term)), delay)
+        # A table waits at its address, where the delay line is shared, and not at its value.
+        stages = [
+            time.stage - (self.after(self.earliest(value, time.stage), delay).stage > time.stage)
+            for value in (total, term)
+        ]
+        folded = (
+            self.family.folds
+            and isinstance(term, Function)
+            and 0 < len(term.address) <= self.family.term_inputs
+            and stages[1] == time.stage
+        )
+        total, term = self.wires(total, stages[0]), self.wires(term, stages[1])
+        time = max(time, self.after(max(total.ready, term.ready), delay))
+
+        carried = carry << _low_zeros(term.bits)
+        low, high = total.low + term.low + carried, total.high + term.high + carried
+        width = varying_bits(low, high)
+        left, right = total.extended(width), term.extended(width)
+        skipped, passed = _low_zeros(right), left
+        if not carry and _low_zeros(left) > skipped:
+            skipped, passed = _low_zeros(left), right
+        word = passed[:skipped]
+        if skipped < width:
+            operands = (left[skipped:], right[skipped:])
+            word += self.place(Add(f"sum {name}", width - skipped, operands, carry, folded), time)
+        return Number.of(word, low, high, time)
+
+    def force(
+        self, name: str, word: Word, flags: Word, level: int, ready: Time
+    ) -> tuple[Word, Time]:
+        gates = 1 + (len(flags) > 1)
+        time = self.after(ready, gates * self.delays.lut + self.delays.spread(len(word)))
+        return self.place(Force(name, len(word), (word, flags), level), time), time
+
+    def greater(self, name: str, left: Number, right: Number) -> Number:
+        """1 if `left > right`, else 0."""
+        low, high = min(left.low, right.low), max(left.high, right.high)
+        width = varying_bits(low, high)
+        words = [left.extended(width), right.extended(width)]
+        if low < 0 <= high:
+            # Exchanging the sign bits turns a signed comparison into an unsigned one.
+            words = [words[0][:-1] + words[1][-1:], words[1][:-1] + words[0][-1:]]
+        time = self.after(max(left.ready, right.ready), self.delays.add(width))
+        return Number(self.place(Greater(f"wins {name}", 1, tuple(words)), time), 0, 1, time)
+
+    def select(self, name: str, condition: Number, chosen: Number, other: Number) -> Number:
+        low, high = min(chosen.low, other.low), max(chosen.high, other.high)
+        width = varying_bits(low, high)
+        ready = max(condition.ready, chosen.ready, other.ready)
+        time = self.after(ready, self.delays.table(3, width))
+        operands = (condition.bits, chosen.extended(width), other.extended(width))
+        return Number.of(self.place(Select(name, width, operands), time), low, high, time)
+
+
+def registered(number: Number) -> Number:
+    """`number`, to be read no sooner than from a register."""
+    if number.ready == START:
+        return number
+    return replace(number, ready=next_stage(number.ready))
+
+
+def next_stage(time: Time) -> Time:
+    return Time(time.stage + 1) if time.ns else time
+
+
+def _low_zeros(word: Word) -> int:
+    return next((position for position, bit in enumerate(word) if bit != ZERO), len(word))

@@ -1,0 +1,94 @@
+"""The word-level logic that a Program is lowered to."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Owner(NamedTuple):
+    """The neuron that a cell is part of: its layer, and the position of its Sum in the Program."""
+
+    layer: int
+    neuron: int
+
+
+@dataclass(eq=False, repr=False)
+class Cell:
+    """An unsigned word of `width` bits, computed `stage` cycles after the sample came in."""
+
+    name: str
+    width: int
+    operands: tuple["Word", ...]
+    stage: int = field(default=0, kw_only=True)
+    owner: Owner | None = field(default=None, kw_only=True)
+
+    @property
+    def word(self) -> "Word":
+        return tuple([(self, index) for index in range(self.width)])
+
+    def reads(self, needed: int) -> tuple[int, ...]:
+        """For each operand, the mask of bits on which the result bits in mask `needed` depend."""
+        return (-1,) * len(self.operands)
+
+
+# A bit of a cell's result, or with no cell a constant. Words begin with their lowest bit.
+Bit = tuple[Cell | None, int]
+Word = tuple[Bit, ...]
+ZERO: Bit = (None, 0)
+ONE: Bit = (None, 1)
+
+
+def constant(value: int, width: int) -> Word:
+    return tuple([ONE if value >> index & 1 else ZERO for index in range(width)])
+
+
+class Source(Cell):
+    """An input port."""
+
+
+@dataclass(eq=False, repr=False)
+class Lookup(Cell):
+    """`entries[address]`."""
+
+    entries: tuple[int, ...]
+
+
+@dataclass(eq=False, repr=False)
+class Add(Cell):
+    """`total + term + carry`, wrapped. If `folded`, the term is a Lookup in the adder's LUTs."""
+
+    carry: int
+    folded: bool
+
+    def reads(self, needed: int) -> tuple[int, ...]:
+        return ((1 << needed.bit_length()) - 1,) * 2
+
+
+@dataclass(eq=False, repr=False)
+class Force(Cell):
+    """`word`, or every bit at `level` if any of `flags` is set.
+
+    Before a register this is the flip-flops' synchronous set or reset, and takes no LUT.
+    """
+
+    level: int
+
+    def reads(self, needed: int) -> tuple[int, ...]:
+        return needed, -1
+
+
+class Greater(Cell):
+    """`left > right`, unsigned."""
+
+
+class Select(Cell):
+    """`chosen if condition else other`."""
+
+    def reads(self, needed: int) -> tuple[int, ...]:
+        return -1, needed, needed
+
+
+@dataclass(eq=False, repr=False)
+class Register(Cell):
+    """Its operand, one cycle later."""
+
+    resets: bool

@@ -1,0 +1,295 @@
+"""Amaranth components: a Network is made of Layers, a Layer of Neurons, a Neuron of Synapses.
+
+All take a sample on every clock of the `sync` domain and never stall. They use LUTs, carry chains
+and flip-flops: a lower `clock_mhz` gives fewer flip-flops and a shorter latency.
+"""
+
+import operator
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, Self
+
+from amaranth.hdl import Cat, Const, Module, Mux, Shape, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.memory import Memory
+from amaranth.lib.wiring import In, Out
+
+from wavelut.model.errors import WavelutError
+from wavelut.model.port import Port, width_of
+from wavelut.model.program import Input, Operation, Output, Program, Sum, Table
+
+from .cells import Add, Cell, Force, Greater, Lookup, Register, Select, Source, Word
+from .names import identifier, port_names
+from .schedule import schedule
+
+
+class Synapse(wiring.Component):
+    """A table without a register: `value` is `entries[address]`, signed if an entry is negative."""
+
+    def __init__(self, entries: Sequence[int], *, name: str = "value") -> None:
+        self.entries = _checked(entries)
+        low, high = min(self.entries), max(self.entries)
+        shape = Shape(width_of(low, high), low < 0)
+        super().__init__({"address": In(range(len(entries))), "value": Out(shape)})
+        self.value.name = name
+
+    @property
+    def latency(self) -> int:
+        return 0
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.table = table = Memory(
+            shape=self.value.shape(), depth=len(self.entries), init=self.entries
+        )
+        port = table.read_port(domain="comb")
+        port.data.name = self.value.name
+        m.d.comb += [port.addr.eq(self.address), self.value.eq(port.data)]
+        return m
+
+
+@dataclass(frozen=True)
+class Section:
+    """Scheduled `cells`, the cells outside that they read, and the words that they deliver."""
+
+    cells: Sequence[Cell]
+    inputs: Sequence[Cell]
+    outputs: Sequence[Word]
+    latency: int
+
+    @classmethod
+    def of(cls, program: Program, clock_mhz: float | None, family: str | None) -> "Section":
+        planned = schedule(program, clock_mhz=clock_mhz, family=family)
+        logic = planned.logic()
+        inputs = [cell for cell in logic.cells if isinstance(cell, Source)]
+        cells = [cell for cell in logic.cells if not isinstance(cell, Source)]
+        return cls(cells, inputs, logic.outputs, planned.latency)
+
+    def part(self, cells: Sequence[Cell]) -> tuple["Section", list[Cell]]:
+        """The Section of some of the cells, and those of them that are its outputs."""
+        inside = set(cells)
+        outside = [word for cell in self.cells if cell not in inside for word in cell.operands]
+        wanted = _cells_in([*outside, *self.outputs])
+        results = [cell for cell in cells if cell in wanted]
+        read = _cells_in([word for cell in cells for word in cell.operands])
+        inputs = [cell for cell in read if cell not in inside]
+        first = min((cell.stage for cell in inputs), default=0)
+        latency = max(cell.stage for cell in cells) - first
+        return Section(cells, inputs, [cell.word for cell in results], latency), results
+
+
+class _Datapath(wiring.Component):
+    """The logic of a Section. `inputs` and `outputs` list its data ports in order."""
+
+    def __init__(
+        self,
+        section: Section,
+        inputs: dict[str, Shape] | None = None,
+        outputs: dict[str, Shape] | None = None,
+        **control: wiring.Member,
+    ) -> None:
+        self._section = section
+        inputs = inputs or {f"x{k}": Shape(cell.width) for k, cell in enumerate(section.inputs)}
+        outputs = outputs or {f"y{k}": Shape(len(word)) for k, word in enumerate(section.outputs)}
+        members = {name: In(shape) for name, shape in inputs.items()}
+        members |= {name: Out(shape) for name, shape in outputs.items()}
+        super().__init__(control | members)
+        self.inputs: list[Signal] = [getattr(self, name) for name in inputs]
+        self.outputs: list[Signal] = [getattr(self, name) for name in outputs]
+
+    @property
+    def latency(self) -> int:
+        """Cycles from a sample on the inputs to its result on the outputs."""
+        return self._section.latency
+
+    @classmethod
+    def _of_sums(
+        cls,
+        rows: Sequence[Sequence[Sequence[int]]],
+        biases: Sequence[int],
+        clock_mhz: float | None,
+        family: str | None,
+    ) -> Self:
+        program = _layer_program(rows, biases)
+        shapes = {f"y{k}": _shape(output.port) for k, output in enumerate(program.outputs)}
+        return cls(Section.of(program, clock_mhz, family), outputs=shapes)
+
+    def _child(self, cell: Cell) -> "tuple[type[_Datapath], Hashable] | None":
+        """The kind and the identity of the subcomponent that holds `cell`, if one does."""
+        return None
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        section = self._section
+        values: dict[Cell, Value] = dict(zip(section.inputs, self.inputs, strict=True))
+        # Children read each other, and this module's own cells, so all wires come first.
+        values |= {cell: Signal(cell.width, name=_name(cell)) for cell in section.cells}
+
+        def wires(word: Word) -> Value:
+            runs = []
+            for (cell, _), run in groupby(enumerate(word), lambda at: (at[1][0], at[1][1] - at[0])):
+                indices = [index for _, (_, index) in run]
+                if cell:
+                    runs.append(values[cell][indices[0] : indices[-1] + 1])
+                else:
+                    runs += [Const(level, 1) for level in indices]
+            return Cat(runs)
+
+        children = defaultdict(list)
+        for cell in section.cells:
+            if child := self._child(cell):
+                children[child].append(cell)
+            else:
+                result = _build(m, cell, [wires(word) for word in cell.operands])
+                m.d.comb += values[cell].eq(result)
+        for (kind, key), cells in children.items():
+            part, results = section.part(cells)
+            m.submodules[f"{kind.__name__.lower()}{key}"] = component = kind(part)
+            for cell, port in zip(part.inputs, component.inputs, strict=True):
+                m.d.comb += port.eq(values[cell])
+            for cell, port in zip(results, component.outputs, strict=True):
+                m.d.comb += values[cell].eq(port)
+        for port, word in zip(self.outputs, section.outputs, strict=True):
+            m.d.comb += port.eq(wires(word))
+        return m
+
+
+class Neuron(_Datapath):
+    """A pipelined sum of Synapses, with inputs `x0`, `x1`, ... and the output `y0`.
+
+    Inside a Network it also saturates its sum, and has a port for each tap of a delay line.
+    """
+
+    @classmethod
+    def from_tables(
+        cls,
+        tables: Sequence[Sequence[int]],
+        *,
+        bias: int = 0,
+        clock_mhz: float | None = None,
+        family: str | None = None,
+    ) -> Self:
+        """`y0 = bias + tables[0][x0] + tables[1][x1] + ...`"""
+        return cls._of_sums([tables], [bias], clock_mhz, family)
+
+
+class Layer(_Datapath):
+    """Neurons that share the inputs `x0`, `x1`, ..., with one output `y0`, `y1`, ... each."""
+
+    @classmethod
+    def from_tables(
+        cls,
+        tables: Sequence[Sequence[Sequence[int]]],
+        *,
+        biases: Sequence[int] | None = None,
+        clock_mhz: float | None = None,
+        family: str | None = None,
+    ) -> Self:
+        """`yn = biases[n] + tables[n][0][x0] + tables[n][1][x1] + ...`"""
+        return cls._of_sums(tables, biases or [0] * len(tables), clock_mhz, family)
+
+    def _child(self, cell: Cell) -> tuple[type[_Datapath], Hashable] | None:
+        return (Neuron, cell.owner.neuron) if cell.owner else None
+
+
+class Network(_Datapath):
+    """A whole Program, with a port `x_<column>` per input and `y_<column>` per output.
+
+    `out_valid` follows `in_valid` by `latency` cycles, and a reset drops the samples in flight.
+    """
+
+    def __init__(
+        self, program: Program, *, clock_mhz: float | None = None, family: str | None = None
+    ) -> None:
+        names, results = port_names(program)
+        super().__init__(
+            Section.of(program, clock_mhz, family),
+            {name: _shape(port) for name, port in zip(names, program.inputs, strict=True)},
+            {name: _shape(out.port) for name, out in zip(results, program.outputs, strict=True)},
+            in_valid=In(1),
+            out_valid=Out(1),
+        )
+
+    def _child(self, cell: Cell) -> tuple[type[_Datapath], Hashable] | None:
+        return (Layer, cell.owner.layer) if cell.owner else None
+
+    def elaborate(self, platform: Any) -> Module:
+        m = super().elaborate(platform)
+        valid = Signal(self.latency)
+        m.d.sync += valid.eq(Cat(self.in_valid, valid[:-1]))
+        m.d.comb += self.out_valid.eq(valid[-1])
+        return m
+
+
+def _build(m: Module, cell: Cell, operands: list[Value]) -> Value:
+    match cell:
+        case Lookup():
+            synapse = Synapse(cell.entries, name=_name(cell))
+            m.submodules += synapse
+            m.d.comb += synapse.address.eq(operands[0])
+            return synapse.value
+        case Add():
+            # The extra low bit brings in the carry. It also keeps synthesis from merging a chain
+            # into one compressor tree, which takes twice the LUTs.
+            total, term = operands
+            result = Signal(cell.width + 1, name=_name(cell))
+            carry = Const(cell.carry, 1)
+            if cell.folded:
+                # Subtraction cannot be commuted, so the carry chain gets `total` as its data
+                # input, and only the adder's own LUTs read the table.
+                m.d.comb += result.eq(Cat(Const(0, 1), total) - ~Cat(carry, term))
+            else:
+                m.d.comb += result.eq(Cat(carry, total) + Cat(carry, term))
+            return result[1:]
+        case Force():
+            word, flags = operands
+            flag = flags.any() if len(flags) > 1 else flags
+            return Mux(flag, Const(-cell.level, cell.width), word)
+        case Greater():
+            return operands[0] > operands[1]
+        case Select():
+            return Mux(*operands)
+        case Register():
+            register = Signal(cell.width, name=_name(cell), reset_less=not cell.resets)
+            m.d.sync += register.eq(operands[0])
+            return register
+    raise TypeError(f"{type(cell).__name__} is not logic")
+
+
+def _name(cell: Cell) -> str:
+    return identifier(cell.name)
+
+
+def _shape(port: Port) -> Shape:
+    return Shape(port.width, port.signed)
+
+
+def _cells_in(words: Sequence[Word]) -> dict[Cell, None]:
+    """An ordered set, so that the same Program always gives the same design."""
+    return dict.fromkeys(cell for word in words for cell, _ in word if cell)
+
+
+def _checked(entries: Sequence[int]) -> tuple[int, ...]:
+    if len(entries) < 2 or len(entries).bit_count() != 1:
+        raise WavelutError(f"a table needs 2, 4, 8, ... entries, not {len(entries)}")
+    return tuple(map(operator.index, entries))
+
+
+def _layer_program(rows: Sequence[Sequence[Sequence[int]]], biases: Sequence[int]) -> Program:
+    sizes = {tuple(map(len, tables)) for tables in rows}
+    if len(sizes) != 1 or len(biases) != len(rows):
+        raise WavelutError("each neuron of a layer needs a bias, and tables of the same sizes")
+    operations: list[Operation] = [
+        Input(f"x{k}", Port(f"x{k}", width_of(0, size - 1))) for k, size in enumerate(sizes.pop())
+    ]
+    sums = []
+    for row, (tables, bias) in enumerate(zip(rows, biases, strict=True)):
+        first = len(operations)
+        operations += [Table(f"y{row} x{k}", k, 0, _checked(t)) for k, t in enumerate(tables)]
+        sums.append(len(operations))
+        operations.append(Sum(f"y{row}", tuple(range(first, len(operations))), bias))
+    ranges = Program(tuple(operations), ()).ranges
+    ports = [Port(operations[at].name, ranges[at].width, ranges[at].signed) for at in sums]
+    return Program(tuple(operations), tuple(map(Output, sums, ports)))

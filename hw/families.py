@@ -1,0 +1,69 @@
+"""What the schedule knows of an FPGA family: the size of its LUTs and how long logic takes."""
+
+from dataclasses import dataclass, replace
+
+from wavelut.model.errors import WavelutError
+
+
+@dataclass(frozen=True)
+class Delays:
+    """Nanoseconds, each with the routing that leads to the element."""
+
+    register: float
+    lut: float
+    adder: float
+    carry_bit: float
+    # For each address bit beyond the `lut_inputs` that one LUT takes.
+    wide_lut: float
+    lut_inputs: int
+    # For each doubling of the LUTs that one signal drives.
+    fanout: float
+
+    def table(self, address_bits: int, loads: int) -> float:
+        beyond = max(address_bits - self.lut_inputs, 0)
+        return self.lut + self.wide_lut * beyond + self.spread(loads)
+
+    def add(self, width: int) -> float:
+        return self.adder + self.carry_bit * width
+
+    def spread(self, loads: int) -> float:
+        return self.fanout * loads.bit_length()
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    lut_inputs: int
+    delays: Delays
+
+    @property
+    def folds(self) -> bool:
+        """Whether the LUT of an adder's bit has inputs to spare that synthesis will use."""
+        return self.lut_inputs == 6
+
+    @property
+    def term_inputs(self) -> int:
+        """The widest address at which a table that is added to a sum is still at its cheapest."""
+        return self.lut_inputs - self.folds
+
+
+_ECP5 = Family("ecp5", 4, Delays(0.6, 0.75, 1.15, 0.03, 0.35, 4, 0.12))
+_FAMILIES = {
+    family.name: family
+    for family in (
+        Family("xcup", 6, Delays(0.3, 0.35, 0.65, 0.01, 0.2, 6, 0.05)),
+        Family("xc7", 6, Delays(0.6, 0.6, 1.1, 0.03, 0.3, 6, 0.08)),
+        _ECP5,
+        Family("ice40", 4, Delays(1.2, 1.3, 1.9, 0.15, 1.1, 4, 0.15)),
+    )
+}
+# With no part named, the logic is shaped for six-input LUTs and still meets its clock on an ECP5.
+_PORTABLE = replace(_FAMILIES["xcup"], delays=_ECP5.delays)
+
+
+def find_family(name: str | None) -> Family:
+    if name is None:
+        return _PORTABLE
+    if name not in _FAMILIES:
+        raise WavelutError(f"unknown FPGA family {name!r}; choose from {', '.join(_FAMILIES)}")
+    return _FAMILIES[name]

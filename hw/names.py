@@ -1,0 +1,104 @@
+"""Turns free text into identifiers and comments that are safe in Verilog and in VHDL."""
+
+import re
+import unicodedata
+
+from wavelut.model.errors import WavelutError
+from wavelut.model.program import Program
+
+CONTROL_PORTS = ("clk", "rst", "in_valid", "out_valid")
+MAX_LENGTH = 64
+
+# Tools read Verilog as SystemVerilog, and VHDL as VHDL-2008, so their words count too.
+_VERILOG = """
+accept_on alias always always_comb always_ff always_latch and assert assign assume automatic before
+begin bind bins binsof bit bool break buf bufif0 bufif1 byte case casex casez cell chandle checker
+class clocking cmos config const constraint context continue cover covergroup coverpoint cross
+deassign default defparam design disable dist do edge else end endcase endchecker endclass
+endclocking endconfig endfunction endgenerate endgroup endinterface endmodule endpackage
+endprimitive endprogram endproperty endsequence endspecify endtable endtask enum event eventually
+expect export extends extern final first_match for force foreach forever fork forkjoin function
+generate genvar global highz0 highz1 if iff ifnone ignore_bins illegal_bins implements implies
+import incdir include initial inout input inside instance int integer interconnect interface
+intersect join join_any join_none large let liblist library local localparam logic longint
+macromodule matches medium modport module nand negedge nettype new nexttime nmos nor
+noshowcancelled not notif0 notif1 null or output package packed parameter pmos posedge primitive
+priority program property protected pull0 pull1 pulldown pullup pulsestyle_ondetect
+pulsestyle_onevent pure rand randc randcase randsequence rcmos real realtime ref reg reject_on
+release repeat restrict return rnmos rpmos rtran rtranif0 rtranif1 s_always s_eventually s_nexttime
+s_until s_until_with scalared sequence shortint shortreal showcancelled signed small soft solve
+specify specparam static string strong strong0 strong1 struct super supply0 supply1 sync_accept_on
+sync_reject_on table tagged task this throughout time timeprecision timeunit tran tranif0 tranif1
+tri tri0 tri1 triand trior trireg type typedef union unique unique0 unsigned until until_with
+untyped use uwire var vectored virtual void wait wait_order wand weak weak0 weak1 while wildcard
+wire with within wone wor wreal xnor xor
+"""
+_VHDL = """
+abs access after all architecture array assume_guarantee attribute block body buffer bus component
+configuration constant disconnect downto elsif entity exit fairness file generic group guarded
+impure in inertial is label linkage literal loop map mod next of on open others out port postponed
+procedure process range record register reject rem report restrict_guarantee rol ror select
+severity shared signal sla sll sra srl subtype then to transport unaffected units variable vmode
+vprop vunit when
+ieee std work std_logic std_logic_vector rising_edge to_integer
+"""
+_RESERVED = frozenset([*_VERILOG.split(), *_VHDL.split(), *CONTROL_PORTS])
+
+
+def check_name(name: str) -> None:
+    """Refuses a name that cannot be a Verilog module, a VHDL entity and a file."""
+    if len(name) > MAX_LENGTH or not re.fullmatch(r"[A-Za-z](_?[A-Za-z0-9])*", name):
+        raise WavelutError(
+            f"{name!r} cannot name a core: use up to {MAX_LENGTH} ASCII letters, digits and single "
+            "underscores, beginning with a letter and not ending with an underscore"
+        )
+    if name.lower() in _RESERVED:
+        raise WavelutError(
+            f"{name!r} cannot name a core: the word is reserved in its Verilog or VHDL"
+        )
+
+
+def identifier(text: str) -> str:
+    """The ASCII letters and digits of `text`, in lower case and joined by single underscores."""
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+    return "_".join(re.findall(r"[a-z0-9]+", plain))[:MAX_LENGTH].rstrip("_")
+
+
+def quoted(text: str) -> str:
+    """`text` in quotes, with an escape for each character that could act in a comment."""
+    return '"' + re.sub(r"[^\w .,:;()\[\]%+=<>-]", _escape, text, flags=re.ASCII) + '"'
+
+
+def _escape(match: re.Match[str]) -> str:
+    return f"\\u{ord(match[0]):04x}"
+
+
+class Namespace:
+    """Hands out identifiers that differ from each other and from all reserved words."""
+
+    def __init__(self, *taken: str) -> None:
+        self._taken = {*_RESERVED, *(name.lower() for name in taken)}
+
+    def claim(self, text: str) -> str:
+        """An identifier like `text`, which must begin with an ASCII letter."""
+        name = stem = identifier(text)
+        number = 1
+        while name in self._taken:
+            number += 1
+            name = f"{stem}_{number}"
+        self._taken.add(name)
+        return name
+
+
+def port_names(program: Program, *taken: str) -> tuple[list[str], list[str]]:
+    """The names of the input ports and of the output ports."""
+    space = Namespace(*taken)
+    outputs = [output.port for output in program.outputs]
+    inputs, results = (
+        [
+            space.claim(f"{prefix} {identifier(f'{port.column} {port.label or str()}') or index}")
+            for index, port in enumerate(ports)
+        ]
+        for prefix, ports in (("x", program.inputs), ("y", outputs))
+    )
+    return inputs, results

@@ -1,0 +1,111 @@
+"""Finds which bits are read and when, and puts delay lines between the stages."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from copy import copy
+
+from .cells import ZERO, Bit, Cell, Force, Owner, Register, Source, Word
+from .lower import Logic
+
+# Synthesis packs three plain flip-flops in a row into a shift register, which takes a LUT.
+# Flip-flops are far more plentiful, so every third one gets a reset.
+_RESET_EVERY = 3
+
+
+class Pipeline:
+    """The live part of `logic`, with every output port behind a register.
+
+    `needed` has the mask of each live cell's bits that are read, `first_read` the first stage
+    that reads the cell, and `last_read` the last stage that reads each bit.
+    """
+
+    def __init__(self, logic: Logic, *, late: bool) -> None:
+        self.logic = logic
+        stages = (cell.stage for word in logic.outputs for cell, _ in word if cell)
+        self.latency = 1 + max(stages, default=0)
+        self.needed: dict[Cell, int] = defaultdict(int)
+        self._readers: dict[Cell, list[tuple[Cell, int]]] = defaultdict(list)
+        self._trace(Cell("outputs", 0, tuple(logic.outputs), stage=self.latency))
+        self.cells = [cell for cell in logic.cells if cell in self.needed]
+        if late:
+            self._postpone_neurons()
+        self._postpone_forces()
+
+    def first_read(self, cell: Cell) -> int:
+        return min([reader.stage for reader, _ in self._readers[cell]])
+
+    def waiting(self, cell: Cell) -> list[int]:
+        """For each register of the cell's delay line, the mask of the bits that it holds."""
+        readers = self._readers[cell]
+        masks = [0] * (max([reader.stage for reader, _ in readers]) - cell.stage)
+        for reader, mask in readers:
+            for age in range(reader.stage - cell.stage):
+                masks[age] |= mask
+        return masks
+
+    def with_registers(self) -> Logic:
+        """The logic with Register cells, so that each cell reads only its own stage."""
+        wires: dict[tuple[Bit, int], Bit] = {}
+
+        def at(word: Word, stage: int) -> Word:
+            return tuple(wires.get((bit, stage), ZERO) if bit[0] else bit for bit in word)
+
+        cells = []
+        for cell in self.logic.cells:
+            if cell in self.needed or isinstance(cell, Source):
+                twin = copy(cell)
+                twin.operands = tuple(at(word, cell.stage) for word in cell.operands)
+                cells.append(twin)
+                wires.update({((cell, k), cell.stage): (twin, k) for k in range(cell.width)})
+            for age, mask in enumerate(self.waiting(cell) if cell in self.needed else (), 1):
+                held = tuple(_masked(cell.word, mask))
+                stage = cell.stage + age
+                name, resets = f"{cell.name} d{age}", age % _RESET_EVERY == 0
+                operands = (at(held, stage - 1),)
+                register = Register(
+                    name, len(held), operands, resets, stage=stage, owner=cell.owner
+                )
+                cells.append(register)
+                wires.update({(bit, stage): (register, k) for k, bit in enumerate(held)})
+        return Logic(cells, [at(word, self.latency) for word in self.logic.outputs])
+
+    def _trace(self, ports: Cell) -> None:
+        for reader in [ports, *reversed(self.logic.cells)]:
+            if reader is not ports and reader not in self.needed:
+                continue
+            read: dict[Cell, int] = defaultdict(int)
+            masks = reader.reads(self.needed.get(reader, 0))
+            for word, mask in zip(reader.operands, masks, strict=True):
+                for cell, index in _masked(word, mask):
+                    if cell:
+                        read[cell] |= 1 << index
+            for cell, mask in read.items():
+                self.needed[cell] |= mask
+                self._readers[cell].append((reader, mask))
+
+    def _postpone_neurons(self) -> None:
+        neurons: dict[Owner, list[Cell]] = defaultdict(list)
+        for cell in self.cells:
+            if cell.owner:
+                neurons[cell.owner].append(cell)
+        for owner, cells in sorted(neurons.items(), reverse=True):
+            slack = min(
+                reader.stage - cell.stage - 1
+                for cell in cells
+                for reader, _ in self._readers[cell]
+                if reader.owner != owner
+            )
+            for cell in cells:
+                cell.stage += max(slack, 0)
+
+    def _postpone_forces(self) -> None:
+        """Gives each side of a saturation a register of its own where the result waits anyway."""
+        for cell in self.cells:
+            if isinstance(cell, Force) and self.first_read(cell) > cell.stage + 1:
+                source = cell.operands[0][0][0]
+                if isinstance(source, Force) and source.stage == cell.stage:
+                    cell.stage += 1
+
+
+def _masked(word: Word, mask: int) -> Iterator[Bit]:
+    return (bit for position, bit in enumerate(word) if mask >> position & 1)

@@ -1,0 +1,124 @@
+"""Lowers a Sum to chains of adders, each of which holds one table in its own LUTs."""
+
+import heapq
+from collections.abc import Sequence
+from itertools import count
+
+from .builder import Builder
+from .values import Function, Value
+
+
+def lower_sum(
+    builder: Builder, name: str, terms: Sequence[Value], bias: int, *, chain: int, patient: bool
+) -> Value:
+    """`bias + sum(terms)`, with at most `chain` tables in a row.
+
+    If `patient`, a chain waits for a late table that is cheaper at its head than further on.
+    """
+    bias += sum(term.low for term in terms if term.low == term.high)
+    terms = [term for term in terms if term.low < term.high]
+    partials: list[Value] = [term for term in terms if not isinstance(term, Function)]
+    tables = [term for term in terms if isinstance(term, Function)]
+    if not tables:
+        if bias or not partials:
+            partials.insert(0, Function(name, (), (bias,)))
+        return _tree(builder, name, partials)
+
+    bias += sum(table.low for table in tables)
+    tables = _merge(builder, [table.offset(-table.low) for table in tables])
+    bias += sum(table.low for table in tables)
+    chains = _chains(builder, [table.offset(-table.low) for table in tables], chain, patient)
+
+    head = chains[0][0]
+    # Above and below the head's own bits the bias is constant wires. The rest must hide in the
+    # carry inputs and in the room that tables have left, or it widens the head.
+    excess = bias % (1 << head.top) >> head.zeros << head.zeros
+    excess = max(excess - _room(head), 0)
+    shares = {}
+    for table in sorted((t for rest in chains for t in rest[1:]), key=lambda t: -t.zeros):
+        step = 1 << table.zeros
+        carries = builder.family.folds and len(table.address) <= builder.family.term_inputs
+        share = min(excess // step * step, _room(table) + carries * step)
+        shares[id(table)] = (share - step, 1) if carries and share else (share, 0)
+        excess -= share
+        bias -= share
+    chains[0][0] = head.offset(bias)
+
+    for first, *rest in chains:
+        total: Value = first
+        for table in rest:
+            offset, carry = shares[id(table)]
+            total = builder.add(name, total, table.offset(offset), carry)
+        partials.append(total)
+    return _tree(builder, name, partials)
+
+
+def _room(table: Function) -> int:
+    """What can be added to a table whose least entry is 0 before it needs another bit."""
+    return (1 << table.top) - (1 << table.zeros) - table.high
+
+
+def _merge(builder: Builder, tables: list[Function]) -> list[Function]:
+    """Joins tables whose addresses fit one LUT together."""
+    family = builder.family
+    merged: list[Function] = []
+    for table in sorted(tables, key=lambda table: (-len(table.address), -table.top)):
+        if not _join(merged, table, family.term_inputs):
+            merged.append(table)
+    if all(len(table.address) <= family.term_inputs for table in merged):
+        # The head of a chain has the whole LUT to itself.
+        for table in sorted(merged, key=lambda table: -table.value_bits):
+            others = [other for other in merged if other is not table]
+            if _join(others, table, family.lut_inputs):
+                return others
+    return merged
+
+
+def _join(hosts: list[Function], table: Function, limit: int) -> bool:
+    """Adds `table` into the host with which it saves the most bits, if there is one."""
+    best, saving = None, -1
+    wires = set(table.address)
+    for position, host in enumerate(hosts):
+        if len(wires.union(host.address)) <= max(limit, len(host.address)):
+            span = host.high - host.low + table.high - table.low
+            bits = span.bit_length() - min(host.zeros, table.zeros)
+            if (saved := host.value_bits + table.value_bits - bits) > saving:
+                best, saving = position, saved
+    if best is not None:
+        hosts[best] = hosts[best].plus(table)
+    return best is not None
+
+
+def _chains(
+    builder: Builder, tables: list[Function], length: int, patient: bool
+) -> list[list[Function]]:
+    """The tables dealt into chains, early and narrow ones first."""
+    tables = sorted(tables, key=lambda table: (table.ready, table.top, table.zeros))
+
+    def gain(table: Function) -> int:
+        waits = table.ready.stage > tables[0].ready.stage
+        wide = len(table.address) > builder.family.term_inputs
+        return table.value_bits if wide and (patient or not waits) else 0
+
+    heads = sorted(tables, key=gain, reverse=True)[: -(-len(tables) // length)]
+    chains = [[head] for head in heads]
+    taken = set(map(id, heads))
+    for position, table in enumerate(t for t in tables if id(t) not in taken):
+        chains[position % len(chains)].append(table)
+    return chains
+
+
+def _tree(builder: Builder, name: str, partials: list[Value]) -> Value:
+    """Adds the two earliest, and of those the narrowest, until one is left."""
+    order = count()
+
+    def entry(value: Value) -> tuple[object, ...]:
+        return builder.earliest(value), value.high - value.low, next(order), value
+
+    heap: list[tuple] = sorted(map(entry, partials))
+    while len(heap) > 1:
+        total, term = heapq.heappop(heap)[-1], heapq.heappop(heap)[-1]
+        if isinstance(total, Function) and total.address and not isinstance(term, Function):
+            total, term = term, total
+        heapq.heappush(heap, entry(builder.add(name, total, term)))
+    return heap[0][-1]
