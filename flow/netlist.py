@@ -49,7 +49,9 @@ class Cost:
 
         luts = sum(_LUTS.get(kind, 0) * number for kind, number in kinds.items())
         packed_ffs = sum(int(cell["parameters"].get("DFF_ENABLE", "0"), 2) for cell in cells)
-        return cls(luts + _lone_carries(module), count(_FFS) + packed_ffs, count(_DSPS), count(_RAMS))
+        return cls(
+            luts + _lone_carries(module), count(_FFS) + packed_ffs, count(_DSPS), count(_RAMS)
+        )
 
 
 def _lone_carries(module: Module) -> int:

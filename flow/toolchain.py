@@ -4,11 +4,14 @@ import fcntl
 import os
 import shlex
 import shutil
+import sys
+import sysconfig
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import find_libpython
 import platformdirs
 
 from wavelut.model.errors import WavelutError
@@ -16,6 +19,12 @@ from wavelut.model.errors import WavelutError
 PINS = {"yosys": "0.69", "verilator": "5.052", "iverilog": "13"}
 PROGRAMS = ("yosys", "verilator", "iverilog", "vvp")
 INSTALL_SECONDS = 1800
+
+Progress = Callable[[str], object]
+
+
+def silent(message: str) -> None:
+    """Report no progress."""
 
 
 def home() -> Path:
@@ -38,29 +47,51 @@ def is_installed() -> bool:
     return launchers().is_dir()
 
 
-def install(progress: Callable[[str], object] = lambda message: None) -> Path:
+def install(progress: Progress = silent) -> Path:
     """Install the pinned tools unless they are there, and return `launchers()`."""
-    if is_installed():
-        return launchers()
+    specs = [f"{name} {pin}.*" for name, pin in PINS.items()]
+    _install(specs, prefix(), launchers(), _write_launchers, progress)
+    return launchers()
+
+
+def embeddable_python(progress: Progress = silent) -> tuple[Path, Path]:
+    """A Python of the running version and its shared library, which cocotb loads.
+
+    Debian's python3 comes without that library, and then conda-forge's Python stands in.
+    """
+    if library := find_libpython.find_libpython():
+        return Path(sys.executable), Path(library)
+    version = sysconfig.get_python_version()
+    folder = home() / f"python-{version}"
+    done = folder / "complete"
+    _install([f"python {version}.*"], folder, done, done.touch, progress)
+    return folder / "bin" / "python", folder / "lib" / f"libpython{version}.so"
+
+
+def _install(
+    specs: list[str], folder: Path, proof: Path, finish: Callable[[], None], progress: Progress
+) -> None:
+    """Fill `folder` unless `proof` exists, which `finish` creates as the last step."""
+    if proof.exists():
+        return
     try:
         home().mkdir(parents=True, exist_ok=True)
         with _lock(progress):
-            if not is_installed():
-                names = ", ".join(f"{name} {pin}" for name, pin in PINS.items())
-                progress(f"Installing {names} from conda-forge into {home()} (once, 1.6 GB)")
-                shutil.rmtree(prefix(), ignore_errors=True)  # left by an interrupted install
-                _download()
-                _write_launchers()
+            if not proof.exists():
+                names = ", ".join(spec.removesuffix(".*") for spec in specs)
+                progress(f"Installing {names} from conda-forge into {home()} (only this once)")
+                shutil.rmtree(folder, ignore_errors=True)  # left by an interrupted install
+                _download(specs, folder)
+                finish()
     except OSError as error:
         raise WavelutError(
             f"cannot install the tools into {home()}: {error}. "
             "Set WAVELUT_TOOLS to a folder that you can write."
         ) from error
-    return launchers()
 
 
 @contextmanager
-def _lock(progress: Callable[[str], object]) -> Iterator[None]:
+def _lock(progress: Progress) -> Iterator[None]:
     with (home() / "lock").open("w") as file:
         for attempt in range(INSTALL_SECONDS):
             try:
@@ -75,7 +106,7 @@ def _lock(progress: Callable[[str], object]) -> Iterator[None]:
         yield
 
 
-def _download() -> None:
+def _download(specs: list[str], folder: Path) -> None:
     import asyncio
 
     import rattler
@@ -85,17 +116,17 @@ def _download() -> None:
     async def fetch() -> None:
         records = await rattler.solve(
             ["conda-forge"],
-            [f"{name} {pin}.*" for name, pin in PINS.items()],
+            specs,
             gateway=rattler.Gateway(cache_dir=downloads / "index"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
-        await rattler.install(records, prefix(), downloads / "packages", show_progress=False)
+        await rattler.install(records, folder, downloads / "packages", show_progress=False)
 
     try:
         asyncio.run(asyncio.wait_for(fetch(), INSTALL_SECONDS))
     except Exception as error:  # rattler's errors share no base class
         raise WavelutError(
-            f"could not install the tools from conda-forge: {error or 'timed out'}\n"
+            f"could not install the tools from conda-forge: {str(error) or 'timed out'}\n"
             "Check the network and run `wavelut tools install` again, "
             "or name your own tools with YOSYS, VERILATOR and IVERILOG."
         ) from error

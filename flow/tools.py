@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib import metadata
@@ -81,10 +81,11 @@ def find(name: str) -> list[str]:
     return [str(toolchain.launchers() / name)]
 
 
-def ensure(progress: Callable[[str], object] = lambda message: None) -> None:
+def ensure(progress: toolchain.Progress = toolchain.silent) -> None:
     """Install the pinned tools, unless they are there or variables name all of them."""
     if not all(os.environ.get(variable(name)) for name in toolchain.PINS):
         toolchain.install(progress)
+    toolchain.embeddable_python(progress)
 
 
 def folder() -> Path:
@@ -153,7 +154,7 @@ def execute(
         log.seek(start)
         output = log.read()
     if problem:
-        raise ToolFailure(f"{name} {problem}{_complaint(output)}", output)
+        raise ToolFailure(f"{name} {problem}{complaint(output)}", output)
     return output
 
 
@@ -173,7 +174,7 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
             os.killpg(process.pid, signal.SIGKILL)
 
 
-def _complaint(output: str) -> str:
+def complaint(output: str) -> str:
     """The first lines that speak of an error, or else the last ones."""
     lines = output.strip().splitlines()
     errors = [line for line in lines if re.search(r"\berror\b", line, re.IGNORECASE)]

@@ -3,6 +3,7 @@
 The cells are added to the finished netlist, which therefore reaches the placer unchanged.
 """
 
+import re
 from itertools import count
 
 from wavelut.model.errors import WavelutError
@@ -11,12 +12,7 @@ from .netlist import Bit, Module, Netlist
 
 CLOCK = "clk"
 SERIAL_IN, SERIAL_OUT = "serial_in", "serial_out"
-PORT_REGISTER = "port_register"
-
-
-def register_net(port: str, bit: int) -> str:
-    """The name of the net that the register of one port bit drives."""
-    return f"{PORT_REGISTER}${port}${bit}"
+_PORT_REGISTER = re.compile(r"port_register\$(input|output)\$(.+)\$(\d+)")
 
 
 def with_parallel_ports(netlist: Netlist) -> Module:
@@ -25,7 +21,7 @@ def with_parallel_ports(netlist: Netlist) -> Module:
     for name, port in wrapper.data_ports("input").items():
         pins = [wrapper.net() for _ in port["bits"]]
         for index, (pin, bit) in enumerate(zip(pins, port["bits"], strict=True)):
-            wrapper.register(register_net(name, index), pin, bit)
+            wrapper.register(_register_net("input", name, index), pin, bit)
         wrapper.expose(name, "input", pins)
     for name, bits in wrapper.register_outputs().items():
         wrapper.expose(name, "output", bits)
@@ -39,12 +35,43 @@ def with_serial_ports(netlist: Netlist) -> Module:
     wrapper.expose(SERIAL_IN, "input", [previous])
     for name, port in wrapper.data_ports("input").items():
         for index, bit in enumerate(port["bits"]):
-            previous = wrapper.register(register_net(name, index), previous, bit)
+            previous = wrapper.register(_register_net("input", name, index), previous, bit)
     first, *others = [bit for bits in wrapper.register_outputs().values() for bit in bits]
     for index, bit in enumerate(others):
         first = wrapper.register(f"fold${index}", wrapper.xor(first, bit), wrapper.net())
     wrapper.expose(SERIAL_OUT, "output", [first])
     return wrapper.module
+
+
+def core_view(netlist: Netlist) -> tuple[Module, int]:
+    """A netlist with the core's own ports, and the cycles that port registers add to it.
+
+    A serial wrapper is opened at its registers: the ports then drive the nets that the input
+    registers drove, and read the output registers.
+    """
+    module = netlist.module()
+    if not netlist.is_placed:
+        return module, 0
+    if set(module["ports"]) != {CLOCK, SERIAL_IN, SERIAL_OUT}:
+        return module, 2
+    ports = module["ports"] = {CLOCK: module["ports"][CLOCK]}
+    registers = [
+        (int(match[3]), match[1], match[2], net["bits"][0])
+        for name, net in module["netnames"].items()
+        if (match := _PORT_REGISTER.fullmatch(name))
+    ]
+    for _, direction, name, bit in sorted(registers):
+        ports.setdefault(name, {"direction": direction, "bits": []})["bits"].append(bit)
+    driven = {bit for _, direction, _, bit in registers if direction == "input"}
+    for cell in module["cells"].values():
+        for pin, bits in cell["connections"].items():
+            if cell["port_directions"][pin] == "output" and driven.intersection(bits):
+                bits.clear()
+    return module, 1
+
+
+def _register_net(direction: str, port: str, bit: int) -> str:
+    return f"port_register${direction}${port}${bit}"
 
 
 class _Wrapper:
@@ -63,7 +90,7 @@ class _Wrapper:
         inputs = {bit for port in self.data_ports("input").values() for bit in port["bits"]}
         for name, net in list(names.items()):
             net["bits"] = ["x" if bit in inputs else bit for bit in net["bits"]]
-            if name in self.core_ports:
+            if name in self.core_ports and name != CLOCK:
                 del names[name]
         self.module["ports"] = {}
         self.clock = self.core_ports[CLOCK]["bits"][0]
@@ -85,7 +112,7 @@ class _Wrapper:
     def register_outputs(self) -> dict[str, list[Bit]]:
         return {
             name: [
-                self.register(register_net(name, index), bit, self.net())
+                self.register(_register_net("output", name, index), bit, self.net())
                 for index, bit in enumerate(port["bits"])
             ]
             for name, port in self.data_ports("output").items()
