@@ -61,10 +61,28 @@ class Cell:
         raise CheckFailed(f"there is no simulation model for {self.stored['type']} with {mode}")
 
     def lookup(self, table: int, inputs: Sequence[str]) -> str:
-        """The bit of `table` that the inputs address, the first being the lowest."""
-        size = 1 << len(inputs)
-        name = self.body.declare(f"localparam [{size - 1}:0]", f"{size}'h{table % (1 << size):x}")
-        return f"{name}[{{{', '.join(reversed(inputs))}}}]"
+        """The bit of `table` that the inputs address, the first being the lowest.
+
+        An input that cannot change the result is left out. The iCE40 packer may feed a LUT's own
+        output to such an input, for the carry beside it, and that loop would stay undefined.
+        """
+        bits = [table >> address & 1 for address in range(1 << len(inputs))]
+        kept = []
+        for net in reversed(inputs):
+            stride = len(bits) >> len(kept) + 1
+            low, high = (
+                [bit for address, bit in enumerate(bits) if address // stride % 2 == half]
+                for half in (0, 1)
+            )
+            if net in (LOW, HIGH) or low == high:
+                bits = high if net == HIGH else low
+            else:
+                kept.append(net)
+        word = f"{len(bits)}'b{''.join(map(str, reversed(bits)))}"
+        if not kept:
+            return word
+        name = self.body.declare(f"localparam [{len(bits) - 1}:0]", word)
+        return f"{name}[{{{', '.join(kept)}}}]"
 
     def wire(self, value: str) -> str:
         name = self.body.declare("wire")

@@ -56,16 +56,20 @@ def _verilator(design: Design, work: Path, waves: bool) -> list[str]:
     # Verilator's makefiles refuse spaces, so cocotb's files get plain paths.
     (work / "libs").symlink_to(cocotb_tools.config.libs_dir)
     shutil.copy(cocotb_tools.config.share_dir / "lib" / "verilator" / "verilator.cpp", work)
+    # As one file, the run-time library compiles a third faster.
+    parts = ["verilated", "verilated_dpi", "verilated_vpi", "verilated_threads", "verilator"]
+    parts += ["verilated_vcd_c"] * waves
+    (work / "main.cpp").write_text("".join(f'#include "{part}.cpp"\n' for part in parts))
     arguments = [
         *("--cc", "--exe", "--build", "--vpi", "--public-flat-rw", "--no-timing"),
         *("-Wno-fatal", "-Wno-lint", "--timescale", "1ns/1ns", "--default-language", "1364-2005"),
         *("--prefix", "Vtop", "--top-module", design.top, "--output-split", "0"),
         # A few thousand cycles take less time than the C++ optimizer would.
-        *("-MAKEFLAGS", "OPT_FAST=-O0 OPT_GLOBAL=-O0"),
+        *("-MAKEFLAGS", "OPT_FAST=-O0 VM_GLOBAL_FAST="),
         *("-LDFLAGS", f"-Wl,-rpath,{work}/libs -L{work}/libs -lcocotbvpi_verilator"),
         *(["--trace-vcd", "--trace-depth", "1" if design.is_netlist else "99"] if waves else []),
     ]
-    tools.run("verilator", [*arguments, "verilator.cpp", "core.v"], work)
+    tools.run("verilator", [*arguments, "main.cpp", "core.v"], work)
     return [str(work / "obj_dir" / "Vtop"), *(["--trace", "--trace-file", WAVEFORM] * waves)]
 
 
