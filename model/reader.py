@@ -129,7 +129,9 @@ def _refuse_totals(layout: Layout, inputs: list[Column]) -> None:
     def ends_in_total(values: Floats) -> bool:
         with np.errstate(over="ignore", invalid="ignore"):
             total = np.nansum(values[:-1])
-        return np.count_nonzero(values) > 5 and total != 0 and np.isclose(values[-1], total, atol=0)
+        return bool(
+            np.count_nonzero(values) > 5 and total and np.isclose(values[-1], total, atol=0)
+        )
 
     if len(inputs) > 1 and all(ends_in_total(column.values) for column in inputs):
         raise WavelutError(f"{layout.where(inputs[0].rows - 1)} holds totals: remove that row")

@@ -66,7 +66,7 @@ class Column:
         self._values.append(values)
         if self.keeps_text:
             self._texts.append(cells)
-        self.numbers += np.count_nonzero(~np.isnan(values))
+        self.numbers += int(np.count_nonzero(~np.isnan(values)))
         self.rows += len(cells)
 
     def _sift(self, cells: pa.Array) -> Floats:

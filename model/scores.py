@@ -71,6 +71,6 @@ def baseline(learning: Dataset, x: Floats) -> Floats:
     for start in range(0, len(learning), BLOCK_ROWS):
         block = learning.take(slice(start, start + BLOCK_ROWS))
         stacked = np.vstack([factor, np.hstack([terms(block.x), block.y / unit])])
-        factor = np.linalg.qr(stacked, mode="r")
+        factor = np.asarray(np.linalg.qr(stacked, mode="r"))
     weights = np.linalg.lstsq(factor[:, :width], factor[:, width:], rcond=1e-10)[0]
     return terms(x) @ weights * unit

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+DATA ?= ../shared/data
+PYTEST_FLAGS ?= -n 2
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: setup demo test test-all lint bench
+
+setup: $(READY)
+	$(BIN)/wavelut tools install
+
+$(READY): pyproject.toml
+	PYTHON=$(PYTHON) .ci/system-packages
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+demo: setup
+	$(BIN)/python -m wavelut.demo out/demo-data
+	$(BIN)/wavelut run out/demo-data/breast_cancer.train.csv --target diagnosis \
+	    --test out/demo-data/breast_cancer.test.csv -o out/demo
+
+test: setup
+	$(BIN)/pytest $(PYTEST_FLAGS)
+
+test-all: setup
+	$(BIN)/pytest $(PYTEST_FLAGS) -m ""
+
+# mypy and import-linter cannot follow an editable install, so they read a tree of links.
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build/lint && mkdir -p build/lint/wavelut
+	cd build/lint/wavelut && ln -s ../../../app/*.py ../../../sim ../../../hw ../../../flow \
+	    ../../../model .
+	MYPYPATH=build/lint $(BIN)/mypy -p wavelut
+	PYTHONPATH=build/lint $(BIN)/lint-imports --no-cache
+
+bench: setup
+	$(BIN)/python benchmarks/fronts.py $(DATA)

@@ -1,0 +1,178 @@
+"""The command line's grammar and exit statuses. The work is imported only once it is parsed."""
+
+import argparse
+import io
+import math
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from wavelut.model.errors import WavelutError
+
+from .options import SIMULATORS, STAGES, STEPS
+
+BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+
+
+def _number(kind: type, least: float, most: float = math.inf) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
+        try:
+            if least <= (value := kind(text)) <= most and value != math.inf:
+                return value
+        except ValueError:
+            pass
+        span = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a {'whole ' * (kind is int)}number {span}"
+        )
+
+    return parse
+
+
+def _some_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        names = [name.strip() for name in text.lower().split(",")]
+        for name in names:
+            if name not in choices:
+                raise argparse.ArgumentTypeError(f"{name!r} is none of {', '.join(choices)}")
+        return names
+
+    return parse
+
+
+ARGUMENTS: dict[str, dict[str, Any]] = {
+    "folder": {"type": Path, "metavar": "DIR", "help": "the run folder"},
+    "data": {"type": Path, "metavar": "DATA", "help": "a table of delimited text, with a header"},
+    "action": {"choices": ("install", "list", "path")},
+    "--target": {"required": True, "metavar": "COL[,COL]", "help": "the columns to predict"},
+    "-o": {
+        "dest": "folder",
+        "required": True,
+        "type": Path,
+        "metavar": "DIR",
+        "help": "the run folder to write",
+    },
+    "--test": {"type": Path, "metavar": "FILE", "help": "rows that are only ever scored"},
+    "--task": {
+        "choices": ("regression", "classification"),
+        "help": "needed for a target of a few whole numbers",
+    },
+    "--seed": {
+        "type": _number(int, 0, 2**32 - 1),
+        "default": 0,
+        "metavar": "N",
+        "help": "seed of the split and of training (default: 0)",
+    },
+    "--class-weight": {
+        "metavar": "balanced|LABEL=W,...",
+        "help": "how much each class counts in training (default: 1)",
+    },
+    "--max-luts": {
+        "type": _number(int, 1),
+        "metavar": "N",
+        "help": "deliver the most accurate core within N LUTs, checked by synthesis",
+    },
+    "--tolerance": {
+        "type": _number(float, 0, 1),
+        "metavar": "FRACTION",
+        "help": "how far fixed point may raise the validation error (default: 0.01)",
+    },
+    "--ports": {
+        "choices": ("binary", "codes"),
+        "help": "plain fixed-point numbers (default), or codes that the sender scales",
+    },
+    "--class-output": {
+        "choices": ("index", "scores"),
+        "help": "a classifier gives the best class's index (default), or a score per class",
+    },
+    "--clock": {
+        "dest": "clock_mhz",
+        "type": _number(float, 1, 2000),
+        "metavar": "MHZ",
+        "help": "the clock to pipeline for, which placement must then meet",
+    },
+    "--part": {
+        "dest": "parts",
+        "action": "append",
+        "metavar": "PART",
+        "help": "such as xc7vx485t, lfe5u-85f or ice40hx8k; may be repeated",
+    },
+    "--name": {"help": "the module's name (default: from the table's file name)"},
+    "--stage": {
+        "dest": "stages",
+        "action": "extend",
+        "type": _some_of(STAGES),
+        "metavar": ",".join(STAGES),
+        "help": "the stages to check (default: all that can run)",
+    },
+    "--sim": {
+        "dest": "simulators",
+        "action": "extend",
+        "type": _some_of(SIMULATORS),
+        "metavar": ",".join(SIMULATORS),
+        "help": "the simulators to use (default: all for the RTL, icarus for netlists)",
+    },
+    "--vectors": {
+        "type": _number(int, 0),
+        "metavar": "N",
+        "help": "random samples, beside the real rows and corner codes",
+    },
+    "--pins": {"type": Path, "metavar": "FILE", "help": "pins for --part: an LPF or PCF file"},
+    "--until": {"choices": STEPS, "help": "the last step (default: as far as the tools reach)"},
+    "--float": {"action": "store_true", "help": "use the float network, not the core"},
+}
+_TRAIN = "data --target -o --test --task --seed --class-weight"
+_SHAPE = "--class-output --clock --part --name"
+_FIT = f"--max-luts --tolerance --ports {_SHAPE}"
+_CHECK = "--stage --sim --vectors"
+COMMANDS = {
+    "run": ("go from a table to a verified bitstream", f"{_TRAIN} {_FIT} {_CHECK} --pins --until"),
+    "train": ("train networks from the smallest to the most accurate", f"{_TRAIN} --max-luts"),
+    "quantize": ("pick a network and turn it into integers", f"folder {_FIT}"),
+    "generate": ("write the core as Verilog and VHDL", f"folder {_SHAPE}"),
+    "verify": ("simulate the files in DIR/rtl against the model", f"folder --part {_CHECK}"),
+    "build": ("place and route the files in DIR/rtl into a bitstream", "folder --part --pins"),
+    "predict": ("print the core's result for each row, as CSV", "folder data --float"),
+    "report": ("show a run's results and its front of accuracy against LUTs", "folder"),
+    "tools": ("install, list or locate Yosys and the simulators", "action"),
+}
+
+
+def parser() -> argparse.ArgumentParser:
+    main = argparse.ArgumentParser(
+        prog="wavelut",
+        description="From a table of measurements to verified FPGA logic.",
+        epilog="Exit status: 0 done, 1 a check failed, 2 bad input or usage.",
+    )
+    commands = main.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (purpose, arguments) in COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        for argument in arguments.split():
+            command.add_argument(argument, **ARGUMENTS[argument])
+    return main
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    # Ending by an exception stops the tools and removes temporary files.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        from . import commands
+
+        status = getattr(commands, arguments.command)(arguments)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    except KeyboardInterrupt:
+        print("wavelut: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    except (WavelutError, OSError) as error:
+        print(f"wavelut: {error}", file=sys.stderr)
+        return BAD_INPUT

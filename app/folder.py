@@ -1,0 +1,196 @@
+"""The run folder as a store that changes all at once, and only in files that we wrote."""
+
+import fcntl
+import hashlib
+import json
+import os
+import secrets
+import signal
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from wavelut.model.errors import WavelutError
+
+FORMAT = 1
+LEDGER = "wavelut.json"
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def encode(record: dict[str, Any]) -> bytes:
+    return json.dumps({"format": FORMAT} | record, ensure_ascii=False, indent=1).encode() + b"\n"
+
+
+class Folder:
+    """Files by their relative names. Changes can be read at once, and reach the disk on `commit`.
+
+    The ledger holds the hash of every file that we wrote. Any other content is the user's.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._pending: dict[str, bytes | None] = {}
+        self._ledger = self._read_ledger()
+
+    @classmethod
+    def existing(cls, path: Path) -> "Folder":
+        if not (path / LEDGER).is_file():
+            raise WavelutError(
+                f"{path} is not a run folder, since it has no {LEDGER}: "
+                "`wavelut train` and `wavelut run` make one"
+            )
+        return cls(path)
+
+    @contextmanager
+    def locked(self) -> Iterator["Folder"]:
+        """Keep other wavelut processes from changing the folder, which is made if need be."""
+        if self.path.exists() and not self.path.is_dir():
+            raise WavelutError(f"{self.path} is a file, not a folder")
+        made = not self.path.exists()
+        self.path.mkdir(parents=True, exist_ok=True)
+        if not os.access(self.path, os.W_OK):
+            raise WavelutError(f"{self.path} is not writable")
+        handle = os.open(self.path, os.O_RDONLY)
+        try:
+            try:
+                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise WavelutError(f"another wavelut is at work in {self.path}") from None
+            self._ledger = self._read_ledger()
+            yield self
+        finally:
+            os.close(handle)
+            if made and not any(self.path.iterdir()):
+                self.path.rmdir()
+
+    def _read_ledger(self) -> dict[str, list[str]]:
+        path = self.path / LEDGER
+        if not os.path.lexists(path):
+            return {}
+        try:
+            stored = json.loads(path.read_bytes())
+            if stored["format"] != FORMAT:
+                raise WavelutError(
+                    f"{path} has format {stored['format']}, and this wavelut reads format {FORMAT}"
+                )
+            files = {name: list(hashes) for name, hashes in stored["files"].items()}
+            if any(name.startswith("/") or ".." in name.split("/") for name in files):
+                raise ValueError("a name leads out of the folder")
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise WavelutError(f"{path} is damaged: train again into a new folder") from None
+        return files
+
+    def has(self, name: str) -> bool:
+        if name in self._pending:
+            return self._pending[name] is not None
+        return (self.path / name).exists()
+
+    def names(self) -> list[str]:
+        """The files that we wrote."""
+        return sorted(filter(self.has, self._ledger | self._pending))
+
+    def read(self, name: str) -> bytes:
+        """A file as it is now, also if someone has edited it."""
+        if not self.has(name):
+            raise WavelutError(f"{self.path / name} is missing")
+        pending = self._pending.get(name)
+        return (self.path / name).read_bytes() if pending is None else pending
+
+    def read_intact(self, name: str, step: str) -> bytes:
+        """A file as we wrote it. `step` is the command that makes it."""
+        remedy = f"run `wavelut {step}`"
+        if not self.has(name):
+            raise WavelutError(f"{self.path / name} is missing: {remedy}")
+        content = self.read(name)
+        if name not in self._pending and digest(content) not in self._ledger.get(name, ()):
+            raise WavelutError(f"{self.path / name} is damaged or edited: remove it and {remedy}")
+        return content
+
+    def is_foreign(self, name: str) -> bool:
+        """Whether something that we did not write stands under this name."""
+        path = self.path / name
+        if path.is_symlink() or not path.is_file():
+            return os.path.lexists(path)
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest() not in self._ledger.get(name, ())
+
+    def is_intact(self, name: str) -> bool:
+        """Whether the file is there as we wrote it."""
+        return self.has(name) and (name in self._pending or not self.is_foreign(name))
+
+    def check_free(self, names: Iterable[str]) -> None:
+        """Refuse names under which writing would destroy something of the user's."""
+        for name in names:
+            parent = (self.path / name).parent
+            if os.path.lexists(parent) and not parent.is_dir():
+                raise WavelutError(f"{parent} is a file, where a folder must go: move it away")
+            if self.is_foreign(name):
+                why = "has been edited" if name in self._ledger else "was not written by wavelut"
+                raise WavelutError(
+                    f"{self.path / name} {why} and will not be overwritten: "
+                    "move it away, or use another folder"
+                )
+
+    def put(self, name: str, content: bytes) -> None:
+        self._pending[name] = content
+
+    def remove(self, name: str) -> None:
+        """Remove a file if it is ours."""
+        self._pending[name] = None
+
+    def commit(self) -> None:
+        written = {name: data for name, data in self._pending.items() if data is not None}
+        self.check_free(written)
+        removed = [n for n in self._pending if n not in written and not self.is_foreign(n)]
+        hashes = {name: [digest(content)] for name, content in written.items()}
+        both = {name: self._ledger.get(name, []) + new for name, new in hashes.items()}
+        kept = {name: old for name, old in self._ledger.items() if name not in removed}
+        with _uninterrupted(), self._staging() as staged:
+            # The first ledger knows old and new contents, so that a crash disowns no file.
+            changes = [(LEDGER, encode({"files": self._ledger | both})), *written.items()]
+            changes.append((LEDGER, encode({"files": dict(sorted((kept | hashes).items()))})))
+            for name, content in changes:
+                target = self.path / name
+                target.parent.mkdir(exist_ok=True)
+                staged.append((target.with_name(f".{secrets.token_hex(8)}.tmp"), target))
+                with staged[-1][0].open("xb") as file:
+                    file.write(content)
+                    file.flush()
+                    os.fsync(file.fileno())
+            for temporary, target in staged:
+                temporary.replace(target)
+            for name in set(removed) & set(self._ledger):
+                (self.path / name).unlink(missing_ok=True)
+                with suppress(OSError):  # unless it is empty
+                    (self.path / name).parent.rmdir()
+            self._ledger, self._pending = kept | hashes, {}
+
+    @staticmethod
+    @contextmanager
+    def _staging() -> Iterator[list[tuple[Path, Path]]]:
+        """Pairs of a temporary file and its target. No temporary file outlives a failure."""
+        staged: list[tuple[Path, Path]] = []
+        try:
+            yield staged
+        finally:
+            for temporary, _ in staged:
+                temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Put off Ctrl-C and its kin until the block has ended."""
+    caught: list[int] = []
+    handlers = {s: signal.signal(s, lambda number, _: caught.append(number)) for s in STOP_SIGNALS}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    if caught:
+        signal.raise_signal(caught[0])

@@ -1,0 +1,118 @@
+"""What each step stores in the run folder, and whether it still belongs to the step before."""
+
+import io
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from wavelut.model.dataset import Dataset
+from wavelut.model.errors import WavelutError
+
+from .folder import FORMAT, Folder, digest, encode
+from .options import Options
+
+Json = dict[str, Any]
+ROWS = "rows.npz"
+REPORT = "report.json"
+INTERFACE = "rtl/interface.json"
+
+
+@dataclass(frozen=True)
+class Record:
+    """A JSON file that `wavelut <step>` makes from `source`."""
+
+    name: str
+    step: str
+    source: "Record | None" = None
+
+    def origin(self, folder: Folder) -> str:
+        """The hash of what a record made now would be made from."""
+        return digest(folder.read(self.source.name if self.source else ROWS))
+
+    def save(self, folder: Folder, content: Json) -> None:
+        folder.put(self.name, encode({"made_from": self.origin(folder)} | content))
+
+    def current(self, folder: Folder) -> Json | None:
+        """The content, unless it is missing or stale. Damage is an error."""
+        if self.source and not self.source.current(folder):
+            return None
+        if not folder.has(self.name):
+            return None
+        stored = json.loads(folder.read_intact(self.name, self.step))
+        if stored["format"] != FORMAT:
+            raise WavelutError(f"{folder.path / self.name} has an unknown format")
+        # The rows are large, so only the steps that use them compare them.
+        return None if self.source and stored["made_from"] != self.origin(folder) else stored
+
+    def load(self, folder: Folder) -> Json:
+        if stored := self.current(folder):
+            return stored
+        if self.source:
+            self.source.load(folder)
+        raise WavelutError(f"{folder.path}: {self.why_not(folder)}")
+
+    def why_not(self, folder: Folder) -> str:
+        state = "is missing"
+        if self.source and folder.has(self.name):
+            state = f"is stale, made from an earlier {self.source.name}"
+        return f"{self.name} {state}: run `wavelut {self.step}`"
+
+
+class _Results(Record):
+    """Verification and builds are of the files that lie in rtl/, whoever wrote them."""
+
+    def origin(self, folder: Folder) -> str:
+        names = [RTL.name, *RTL.load(folder)["files"]]
+        return digest(" ".join(digest(folder.read(n)) for n in names if folder.has(n)).encode())
+
+
+MODEL = Record("model.json", "train")
+FIXED = Record("fixed.json", "quantize", MODEL)
+RTL = Record("rtl.json", "generate", FIXED)
+RESULTS = _Results("results.json", "verify", RTL)
+
+
+def options_of(stored: Json) -> Options:
+    return Options.from_json(stored["options"])
+
+
+def with_options(options: Options, **content: Any) -> Json:
+    return {"options": asdict(options)} | content
+
+
+def rtl_files(name: str) -> list[str]:
+    return [f"rtl/{name}.v", f"rtl/{name}.vhd", INTERFACE]
+
+
+def drop_results(folder: Folder) -> None:
+    """Remove our netlists, bitstreams and waveforms, which belong to other RTL."""
+    folder.remove(RESULTS.name)
+    for name in folder.names():
+        if "/" in name and not name.startswith("rtl/"):
+            folder.remove(name)
+
+
+def save_rows(folder: Folder, data: Dataset, test: Dataset | None) -> None:
+    arrays: Json = {"x": data.x, "y": data.y}
+    if test is not None:
+        arrays |= {"test_x": test.x, "test_y": test.y}
+    archive = io.BytesIO()
+    np.savez(archive, **arrays)
+    folder.put(ROWS, archive.getvalue())
+
+
+def load_rows(folder: Folder) -> tuple[Dataset, Dataset | None]:
+    """The training table and the test table."""
+    model = MODEL.load(folder)
+    content = folder.read_intact(ROWS, MODEL.step)
+    if digest(content) != model["made_from"]:
+        raise WavelutError(f"{folder.path / MODEL.name} is stale: run `wavelut train`")
+    inputs, targets, classes = (tuple(model["data"][k]) for k in ("inputs", "targets", "classes"))
+    with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
+
+        def table(prefix: str) -> Dataset:
+            return Dataset(inputs, targets, arrays[f"{prefix}x"], arrays[f"{prefix}y"], classes)
+
+        return table(""), table("test_") if "test_x" in arrays else None

@@ -1,0 +1,89 @@
+"""Everything current that a run folder knows, as the content of report.json."""
+
+from wavelut.flow import parts
+from wavelut.flow.placement import why_not_placeable
+
+from .folder import Folder
+from .options import SIMULATORS
+from .records import FIXED, MODEL, RESULTS, RTL, Json
+
+PASSED, FAILED, NOT_RUN = "passed", "failed", "not run"
+_UNVERIFIED = "run `wavelut verify`"
+
+
+def gather(folder: Folder) -> Json:
+    model, fixed, rtl = MODEL.load(folder), FIXED.current(folder), RTL.current(folder)
+    report = {"made_from": FIXED.origin(folder)}
+    report |= {key: model[key] for key in ("seed", "data", "scored", "baseline", "best", "front")}
+    return report | {"options": (rtl or fixed or model)["options"]} | _later(folder, fixed, rtl)
+
+
+def _later(folder: Folder, fixed: Json | None, rtl: Json | None) -> Json:
+    if not fixed:
+        return {"stages": [_stage("quantize", NOT_RUN, FIXED.why_not(folder))]}
+    found = {key: fixed[key] for key in ("delivered", "fixed", "clamped_rows")}
+    found |= {"rise": fixed["core"]["rise"], "measured_luts": fixed["core"]["luts"]}
+    if not rtl:
+        return found | {"stages": [_stage("generate", NOT_RUN, RTL.why_not(folder))]}
+    results = RESULTS.current(folder) or {"rtl": {}, "parts": {}}
+    why = _UNVERIFIED
+    if folder.has(RESULTS.name) and "made_from" not in results:
+        why = f"rtl/ has changed since the last check: {why}"
+    stages = [_check("rtl", "", name, results["rtl"].get(name), why) for name in SIMULATORS]
+    for name, entry in results["parts"].items():
+        stages += _part_stages(folder, name, entry)
+    if not results["parts"]:
+        stages += [_stage(stage, NOT_RUN, why) for stage in ("synth", "placed")]
+        stages.append(_stage("bitstream", NOT_RUN, "run `wavelut build`"))
+    return found | {
+        "latency": rtl["latency"],
+        "edited": [name for name in rtl["files"] if not folder.is_intact(name)],
+        "parts": {
+            name: {"cost": entry["cost"], "placement": entry.get("placement")}
+            for name, entry in results["parts"].items()
+        },
+        "stages": stages,
+    }
+
+
+def _stage(stage: str, status: str, detail: str, part: str = "", simulator: str = "") -> Json:
+    return {
+        "stage": stage,
+        "part": part,
+        "simulator": simulator,
+        "status": status,
+        "detail": detail,
+    }
+
+
+def _check(stage: str, part: str, simulator: str, check: Json | None, why_not: str) -> Json:
+    if not check:
+        return _stage(stage, NOT_RUN, why_not, part, simulator)
+    status = NOT_RUN if check["status"] == "skipped" else check["status"]
+    found = _stage(stage, status, check["detail"], part, simulator)
+    return found | {key: check[key] for key in ("samples", "waveform")}
+
+
+def _part_stages(folder: Folder, part: str, entry: Json) -> list[Json]:
+    unplaceable = why_not_placeable(parts.parse(part))
+    stages = [
+        _check(stage, part, simulator, check, why_not)
+        for stage, why_not in (("synth", _UNVERIFIED), ("placed", unplaceable or _UNVERIFIED))
+        for simulator, check in sorted(entry[stage].items()) or [("", None)]
+    ]
+    placement, bitstream = entry.get("placement"), entry.get("bitstream")
+    if placement and not placement["met"]:
+        reached = f"{placement['fmax_mhz']:g} MHz misses --clock {placement['clock_mhz']:g}"
+        outcome = FAILED, f"none was written, since {reached}"
+    elif entry.get("withheld"):
+        outcome = NOT_RUN, "a check failed"
+    elif bitstream and folder.is_intact(bitstream):
+        pins = (
+            ""
+            if entry["placement"]["pinned"]
+            else " has arbitrary pins: do not load it, use --pins"
+        )
+        outcome = PASSED, bitstream + pins
+    else:
+        outcome = NOT_RUN, "it needs placement" if unplaceable else "run `wavelut build`"
+    return [*stages, _stage("bitstream", *outcome, part)]

@@ -1,0 +1,167 @@
+"""A report as text for the terminal."""
+
+from pathlib import Path
+
+from .records import Json
+
+_SCORED_ON = {
+    "test": "test rows",
+    "validation": "validation rows, which guided the selection (--test gives an unbiased score)",
+    "training": "training rows, which the networks learned from (--test gives an unbiased score)",
+}
+_LANGUAGES = {"verilator": "Verilog", "icarus": "Verilog", "ghdl": "VHDL"}
+
+
+def render(report: Json, folder: Path, *, with_front: bool) -> str:
+    sections = [_data(report), _scores(report), _recall(report), _core(report), _cost(report)]
+    sections += [_front(report) if with_front else [], _stages(report, folder)]
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _plain(text: str) -> str:
+    """Text from a user's table, without what would steer the terminal."""
+    return text if text.isprintable() else repr(text)
+
+
+def _names(names: list[str]) -> str:
+    return ", ".join(map(_plain, names))
+
+
+def _table(rows: list[list[str]], left: int = 1) -> list[str]:
+    """Indented columns, of which the first `left` are aligned to the left."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    aligns = [str.ljust] * left + [str.rjust] * (len(widths) - left)
+    return [
+        "".join("  " + a(cell, w) for cell, a, w in zip(row, aligns, widths, strict=True)).rstrip()
+        for row in rows
+    ]
+
+
+def _error(value: float | None) -> str:
+    return "" if value is None else f"{value:#.4g}".rstrip(".")
+
+
+def _percent(value: float | None) -> str:
+    return "" if value is None else f"{value:.2f}%"
+
+
+def _data(report: Json) -> list[str]:
+    data = report["data"]
+    task = f"{len(data['classes'])} classes" if data["classes"] else "regression"
+    return [
+        f"{_names(data['targets'])}: {task}, from {data['rows']:,} rows",
+        *(f"  {note}" for note in data["notes"]),
+    ]
+
+
+def _models(report: Json) -> dict[str, Json]:
+    """Scores, with the point of the front if there is one, by the model's name."""
+    simplest = "majority class" if report["data"]["classes"] else "linear fit"
+    models = {simplest: {"scores": report["baseline"]}, "best float": report["best"]}
+    if "fixed" in report:
+        models |= {
+            "delivered float": report["delivered"],
+            "fixed point": {"scores": report["fixed"]},
+        }
+    return models
+
+
+def _scores(report: Json) -> list[str]:
+    models, scored, targets = _models(report), report["scored"], report["data"]["targets"]
+    scores = [model["scores"] for model in models.values()]
+    if report["data"]["classes"]:
+        columns = [["accuracy", *(_percent(s["accuracy"]) for s in scores)]]
+        columns.append(["log-loss", *(_error(s["log_loss"]) for s in scores)])
+        held_out = [_percent(model.get("validation_accuracy")) for model in models.values()]
+    else:
+        columns = [["RMSE", *(_error(s["rmse"]) for s in scores)]]
+        for name in targets if len(targets) > 1 else ():
+            columns.append([_plain(name), *(_error(s["target_rmse"][name]) for s in scores)])
+        held_out = [_error(model.get("validation_loss")) for model in models.values()]
+    if scored["on"] == "training":
+        columns.append([f"out-of-fold {columns[0][0]}", *held_out])
+    rows = [list(row) for row in zip(["", *models], *columns, strict=True)]
+    lines = [f"Scores on {scored['rows']:,} {_SCORED_ON[scored['on']]}", *_table(rows)]
+    if clamped := report.get("clamped_rows"):
+        lines.append(
+            f"  Rows with an input outside the model's range, which saturates: {clamped:,}"
+        )
+    return lines
+
+
+def _recall(report: Json) -> list[str]:
+    models = _models(report)
+    rows = [
+        [
+            _plain(label),
+            *(_percent(m["scores"]["recall"][label]) or "no rows" for m in models.values()),
+        ]
+        for label in report["data"]["classes"]
+    ]
+    return ["Recall per class", *_table([["", *models], *rows])] if rows else []
+
+
+def _core(report: Json) -> list[str]:
+    network, options = report["delivered" if "fixed" in report else "best"], report["options"]
+    used = f"{len(network['inputs'])} of {len(report['data']['inputs'])}"
+    rows = [
+        ["inputs used", f"{used}: {_names(network['inputs'])}"],
+        ["network", ", ".join(f"{key} {network[key]}" for key in ("neurons", "synapses", "depth"))],
+    ]
+    if "fixed" not in report:
+        return ["Best float network", *_table(rows, left=2)]
+    verdict = "within" if report["rise"] <= options["tolerance"] else "which EXCEEDS"
+    change = f"{report['rise']:+.2%}, {verdict} the tolerance of {100 * options['tolerance']:g}%"
+    rows.append(["rounding", f"changes the validation error by {change}"])
+    outputs = f", class {options['class_output']}" if report["data"]["classes"] else ""
+    rows.append(["ports", options["ports"] + outputs])
+    if options["max_luts"]:
+        where = " and ".join(options["parts"]) or "UltraScale+"
+        size = f"{report['measured_luts']:,} of {options['max_luts']:,} LUTs"
+        rows.append(["budget", f"{size}, by synthesis for {where}"])
+    if "latency" in report:
+        clock = f", pipelined for {options['clock_mhz']:g} MHz" if options["clock_mhz"] else ""
+        rows.append(["latency", f"{report['latency']} cycles, one sample per clock{clock}"])
+    if edited := report.get("edited"):
+        rows.append(["edited", f"{_names(edited)}: the figures above are of the generated core"])
+    return [f"Core {options['name']}", *_table(rows, left=2)]
+
+
+def _cost(report: Json) -> list[str]:
+    rows = []
+    for name, part in report.get("parts", {}).items():
+        counts = [f"{part['cost'][key]:,}" for key in ("luts", "ffs", "dsps", "rams")]
+        timing = ["not placed", ""]
+        if part["placement"]:
+            fmax = part["placement"]["fmax_mhz"]
+            timing = [f"{fmax:.1f} MHz", f"{1000 * report['latency'] / fmax:.1f} ns"]
+        rows.append([name, *counts, *timing])
+    header = ["", "LUTs", "flip-flops", "DSPs", "RAMs", "routed Fmax", "latency"]
+    return ["Cost after synthesis", *_table([header, *rows])] if rows else []
+
+
+def _front(report: Json) -> list[str]:
+    classifies = bool(report["data"]["classes"])
+    header = ["estimated LUTs", *(["log-loss", "accuracy"] if classifies else ["RMSE"])]
+    rows = [[*header, "inputs", "neurons", "depth"]]
+    for point in report["front"]:
+        row = [f"{point['estimated_luts']:,}", _error(point["validation_loss"])]
+        row += [_percent(point["validation_accuracy"])] if classifies else []
+        rows.append([*row, *map(str, (len(point["inputs"]), point["neurons"], point["depth"]))])
+    how = "out of fold" if report["scored"]["folds"] else "on validation rows"
+    title = f"Front, scored {how} (`wavelut quantize DIR --max-luts N` picks another point)"
+    return [title, *_table(rows, left=0)]
+
+
+def _stages(report: Json, folder: Path) -> list[str]:
+    rows = []
+    for stage in report["stages"]:
+        detail = stage["detail"].replace("\n", "\n      ")
+        if (stage["stage"], stage["status"]) == ("bitstream", "passed"):
+            detail = f"{folder}/{detail}"
+        if stage.get("waveform"):
+            detail += f"; waveform: {folder / stage['waveform']}"
+        subject = _LANGUAGES[stage["simulator"]] if stage["stage"] == "rtl" else stage["part"]
+        status = "FAILED" if stage["status"] == "failed" else stage["status"]
+        rows.append([stage["stage"], subject, stage["simulator"], status, detail])
+    return ["Stages", *_table(rows, left=5)]
