@@ -1,9 +1,9 @@
-"""Counts the LUTs and flip-flops that synthesis will make of a pipeline."""
+"""Counts the LUTs and flip-flops that synthesis is expected to make of a pipeline."""
 
 from functools import lru_cache
 from typing import NamedTuple
 
-from .cells import ONE, ZERO, Add, Bit, Cell, Force, Greater, Lookup, Select
+from .cells import ONE, ZERO, Add, Bit, Cell, Force, Greater, Lookup, Select, Word
 from .families import Family
 from .pipeline import Pipeline
 
@@ -14,9 +14,109 @@ class Cost(NamedTuple):
 
 
 def count(pipeline: Pipeline, family: Family) -> Cost:
-    luts = 0.0
-    for cell in pipeline.cells:
-        if isinstance(cell, Lookup):
-            luts += cell.width
+    tally = _Tally(pipeline, family)
+    luts = sum(map(tally.luts, pipeline.cells))
     ffs = sum(mask.bit_count() for cell in pipeline.cells for mask in pipeline.waiting(cell))
     return Cost(round(luts), ffs + pipeline.latency)
+
+
+class _Tally:
+    def __init__(self, pipeline: Pipeline, family: Family) -> None:
+        self.pipeline = pipeline
+        self.family = family
+        self.folded = {
+            bit[0]
+            for cell in pipeline.cells
+            if isinstance(cell, Add) and cell.folded
+            for bit in cell.operands[1]
+        }
+        # The functions that have been paid for, by stage and address. Synthesis shares them.
+        self.built: dict[tuple[int, Word], set[tuple[int, int]]] = {}
+
+    def luts(self, cell: Cell) -> float:
+        needed = self.pipeline.needed[cell]
+        match cell:
+            case Lookup() if cell not in self.folded:
+                columns = _columns(cell.entries, cell.width)
+                return sum(self.column(cell, c) for k, c in enumerate(columns) if needed >> k & 1)
+            case Add():
+                return self.adder(cell, needed.bit_length())
+            case Force():
+                return self.force(cell, needed.bit_count())
+            case Greater():
+                return self.family.sizes.comparison_bit * len(cell.operands[0])
+            case Select():
+                pairs = enumerate(zip(*cell.operands[1:], strict=True))
+                return sum(needed >> k & 1 for k, (a, b) in pairs if a != b and (a[0] or b[0]))
+        return 0
+
+    def column(self, table: Lookup, truth: int) -> float:
+        """One bit of a table, split on its highest address bits until each piece fits a LUT."""
+        (address,) = table.operands
+        built = self.built.setdefault((table.stage, address), set())
+        sizes, lut_inputs = self.family.sizes, self.family.lut_inputs
+
+        def piece(truth: int, bits: int) -> float:
+            if truth in _trivial(bits) or (truth, bits) in built:
+                return 0
+            built.add((truth, bits))
+            if bits <= lut_inputs:
+                return 1
+            high, low = divmod(truth, 1 << (1 << bits - 1))
+            halves = piece(low, bits - 1) + piece(high, bits - 1)
+            return halves + sizes.multiplexer * (high != low)
+
+        return piece(truth, len(address))
+
+    def adder(self, cell: Add, width: int) -> float:
+        if not self.family.folds:
+            return width + self.family.sizes.adder_extra
+        luts = 0.0
+        for total, term in zip(*(word[:width] for word in cell.operands), strict=True):
+            table, index = term
+            total, term = _resolved(total), _resolved(term)
+            if total[0] and term[0]:
+                luts += 1
+            elif cell.folded and term[0] and isinstance(table, Lookup):
+                truth = _columns(table.entries, table.width)[index]
+                luts += self.column(table, truth ^ total[1] * _all_ones(len(table.entries)))
+            elif total[0] or term[0]:
+                # A constant 1 takes an inverter.
+                luts += ONE in (total, term)
+        return luts
+
+    def force(self, cell: Force, bits: int) -> float:
+        word, flags = cell.operands
+        gate = -(-(len(flags) - 1) // (self.family.lut_inputs - 1))
+        if self.pipeline.first_read(cell) > cell.stage:
+            return gate
+        earlier = word[0][0]
+        shares_luts = isinstance(earlier, Force) and earlier.stage == cell.stage
+        return 0 if shares_luts else bits + gate * (gate > 1)
+
+
+def _resolved(bit: Bit) -> Bit:
+    """`bit`, or its value if it is the same in every word of its table."""
+    table, index = bit
+    if isinstance(table, Lookup):
+        truth = _columns(table.entries, table.width)[index]
+        if truth in (0, _all_ones(len(table.entries))):
+            return ONE if truth else ZERO
+    return bit
+
+
+def _all_ones(bits: int) -> int:
+    return (1 << bits) - 1
+
+
+@lru_cache(maxsize=8192)
+def _columns(entries: tuple[int, ...], width: int) -> tuple[int, ...]:
+    """The truth table of each bit of the entries."""
+    words = [f"{entry:0{width}b}" for entry in reversed(entries)]
+    return tuple(int("".join(column), 2) for column in zip(*words, strict=True))[::-1]
+
+
+@lru_cache
+def _trivial(bits: int) -> frozenset[int]:
+    """The truth tables that need no LUT: the constants, and each address bit itself."""
+    return frozenset((0, _all_ones(1 << bits), *_columns(tuple(range(1 << bits)), bits)))

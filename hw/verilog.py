@@ -1,5 +1,7 @@
 """Writes a netlist as one self-contained Verilog-2005 module."""
 
+from collections.abc import Iterator
+
 from .netlist import (
     Assignment,
     Choice,
@@ -48,23 +50,30 @@ def _statement(statement: Assignment | Rom | Flop) -> list[str]:
     if isinstance(statement, Flop):
         return [f"  always @(posedge clk) {target} <= {_expression(statement.value)};"]
     # Unlike an always block, a function is evaluated at time zero in every simulator.
-    name, width, bits = (
-        statement.name,
-        statement.wire.width,
-        len(statement.entries).bit_length() - 1,
-    )
+    name, width = statement.name, statement.wire.width
+    bits = len(statement.entries).bit_length() - 1
     return [
         "",
-        f"  function [{width - 1}:0] {name}(input [{bits - 1}:0] address);",
-        "    case (address)",
-        *(
-            f"      {bits}'d{address}: {name} = {width}'d{entry};"
-            for address, entry in enumerate(statement.entries)
-        ),
-        "    endcase",
+        f"  function [{width - 1}:0] {name}(input [{bits - 1}:0] a);",
+        f"    {name} =",
+        *_decision_tree(statement.entries, bits, width),
         "  endfunction",
         f"  assign {target} = {name}({_expression(statement.address)});",
     ]
+
+
+def _decision_tree(entries: tuple[int, ...], bits: int, width: int) -> Iterator[str]:
+    """One line per word, from the last address down.
+
+    Yosys would make a `case` a ROM and move the address register behind it, away from the adder
+    whose LUTs were to hold the table.
+    """
+    for address in reversed(range(len(entries))):
+        ones = (~address & address + 1).bit_length() - 1
+        tests = "".join(f"a[{bit}] ? " for bit in reversed(range(ones)))
+        branch = f"{': ' * (ones < bits)}{tests}"
+        word = f"{width}'d{entries[address]}{';' * (address == 0)}"
+        yield f"      {branch:>{7 * bits}}{word:8}  // {address}"
 
 
 def _expression(value: Expression) -> str:
