@@ -8,11 +8,11 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from wavelut.model.errors import WavelutError
 
-from .options import SIMULATORS, STAGES, STEPS
+from .options import SIMULATORS, STAGES, STEPS, ClassOutput, Ports
 
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
@@ -81,11 +81,11 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
         "help": "how far fixed point may raise the validation error (default: 0.01)",
     },
     "--ports": {
-        "choices": ("binary", "codes"),
+        "choices": get_args(Ports),
         "help": "plain fixed-point numbers (default), or codes that the sender scales",
     },
     "--class-output": {
-        "choices": ("index", "scores"),
+        "choices": get_args(ClassOutput),
         "help": "a classifier gives the best class's index (default), or a score per class",
     },
     "--clock": {
@@ -160,7 +160,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     # Ending by an exception stops the tools and removes temporary files.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
     try:
         from . import commands
 

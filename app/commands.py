@@ -19,6 +19,8 @@ from .records import FIXED, MODEL, REPORT, RESULTS, ROWS, RTL, options_of
 from .report import gather
 
 DONE, CHECK_FAILED = 0, 1
+# Every step ends by reading or writing these, so one that is not ours is refused before the work.
+_SUMMARIZED = (MODEL.name, FIXED.name, RTL.name, RESULTS.name, REPORT)
 # Options of `run` that only a late step reads, by their names in the parsed arguments.
 _LATE_OPTIONS = {
     "stages": ("--stage", "verify"),
@@ -44,10 +46,8 @@ def run(arguments: Namespace) -> int:
     plan = replace(plan, must_build=arguments.until == "build")
     plan.check(named_parts=bool(options.parts))
     with Folder(arguments.folder).locked() as folder:
-        if "quantize" in wanted:
-            folder.check_free([FIXED.name])
         if "generate" in wanted:
-            folder.check_free([RTL.name, RESULTS.name, *records.rtl_files(options.name)])
+            folder.check_free(records.rtl_files(options.name))
         # Earlier results give way only to a whole new core. In a new folder, each step is kept.
         keeps_each_step = not folder.names()
         _train(folder, arguments, options, needs_tools="verify" in wanted)
@@ -72,7 +72,7 @@ def train(arguments: Namespace) -> int:
 def quantize(arguments: Namespace) -> int:
     with Folder.existing(arguments.folder).locked() as folder:
         options = _options(arguments, options_of(MODEL.load(folder)))
-        folder.check_free([FIXED.name, REPORT])
+        folder.check_free(_SUMMARIZED)
         steps.quantize(folder, options, say)
         return _finish(folder)
 
@@ -169,7 +169,7 @@ def _train(folder: Folder, arguments: Namespace, options: Options, *, needs_tool
         notes.append(message.encode(errors="replace").decode())
         say(message)
 
-    folder.check_free([MODEL.name, ROWS, REPORT])
+    folder.check_free([ROWS, *_SUMMARIZED])
     data = reader.read(arguments.data, arguments.target, task=arguments.task, note=note)
     test = reader.read_like(arguments.test, data, note=note) if arguments.test else None
     weights = steps.class_weights(arguments.class_weight, data)
@@ -184,7 +184,7 @@ def _train(folder: Folder, arguments: Namespace, options: Options, *, needs_tool
 def _carry_out(folder: Folder, plan: Plan) -> int:
     from .jobs import Jobs
 
-    folder.check_free([REPORT, RESULTS.name])
+    folder.check_free(_SUMMARIZED)
     flow_tools.ensure(say)
     jobs = Jobs(folder, plan, say)
     errors = jobs.run()

@@ -1,7 +1,10 @@
 """The choices that users have. Each step inherits the Options of the one before."""
 
+import math
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
+
+from wavelut.model.errors import WavelutError
 
 STEPS = ("train", "quantize", "generate", "verify", "build")
 STAGES = ("rtl", "synth", "placed")
@@ -26,6 +29,19 @@ class Options:
     class_output: ClassOutput = "index"
     clock_mhz: float | None = None
     parts: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        valid = {
+            "max_luts": self.max_luts is None or self.max_luts >= 1,
+            "tolerance": 0 <= self.tolerance <= 1,
+            "ports": self.ports in get_args(Ports),
+            "class_output": self.class_output in get_args(ClassOutput),
+            "clock_mhz": self.clock_mhz is None or 0 < self.clock_mhz < math.inf,
+            "parts": not isinstance(self.parts, str),
+        }
+        for name, is_valid in valid.items():
+            if not is_valid:
+                raise WavelutError(f"option {name} cannot be {getattr(self, name)!r}")
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Options":

@@ -71,7 +71,7 @@ class _Results(Record):
 MODEL = Record("model.json", "train")
 FIXED = Record("fixed.json", "quantize", MODEL)
 RTL = Record("rtl.json", "generate", FIXED)
-RESULTS = _Results("results.json", "verify", RTL)
+RESULTS = _Results("checks.json", "verify", RTL)
 
 
 def options_of(stored: Json) -> Options:

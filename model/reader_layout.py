@@ -154,6 +154,22 @@ class Layout:
     def blocks(self) -> Iterator[list[pa.Array]]:
         """The cells as text, column by column, some thousand rows at a time."""
         done = 0
+        for block in self._blocks():
+            for cells in block:
+                self._check_quotes(cells, done)
+            yield block
+            done += len(block[0])
+
+    def _check_quotes(self, cells: pa.Array, first_row: int) -> None:
+        """Refuse a cell that holds a whole row: a stray quote has swallowed it."""
+        text = bytes(cells.buffers()[2] or b"")
+        if b"\n" in text or b"\r" in text:
+            row = rf"[\r\n]([^\r\n]*[{self.separator}]){{{min(len(self.names) - 1, 100)}}}"
+            if (index := pc.index(pc.match_substring_regex(cells, row), True).as_py()) >= 0:
+                raise WavelutError(f"{self.where(first_row + index)}: a quote is left open")
+
+    def _blocks(self) -> Iterator[list[pa.Array]]:
+        done = 0
         if self.separator != " " and len(self.names) > 1:
             try:
                 for block in self._regular_blocks():

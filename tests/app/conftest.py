@@ -1,5 +1,4 @@
 import shutil
-import signal
 
 import numpy as np
 import pytest
@@ -14,13 +13,10 @@ def wavelut(capsys):
 
     def call(*arguments, status=0):
         capsys.readouterr()
-        handler = signal.getsignal(signal.SIGTERM)
         try:
             found = main([str(argument) for argument in arguments])
         except SystemExit as stop:
             found = stop.code
-        finally:
-            signal.signal(signal.SIGTERM, handler)
         result = Result(*capsys.readouterr())
         assert found == status, result
         return result

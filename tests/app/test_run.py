@@ -5,8 +5,10 @@ import shutil
 from pathlib import Path
 
 import pytest
+from amaranth.back import rtlil
 from command_line import report_of, statuses
 
+from wavelut import Options, WavelutError
 from wavelut.flow.synthesis import reference_cost
 
 README = Path(__file__).parents[2] / "README.md"
@@ -55,7 +57,7 @@ def test_from_a_table_to_a_verified_bitstream(wavelut, tools, tables, generated,
 def test_one_wrong_table_word_fails_every_stage(wavelut, tools, folder):
     verilog = folder / "rtl" / "plant_core.v"
     text = verilog.read_text()
-    words = list(re.finditer(r"(?<=: )rom_\w+ = (\d+)'d(\d+);", text))
+    words = list(re.finditer(r"(\d+)'d(\d+);? +// \d+", text))
     word = words[len(words) // 4]
     wrong = int(word[2]) ^ 1 << int(word[1]) - 1
     verilog.write_text(f"{text[: word.start(2)]}{wrong}{text[word.end(2) :]}")
@@ -99,6 +101,12 @@ def test_the_python_of_the_readme_runs(tables, tmp_path, monkeypatch):
     names = runpy.run_path("example.py")
     assert names["predictions"] == pytest.approx(names["data"].y, abs=2)
     assert json.loads(names["files"]["interface.json"])["latency"] == names["block"].latency
+    assert "out_valid" in rtlil.convert(names["block"])
+
+
+def test_python_options_are_checked():
+    with pytest.raises(WavelutError, match="option ports cannot be 'hex'"):
+        Options(ports="hex")
 
 
 def test_tools_are_listed_and_located(wavelut, tools):

@@ -86,6 +86,7 @@ def test_numbers_parse_as_float_does(tmp_path_factory, cells, padding):
         ('a,y\n"1,234",1\n"2,345",2\n', "line 2: .* decimal comma or a thousands comma"),
         ('a,y\n"1,234.5",1\n"2,345.5",2\n', "line 2: .* thousands separators"),
         ("a;y\n1.234;1,5\n5;2\n7;3\n", "has a comma, but '1.234' in column 'a' has a point"),
+        ('a,y,t\n1,2.5,u\n3,4.5,"v\n4,5.5,w\n', "line 3: a quote is left open"),
         ("a,y\n1,cat\n2,cat\n", "single class, 'cat'"),
         ("a,y\n1,\n2,\n", "every row .* has an empty cell, in 'y'"),
         ("t,y\nu,1\nv,2\n", "no column of numbers"),
