@@ -56,7 +56,8 @@ class Column:
 
     def extend(self, cells: pa.Array) -> None:
         try:
-            values = pc.cast(cells, pa.float64()).to_numpy()
+            # A copy lets Arrow give all its memory back once the file is read.
+            values = pc.cast(cells, pa.float64()).to_numpy().copy()
         except pa.ArrowInvalid:
             values = None
         if values is None or not np.isfinite(values).all():
@@ -112,6 +113,7 @@ def read_columns(
             )
         for index, column in columns.items():
             column.extend(block[index])
+    pa.default_memory_pool().release_unused()
     return columns
 
 
