@@ -17,7 +17,7 @@ def count(pipeline: Pipeline, family: Family) -> Cost:
     tally = _Tally(pipeline, family)
     luts = sum(map(tally.luts, pipeline.cells))
     ffs = sum(mask.bit_count() for cell in pipeline.cells for mask in pipeline.waiting(cell))
-    return Cost(round(luts), ffs + pipeline.latency)
+    return Cost(round(luts), ffs)
 
 
 class _Tally:
@@ -72,7 +72,7 @@ class _Tally:
         if not self.family.folds:
             return width + self.family.sizes.adder_extra
         luts = 0.0
-        for total, term in zip(*(word[:width] for word in cell.operands), strict=True):
+        for total, term in zip(*(word[:width] for word in cell.operands[:2]), strict=True):
             table, index = term
             total, term = _resolved(total), _resolved(term)
             if total[0] and term[0]:

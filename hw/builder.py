@@ -3,7 +3,21 @@
 from collections import Counter
 from dataclasses import replace
 
-from .cells import ZERO, Add, Bit, Cell, Force, Greater, Lookup, Owner, Select, Word, constant
+from .cells import (
+    ONE,
+    ZERO,
+    Add,
+    Bit,
+    Cell,
+    Force,
+    Greater,
+    Lookup,
+    Owner,
+    Select,
+    Valid,
+    Word,
+    constant,
+)
 from .families import Family
 from .values import START, Function, Number, Time, Value, varying_bits
 
@@ -15,7 +29,11 @@ class Builder:
         self.family = family
         self.delays = family.delays
         self.budget = period - self.delays.register
-        self.cells: list[Cell] = []
+        self.valid = Valid("valid", 1, ())
+        self.cells: list[Cell] = [self.valid]
+        # Given a constant 1, synthesis proves one output of a carry chain the inverse of another
+        # signal, and spends a LUT on the inversion. The valid bit is 1 whenever a result counts.
+        self.one = self.valid.word[0] if family.folds else ONE
         self.owner: Owner | None = None
         # How many table bits each wire addresses.
         self.loads: Counter[Bit] = Counter()
@@ -79,8 +97,10 @@ class Builder:
             skipped, passed = _low_zeros(left), right
         word = passed[:skipped]
         if skipped < width:
-            operands = (left[skipped:], right[skipped:])
-            word += self.place(Add(f"sum {name}", width - skipped, operands, carry, folded), time)
+            pairs = zip(left, right, strict=True)
+            left = tuple([self.one if (a, b) == (ONE, ZERO) else a for a, b in pairs])
+            operands = (left[skipped:], right[skipped:], (self.one if carry else ZERO,))
+            word += self.place(Add(f"sum {name}", width - skipped, operands, folded), time)
         return Number.of(word, low, high, time)
 
     def force(

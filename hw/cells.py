@@ -45,6 +45,10 @@ class Source(Cell):
     """An input port."""
 
 
+class Valid(Source):
+    """The port that marks a sample. A reset clears its delay line."""
+
+
 @dataclass(eq=False, repr=False)
 class Lookup(Cell):
     """`entries[address]`."""
@@ -56,11 +60,10 @@ class Lookup(Cell):
 class Add(Cell):
     """`total + term + carry`, wrapped. If `folded`, the term is a Lookup in the adder's LUTs."""
 
-    carry: int
     folded: bool
 
     def reads(self, needed: int) -> tuple[int, ...]:
-        return ((1 << needed.bit_length()) - 1,) * 2
+        return ((1 << needed.bit_length()) - 1,) * 3
 
 
 @dataclass(eq=False, repr=False)

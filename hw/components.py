@@ -1,7 +1,9 @@
 """Amaranth components: a Network is made of Layers, a Layer of Neurons, a Neuron of Synapses.
 
-All take a sample on every clock of the `sync` domain and never stall. They use LUTs, carry chains
-and flip-flops: a lower `clock_mhz` gives fewer flip-flops and a shorter latency.
+All take a sample on every clock of the `sync` domain and never stall. `out_valid` follows
+`in_valid` by `latency` cycles, and results count only while it is high. A reset drops the samples
+in flight. The logic is LUTs, carry chains and flip-flops:
+a lower `clock_mhz` gives fewer flip-flops and a shorter latency.
 """
 
 import operator
@@ -81,21 +83,20 @@ class Section:
 
 
 class _Datapath(wiring.Component):
-    """The logic of a Section. `inputs` and `outputs` list its data ports in order."""
+    """The logic of a Section. `inputs` and `outputs` list its ports in order."""
 
     def __init__(
         self,
         section: Section,
         inputs: dict[str, Shape] | None = None,
         outputs: dict[str, Shape] | None = None,
-        **control: wiring.Member,
     ) -> None:
         self._section = section
         inputs = inputs or {f"x{k}": Shape(cell.width) for k, cell in enumerate(section.inputs)}
         outputs = outputs or {f"y{k}": Shape(len(word)) for k, word in enumerate(section.outputs)}
         members = {name: In(shape) for name, shape in inputs.items()}
         members |= {name: Out(shape) for name, shape in outputs.items()}
-        super().__init__(control | members)
+        super().__init__(members)
         self.inputs: list[Signal] = [getattr(self, name) for name in inputs]
         self.outputs: list[Signal] = [getattr(self, name) for name in outputs]
 
@@ -113,8 +114,9 @@ class _Datapath(wiring.Component):
         family: str | None,
     ) -> Self:
         program = _layer_program(rows, biases)
-        shapes = {f"y{k}": _shape(output.port) for k, output in enumerate(program.outputs)}
-        return cls(Section.of(program, clock_mhz, family), outputs=shapes)
+        inputs = [port.column for port in program.inputs]
+        outputs = [output.port.column for output in program.outputs]
+        return cls(Section.of(program, clock_mhz, family), *_shapes(program, inputs, outputs))
 
     def _child(self, cell: Cell) -> "tuple[type[_Datapath], Hashable] | None":
         """The kind and the identity of the subcomponent that holds `cell`, if one does."""
@@ -195,32 +197,16 @@ class Layer(_Datapath):
 
 
 class Network(_Datapath):
-    """A whole Program, with a port `x_<column>` per input and `y_<column>` per output.
-
-    `out_valid` follows `in_valid` by `latency` cycles, and a reset drops the samples in flight.
-    """
+    """A whole Program, with a port `x_<column>` per input and `y_<column>` per output."""
 
     def __init__(
         self, program: Program, *, clock_mhz: float | None = None, family: str | None = None
     ) -> None:
-        names, results = port_names(program)
-        super().__init__(
-            Section.of(program, clock_mhz, family),
-            {name: _shape(port) for name, port in zip(names, program.inputs, strict=True)},
-            {name: _shape(out.port) for name, out in zip(results, program.outputs, strict=True)},
-            in_valid=In(1),
-            out_valid=Out(1),
-        )
+        shapes = _shapes(program, *port_names(program))
+        super().__init__(Section.of(program, clock_mhz, family), *shapes)
 
     def _child(self, cell: Cell) -> tuple[type[_Datapath], Hashable] | None:
         return (Layer, cell.owner.layer) if cell.owner else None
-
-    def elaborate(self, platform: Any) -> Module:
-        m = super().elaborate(platform)
-        valid = Signal(self.latency)
-        m.d.sync += valid.eq(Cat(self.in_valid, valid[:-1]))
-        m.d.comb += self.out_valid.eq(valid[-1])
-        return m
 
 
 def _build(m: Module, cell: Cell, operands: list[Value]) -> Value:
@@ -233,13 +219,12 @@ def _build(m: Module, cell: Cell, operands: list[Value]) -> Value:
         case Add():
             # The extra low bit brings in the carry. It also keeps synthesis from merging a chain
             # into one compressor tree, which takes twice the LUTs.
-            total, term = operands
+            total, term, carry = operands
             result = Signal(cell.width + 1, name=_name(cell))
-            carry = Const(cell.carry, 1)
             if cell.folded:
                 # Subtraction cannot be commuted, so the carry chain gets `total` as its data
                 # input, and only the adder's own LUTs read the table.
-                m.d.comb += result.eq(Cat(Const(0, 1), total) - ~Cat(carry, term))
+                m.d.comb += result.eq(Cat(carry, total) - ~Cat(Const(0, 1), term))
             else:
                 m.d.comb += result.eq(Cat(carry, total) + Cat(carry, term))
             return result[1:]
@@ -262,8 +247,17 @@ def _name(cell: Cell) -> str:
     return identifier(cell.name)
 
 
-def _shape(port: Port) -> Shape:
-    return Shape(port.width, port.signed)
+def _shapes(
+    program: Program, inputs: Sequence[str], outputs: Sequence[str]
+) -> tuple[dict[str, Shape], dict[str, Shape]]:
+    """The shapes of the input ports and of the output ports, under the given names."""
+
+    def named(valid: str, names: Sequence[str], ports: Sequence[Port]) -> dict[str, Shape]:
+        shapes = (Shape(port.width, port.signed) for port in ports)
+        return {valid: Shape(1), **dict(zip(names, shapes, strict=True))}
+
+    results = [output.port for output in program.outputs]
+    return named("in_valid", inputs, program.inputs), named("out_valid", outputs, results)
 
 
 def _cells_in(words: Sequence[Word]) -> dict[Cell, None]:

@@ -53,11 +53,11 @@ def _core(
         ],
         inputs=[
             Pin(Wire("in_valid", 1, scalar=True), core.in_valid),
-            *_pins(input_names, program.inputs, core.inputs),
+            *_pins(input_names, program.inputs, core.inputs[1:]),
         ],
         outputs=[
             Pin(Wire("out_valid", 1, scalar=True), core.out_valid),
-            *_pins(output_names, results, core.outputs),
+            *_pins(output_names, results, core.outputs[1:]),
         ],
     )
     return netlist, {

@@ -28,7 +28,7 @@ class Style:
 
 @dataclass(frozen=True)
 class Logic:
-    """Cells in the order of evaluation, and the word on each output port."""
+    """Cells in the order of evaluation, and the word on each output port, the valid bit first."""
 
     cells: list[Cell]
     outputs: list[Word]
@@ -56,7 +56,7 @@ class _Lowering:
             self.builder.owner = owner
             self.values.append(self.lower(operation))
         outputs = [self.wires(out.source).extended(out.port.width) for out in self.program.outputs]
-        return Logic(self.builder.cells, outputs)
+        return Logic(self.builder.cells, [self.builder.valid.word, *outputs])
 
     def wires(self, source: int) -> Number:
         """The result of an operation on wires, which all its readers share."""

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from copy import copy
 
-from .cells import ZERO, Bit, Cell, Force, Owner, Register, Source, Word
+from .cells import ZERO, Bit, Cell, Force, Owner, Register, Source, Valid, Word
 from .lower import Logic
 
 # Synthesis packs three plain flip-flops in a row into a shift register, which takes a LUT.
@@ -60,7 +60,8 @@ class Pipeline:
             for age, mask in enumerate(self.waiting(cell) if cell in self.needed else (), 1):
                 held = tuple(_masked(cell.word, mask))
                 stage = cell.stage + age
-                name, resets = f"{cell.name} d{age}", age % _RESET_EVERY == 0
+                name = f"{cell.name} d{age}"
+                resets = isinstance(cell, Valid) or age % _RESET_EVERY == 0
                 operands = (at(held, stage - 1),)
                 register = Register(
                     name, len(held), operands, resets, stage=stage, owner=cell.owner

@@ -37,9 +37,8 @@ def lower_sum(
     shares = {}
     for table in sorted((t for rest in chains for t in rest[1:]), key=lambda t: -t.zeros):
         step = 1 << table.zeros
-        carries = builder.family.folds and len(table.address) <= builder.family.term_inputs
-        share = min(excess // step * step, _room(table) + carries * step)
-        shares[id(table)] = (share - step, 1) if carries and share else (share, 0)
+        share = min(excess // step * step, _room(table) + step)
+        shares[id(table)] = (share - step, 1) if share else (share, 0)
         excess -= share
         bias -= share
     chains[0][0] = head.offset(bias)
