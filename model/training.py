@@ -13,17 +13,21 @@ from .network import Network
 class Point:
     """A float network with its estimated cost and its scores on validation rows.
 
-    `loss` is the RMSE or the log-loss, and `accuracy` is in percent. `price` is the rise of the
-    training objective that one LUT was worth; it is 0 for a network trained without regard to cost.
-    `doubt` is the standard error of the difference between `loss` and that of the best network.
+    `loss` is the RMSE or the log-loss, and `accuracy` is in percent. The other figures are in the
+    units of the training objective. `criterion` is its value on validation rows, and `doubt` the
+    standard error of the difference from the best network's. `optimism` is how much lower it was
+    on the rows that cross-validated networks learned from. `price` is what one LUT was worth.
     """
 
     network: Network
     luts: int
     loss: float
     accuracy: float | None
-    price: float = 0.0
-    doubt: float = 0.0
+    criterion: float
+    doubt: float
+    optimism: float
+    price: float
+    rounded_criterion: float
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"network": self.network.to_json()}

@@ -1,0 +1,26 @@
+"""How inner loops are compiled, and run on several cores."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., object])
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def compiled(function: Function) -> Function:
+    """Compile on first use, keep the result on disk, and release the interpreter's lock."""
+    jit = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+    return cast(Function, jit(function))
+
+
+def in_parallel(job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Jobs share no state, so the results do not depend on the number of threads."""
+    pool = ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS)
+    try:
+        return list(pool.map(job, items))
+    finally:
+        pool.shutdown(cancel_futures=True)

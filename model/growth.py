@@ -1,0 +1,119 @@
+"""GMDH's principle: offer candidates, select by an external criterion, stop when it stalls.
+
+Each round offers two groups of candidate neurons. One reads the inputs alone and widens the
+network; the other also reads the hidden neurons and deepens it. Candidates start with no effect on
+the outputs, so what they learn is the residual, and all weights are then refined jointly.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Ints
+from .compiled import in_parallel
+from .draft import Draft
+from .panel import Panel
+from .pricing import refine
+from .tune import T
+
+MAX_DEPTH = 3
+FAN_IN = 16
+
+
+class Grown(NamedTuple):
+    loss: float
+    panel: Panel
+
+
+def opening_price(draft: Draft, floor: float) -> float:
+    """A price per LUT so low that only synapses which fit nothing but noise are dropped."""
+    return T.p0 * floor / len(draft.learning)
+
+
+def grow(panel: Panel, effort: float, progress: Callable[[str], None]) -> list[Grown]:
+    """Every network that was tried, best first. `effort` scales the steps of each refinement."""
+    for draft in panel.drafts:
+        _feed_outputs(draft, draft.problem.usable)
+    tried = [best := _settle(panel, T.f0, effort / 2)]
+    progress(f"no hidden neurons: criterion {best.loss:.4g}")
+    for index, count in enumerate(T.rounds):
+        parent = best if index != 1 else min(tried[1:], key=lambda grown: grown.loss)
+
+        def attempt(
+            offer: tuple[Panel, bool], count: int = count, floor: float = best.loss
+        ) -> Grown:
+            panel, deepen = offer
+            for draft in panel.drafts:
+                (_deepen if deepen else _widen)(draft, count)
+            return _settle(panel, floor * T.f1, effort)
+
+        offers = in_parallel(attempt, [(parent.panel.fork(), deepen) for deepen in (False, True)])
+        tried += offers
+        winner = min(offers, key=lambda grown: grown.loss)
+        progress(
+            f"{winner.panel.delivered.hidden} hidden neurons: criterion {winner.loss:.4g}"
+            + str([o.loss for o in offers])
+        )
+        stalled = winner.loss > (1 - T.gain) * best.loss
+        best = min(best, winner, key=lambda grown: grown.loss)
+        if stalled and index > 0:
+            break
+    return sorted(tried, key=lambda grown: grown.loss)
+
+
+def _settle(panel: Panel, floor: float, effort: float) -> Grown:
+    """Refine in stages, each with the criterion of the one before as its guess at the noise."""
+    for stage, (start, end) in enumerate([(1, 1), (1, 0.6), (0.6, 0.03)]):
+        rates = T.rate * np.linspace(start, end, round(T.gs * effort))
+        for draft in panel.drafts:
+            refine(draft, opening_price(draft, floor), floor, rates, prune=stage > 0)
+        floor = max(panel.judge().loss, 1e-9)
+    return Grown(floor, panel)
+
+
+def _widen(draft: Draft, count: int) -> None:
+    inputs = draft.problem.inputs
+    later = np.flatnonzero(draft.depths[inputs : inputs + draft.hidden] > 1)
+    fresh = _offer(draft, count, 0, np.zeros(0, np.int64))
+    for neuron in later + count:
+        chosen = draft.random.permutation(fresh)[: FAN_IN // 2]
+        draft.connect(chosen, np.full(len(chosen), neuron))
+
+
+def _deepen(draft: Draft, count: int) -> None:
+    _widen(draft, count // 2)
+    inputs = draft.problem.inputs
+    shallow = np.flatnonzero(draft.depths[inputs : inputs + draft.hidden] < MAX_DEPTH)
+    _offer(draft, count // 2, draft.hidden, inputs + shallow)
+
+
+def _offer(draft: Draft, count: int, position: int, hidden_signals: Ints) -> Ints:
+    """Add candidates at `position`, and return their signals.
+
+    Each starts as a random direction through its signals, centred in its range and filling it.
+    """
+    problem, random = draft.problem, draft.random
+    tables, curvature, _ = draft.survey()
+    benefit = curvature.sum(axis=1) * tables.var(axis=1)
+    proven = np.sqrt(np.bincount(draft.source, benefit, problem.inputs)[problem.usable]) + 1e-12
+    # Half of the picks go to inputs that have helped so far; the rest may find pure interactions.
+    chances = (proven / proven.sum() + 1 / len(proven)) / 2
+    neurons = draft.add_neurons(count, position)
+    for neuron in neurons:
+        sources = np.r_[
+            random.choice(problem.usable, min(FAN_IN, len(chances)), replace=False, p=chances),
+            random.permutation(hidden_signals)[:FAN_IN],
+        ]
+        ramps = random.standard_normal(len(sources)) * T.init / np.sqrt(len(sources))
+        draft.connect(sources, np.full(len(sources), neuron), ramps)
+    _feed_outputs(draft, problem.inputs + neurons)
+    return problem.inputs + neurons
+
+
+def _feed_outputs(draft: Draft, signals: Ints) -> None:
+    problem = draft.problem
+    # Only differences of scores matter, so the first of two classes keeps a constant one.
+    first = int(problem.goal.classify and problem.outputs == 2)
+    outputs = draft.hidden + np.arange(first, problem.outputs)
+    draft.connect(np.tile(signals, len(outputs)), np.repeat(outputs, len(signals)))

@@ -1,0 +1,23 @@
+"""What tables cost in LUTs, as far as training and the quantizer need to know."""
+
+import numpy as np
+
+from .arrays import Floats
+
+MAX_ADDRESS_BITS = 10
+# A hidden neuron's bias and saturation.
+NEURON_LUTS = 2.0
+
+
+def table_luts(lut_inputs: int) -> Floats:
+    """LUTs per value bit of a table on its own, indexed by its address bits."""
+    return 2.0 ** np.maximum(np.arange(MAX_ADDRESS_BITS + 1) - lut_inputs, 0)
+
+
+def term_luts(lut_inputs: int) -> Floats:
+    """LUTs per value bit of a table that is added to a sum, indexed by its address bits.
+
+    A six-input LUT holds a table of five address bits and the adder's XOR together.
+    """
+    folded = np.arange(MAX_ADDRESS_BITS + 1) <= (5 if lut_inputs == 6 else 0)
+    return np.where(folded, 1.0, 1 + table_luts(lut_inputs))

@@ -1,0 +1,83 @@
+"""The external criterion: drafts that are trained alike and judged on rows they never saw."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Floats, Ints
+from .draft import Draft
+from .loss import row_losses
+from .problem import Problem
+
+FOLDS = 5
+HELD_OUT_SHARE = 0.2
+MAX_HELD_OUT = 20_000
+# Tables with fewer rows are cross-validated.
+HOLD_OUT_FROM = 2_500
+
+
+class Verdict(NamedTuple):
+    """The `outputs` for the validation rows, and each row's weighted loss."""
+
+    outputs: Floats
+    losses: Floats
+
+    @property
+    def loss(self) -> float:
+        return float(self.losses.mean())
+
+
+@dataclass(eq=False)
+class Panel:
+    """Draft `k` is judged on the rows `checking[k]`. The last draft is the one that is delivered.
+
+    With held-out rows that is the only draft. With folds it is one more, which learns from all rows.
+    """
+
+    drafts: list[Draft]
+    checking: list[Ints]
+
+    @classmethod
+    def of(cls, problem: Problem, random: np.random.Generator) -> "Panel":
+        data = problem.data
+        order = random.permutation(len(data))
+        # Dealing from rows sorted by class gives each part its share of every class.
+        dealt = order[np.argsort(data.labels[order], kind="stable")] if data.classes else order
+        if len(data) < HOLD_OUT_FROM:
+            checking = [dealt[fold::FOLDS] for fold in range(FOLDS)]
+            unseen = [*checking, order[:0]]
+        else:
+            stride = max(round(1 / HELD_OUT_SHARE), len(data) // MAX_HELD_OUT)
+            checking = unseen = [np.sort(dealt[::stride])]
+        drafts = [
+            Draft(problem, order[~np.isin(order, rows)], stream)
+            for rows, stream in zip(unseen, random.spawn(len(unseen)), strict=True)
+        ]
+        return cls(drafts, checking)
+
+    @property
+    def delivered(self) -> Draft:
+        return self.drafts[-1]
+
+    @property
+    def folds(self) -> int:
+        return len(self.drafts) - 1
+
+    @property
+    def validation(self) -> Ints:
+        return np.concatenate(self.checking)
+
+    def fork(self) -> "Panel":
+        return Panel([draft.fork() for draft in self.drafts], self.checking)
+
+    def judge(self, *, rounded: bool = False) -> Verdict:
+        goal, rows = self.delivered.problem.goal, self.validation
+        outputs = np.concatenate(
+            [
+                draft.predict(unseen, rounded=rounded)
+                for draft, unseen in zip(self.drafts, self.checking, strict=False)
+            ]
+        )
+        losses = goal.weights[rows] * row_losses(outputs, goal.targets[rows], goal.classify)
+        return Verdict(outputs, losses)

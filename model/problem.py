@@ -1,0 +1,55 @@
+"""A data set in the form that training reads."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Floats
+from .axis import Axis, hidden_axis, input_axis
+from .dataset import Dataset
+from .descent import Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """What the outputs should be. Targets are standardized: `(y - centre) / spread`."""
+
+    targets: Floats
+    weights: Floats
+    centre: Floats
+    spread: Floats
+    classify: bool
+
+    @classmethod
+    def of(cls, data: Dataset, class_weights: Floats | None) -> "Goal":
+        if not data.classes:
+            centre = data.y.mean(axis=0)
+            # Dividing first keeps the squares of huge and tiny targets finite.
+            size = np.abs(data.y - centre).max(axis=0)
+            size[size == 0] = 1
+            spread = size * np.maximum(((data.y - centre) / size).std(axis=0), 1e-6)
+            return cls((data.y - centre) / spread, np.ones(len(data)), centre, spread, False)
+        count = len(data.classes)
+        weights = (np.ones(count) if class_weights is None else class_weights)[data.labels]
+        targets = np.eye(count)[data.labels]
+        return cls(targets, weights / weights.mean(), np.zeros(count), np.ones(count), True)
+
+
+class Problem:
+    """The rows, and an axis for every input. Constant columns are not `usable`."""
+
+    def __init__(self, data: Dataset, class_weights: Floats | None) -> None:
+        self.data = data
+        self.goal = Goal.of(data, class_weights)
+        self.ranges = np.column_stack([data.x.min(axis=0), data.x.max(axis=0)])
+        self.usable = np.flatnonzero(self.ranges[:, 0] < self.ranges[:, 1])
+        self.hidden_axis = hidden_axis()
+        self.axes: list[Axis] = [self.hidden_axis] * len(data.inputs)
+        positions = np.zeros(data.x.shape, np.float32)
+        for index in self.usable:
+            column = np.ascontiguousarray(data.x[:, index])
+            self.axes[index] = input_axis(column)
+            positions[:, index] = self.axes[index].locate(column)
+        self.rows = Rows(positions, self.goal.targets, self.goal.weights, self.goal.classify)
+        self.inputs = len(data.inputs)
+        self.outputs = self.goal.targets.shape[1]

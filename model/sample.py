@@ -1,0 +1,85 @@
+"""A float network's signals on sample rows, and how much the loss minds an error in each."""
+
+import numpy as np
+from scipy.special import softmax
+
+from .arrays import Floats
+from .loss import probes
+from .network import Network
+from .tune import T
+from .problem import Goal
+
+CURVE_POINTS = 256
+
+
+class Sample:
+    """Synapses are numbered through the network, neuron by neuron.
+
+    `signals` (signals, rows) are clamped; `values` (synapses, rows) are the synapses' results, and
+    `stiffness` (neurons, rows) is the curvature of the mean loss along each neuron's sum.
+    """
+
+    def __init__(self, network: Network, x: Floats, weights: Floats, goal: Goal) -> None:
+        self.network, self.x, self.weights, self.goal = network, x, weights / weights.sum(), goal
+        self.inputs = inputs = len(network.inputs)
+        self.synapses = [synapse for neuron in network.neurons for synapse in neuron.synapses]
+        self.source = np.array([synapse.source for synapse in self.synapses], np.int64)
+        counts = [len(neuron.synapses) for neuron in network.neurons]
+        self.target = np.repeat(np.arange(len(counts)), counts)
+        biases = np.array([neuron.bias for neuron in network.neurons])
+        self.signals = np.r_[x.T, np.repeat(biases[:, None], len(x), axis=1)]
+        self.values = np.empty((len(self.source), len(x)))
+        self.curves: dict[int, tuple[Floats, Floats]] = {}
+        slopes = {}
+        for signal in np.unique(self.source):
+            slopes |= self._read(signal)
+        self.outputs = (self.signals[-network.output_count :].T - goal.centre) / goal.spread
+        self.stiffness = self._stiffness(slopes)
+
+    def readers(self, signal: int) -> Floats:
+        return np.flatnonzero(self.source == signal)
+
+    def teaching(self) -> Floats:
+        """The network's own answers, in the form of the goal's targets."""
+        return softmax(self.outputs, axis=1) if self.goal.classify else self.outputs
+
+    def _read(self, signal: int) -> dict[int, Floats]:
+        """Evaluate a signal's synapses on a grid and interpolate. Returns slopes, if it is hidden."""
+        low, high = self.network.ranges[signal]
+        raw = self.signals[signal].copy()
+        x = self.signals[signal] = np.clip(raw, low, high)
+        grid = np.union1d(np.linspace(low, high, CURVE_POINTS), x[:CURVE_POINTS])
+        cell = np.clip(np.searchsorted(grid, x) - 1, 0, len(grid) - 2)
+        gaps = np.diff(grid)
+        fraction = (x - grid[cell]) / gaps[cell]
+        slopes = {}
+        banks = {self.synapses[index].bank for index in self.readers(signal)}
+        responses = {bank: bank.responses(grid) for bank in banks}
+        for index in self.readers(signal):
+            synapse = self.synapses[index]
+            curve = responses[synapse.bank] @ synapse.weights
+            rises = np.diff(curve)[cell]
+            self.curves[index] = grid, curve
+            self.values[index] = curve[cell] + fraction * rises
+            self.signals[self.inputs + self.target[index]] += self.values[index]
+            if signal >= self.inputs:
+                slopes[index] = rises / gaps[cell] * (raw == x)
+        return slopes
+
+    def _stiffness(self, slopes: dict[int, Floats]) -> Floats:
+        random = np.random.default_rng(0)
+        outputs = self.network.output_count
+        stiffness = np.zeros((len(self.network.neurons), len(self.x)))
+        rounds = 1 if outputs == 1 else 3
+        for _ in range(rounds):
+            errors = np.zeros_like(stiffness)
+            errors[-outputs:] = (
+                probes(self.outputs, self.weights, self.goal.classify, random) / self.goal.spread
+            ).T
+            for index in sorted(slopes, reverse=True):
+                errors[self.source[index] - self.inputs] += (
+                    errors[self.target[index]] * slopes[index]
+                )
+            stiffness += errors**2 / rounds
+        # An error large enough leaves the flat stretch that a row happens to lie on.
+        return stiffness + T.flat * stiffness.mean(axis=1, keepdims=True) + 1e-300
