@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -19,6 +20,11 @@ from wavelut.model.errors import WavelutError
 PINS = {"yosys": "0.69", "verilator": "5.052", "iverilog": "13"}
 PROGRAMS = ("yosys", "verilator", "iverilog", "vvp")
 INSTALL_SECONDS = 1800
+# These two cannot run from a path with a space, so there they run through a link with a plain one.
+_THROUGH_LINK = {
+    "iverilog": '"$env/bin/iverilog" -B"$link/env/lib/ivl" -BM"$env/lib/ivl"',
+    "verilator": 'VERILATOR_ROOT="$link/env/share/verilator" "$link/env/bin/verilator_bin"',
+}
 
 Progress = Callable[[str], object]
 
@@ -133,17 +139,35 @@ def _download(specs: list[str], folder: Path) -> None:
     shutil.rmtree(downloads)
 
 
+def is_plain(path: Path) -> bool:
+    """Whether a path survives tools that hand it to a shell or to make without quotes."""
+    return bool(re.fullmatch(r"[\w/.+-]+", str(path.resolve()), re.ASCII))
+
+
 def _write_launchers() -> None:
+    if not is_plain(prefix()):
+        escaped = re.sub(r"([\s%|])", r"\\\1", str(prefix()))
+        for specs in prefix().glob("lib/gcc/*/*/specs"):
+            specs.write_bytes(specs.read_bytes().replace(bytes(prefix()), os.fsencode(escaped)))
     staging = home() / "bin.partial"
     staging.mkdir(exist_ok=True)
     for name in PROGRAMS:
         script = staging / name
-        script.write_text(_launcher(name), encoding="utf-8")
+        script.write_bytes(os.fsencode(_launcher(name)))
         script.chmod(0o755)
     staging.rename(launchers())
 
 
 def _launcher(name: str) -> str:
-    programs = prefix() / "bin"
-    command = shlex.quote(str(programs / name))
-    return f'#!/bin/sh\nPATH={shlex.quote(str(programs))}:"$PATH" exec {command} "$@"\n'
+    """A script that starts a program with the environment's compiler, make and Perl on PATH."""
+    lines = ["#!/bin/sh", f"env={shlex.quote(str(prefix()))}", 'export PATH="$env/bin:$PATH"']
+    if is_plain(prefix()) or name not in _THROUGH_LINK:
+        lines.append(f'exec "$env/bin/{name}" "$@"')
+    else:
+        lines += [
+            "link=$(mktemp -d /tmp/wavelut-XXXXXXXX) || exit",
+            """trap 'rm -f "$link/env"; rmdir "$link"' EXIT""",
+            'ln -s "$env" "$link/env"',
+            f'{_THROUGH_LINK[name]} "$@"',
+        ]
+    return "\n".join([*lines, ""])

@@ -98,8 +98,7 @@ def folder() -> Path:
 @contextmanager
 def workspace() -> Iterator[Path]:
     """A temporary folder in which to run tools on files with plain names."""
-    # Several tools hand their paths to a shell or to make without quoting them.
-    plain = re.fullmatch(r"[\w/.+-]+", str(Path(tempfile.gettempdir()).resolve()), re.ASCII)
+    plain = toolchain.is_plain(Path(tempfile.gettempdir()))
     with tempfile.TemporaryDirectory(prefix="wavelut-", dir=None if plain else "/tmp") as name:
         yield Path(name)
 

@@ -4,7 +4,6 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from programs import random_codes
 
 from wavelut.flow.synthesis import synthesize
@@ -13,13 +12,11 @@ from wavelut.sim.verify import Reference, check_netlist, check_rtl
 
 
 def reference_for(program, rows=40, vectors=50):
-    """A Reference whose float network is the Program itself, give or take a third of a step."""
+    """A Reference for a Program with unscaled ports. Its float network is a third of a step off."""
     columns = [port.column for port in program.inputs]
-    codes = random_codes(program, rows)
-    x = np.column_stack([port.decode(code) for port, code in zip(program.inputs, codes.T, strict=True)])
-    steps = np.array([output.port.scale for output in program.outputs])
-    predictions = program.predict(x, columns) + steps / 3
-    return Reference(program, columns, x, predictions, list(steps / 2), vectors)
+    x = random_codes(program, rows).astype(float)
+    predictions = program.predict(x, columns) + 1 / 3
+    return Reference(program, columns, x, predictions, [0.5] * len(program.outputs), vectors)
 
 
 @dataclass

@@ -1,0 +1,110 @@
+"""Synthesis and placement of HDL that did not come from a Program."""
+
+from functools import cache
+
+import pytest
+
+from wavelut.flow.netlist import Cost
+from wavelut.flow.parts import parse
+from wavelut.flow.placement import SEEDS, place, why_not_placeable
+from wavelut.flow.synthesis import reference_cost, synthesize
+from wavelut.model.errors import WavelutError
+
+pytestmark = pytest.mark.usefixtures("tools")
+
+ADDER = """module adder(input clk, input [7:0] a, b, output reg [7:0] y);
+always @(posedge clk) y <= a + b;
+endmodule"""
+HUNGRY = """module hungry(input clk, input [7:0] a, b, output reg [15:0] y, output reg [7:0] z);
+reg [7:0] rom [0:511]; integer k;
+initial for (k = 0; k < 512; k = k + 1) rom[k] = k * k >> 3;
+always @(posedge clk) begin y <= a * b; z <= rom[{a, b[0]}]; end
+endmodule"""
+
+
+@cache
+def adder(family):
+    return synthesize(ADDER, "adder", family)
+
+
+@pytest.mark.parametrize("family", ["ecp5", "ice40"])
+def test_an_adder_costs_a_lut_and_a_flip_flop_for_each_bit(family):
+    assert adder(family).cost == Cost(8, 8, 0, 0)
+    assert not adder(family).is_placed
+
+
+def test_the_reference_cost_counts_inverters_and_shift_registers():
+    source = """module delay(input clk, a, b, output y, z);
+    reg [15:0] line; always @(posedge clk) line <= {line, a};
+    assign y = line[15], z = !b;
+    endmodule"""
+    assert reference_cost(source, "delay") == Cost(2, 0)
+
+
+@pytest.mark.parametrize(
+    "family", ["ecp5", *(pytest.param(name, marks=pytest.mark.slow) for name in ("xc7", "ice40"))]
+)
+def test_no_dsp_or_block_ram_is_inferred(family):
+    cost = synthesize(HUNGRY, "hungry", family).cost
+    assert (cost.dsps, cost.rams) == (0, 0)
+    assert cost.luts > 50
+
+
+def test_dsps_and_block_rams_are_counted():
+    kinds = ["DSP48E1", "MULT18X18D", "RAMB18E1", "DP16KD", "SB_RAM40_4K", "RAM64M"]
+    cells = {kind: {"type": kind, "parameters": {}} for kind in kinds}
+    assert Cost.of({"cells": cells}) == Cost(luts=4, ffs=0, dsps=2, rams=3)
+
+
+def test_bad_hdl_and_bad_names_are_refused():
+    with pytest.raises(WavelutError, match=r"(?s)yosys failed.*syntax error"):
+        synthesize("module adder(; endmodule", "adder", "ecp5")
+    with pytest.raises(WavelutError, match="'a; stat' is not a module name"):
+        synthesize(ADDER, "a; stat", "ecp5")
+
+
+def test_placement_is_repeatable_and_gives_an_unpinned_bitstream():
+    first, second = (place(adder("ice40"), parse("hx1k"), clock_mhz=50) for _ in range(2))
+    assert first == second
+    assert first.met and first.netlist.is_placed
+    assert first.summary()["bitstream"] == "adder.unpinned.bit"
+    assert b"\x7e\xaa\x99\x7e" in first.bitstream[:16]  # the iCE40's preamble
+
+
+def test_a_missed_clock_gives_the_best_fmax_and_no_bitstream():
+    plain = place(adder("ice40"), parse("hx1k"))
+    missed = place(adder("ice40"), parse("hx1k"), clock_mhz=1.7 * plain.fmax_mhz)
+    assert plain.met and not missed.met
+    assert missed.bitstream is None
+    assert missed.seed in SEEDS
+    assert plain.fmax_mhz <= missed.fmax_mhz < missed.clock_mhz
+
+
+def test_fmax_covers_paths_between_ports():
+    source = (
+        "module product(input clk, input [7:0] a, b, output [7:0] y); assign y = a * b; endmodule"
+    )
+    slow = place(synthesize(source, "product", "ice40"), parse("hx1k"))
+    assert slow.fmax_mhz < 200
+
+
+def test_refusals_name_their_cause(tmp_path):
+    assert why_not_placeable(parse("hx8k")) is None
+    with pytest.raises(WavelutError, match="no placer for Xilinx parts"):
+        place(adder("ecp5"), parse("xc7vx485t"))
+    with pytest.raises(WavelutError, match="a positive number of MHz, not nan"):
+        place(adder("ice40"), parse("hx1k"), clock_mhz=float("nan"))
+    with pytest.raises(WavelutError, match=r"cannot read the pins file .*absent\.pcf"):
+        place(adder("ice40"), parse("hx1k"), pins=tmp_path / "absent.pcf")
+    (tmp_path / "short.pcf").write_text("set_io clk 21\n")
+    with pytest.raises(WavelutError, match=r"IO '.*' is unconstrained in PCF"):
+        place(adder("ice40"), parse("hx1k"), pins=tmp_path / "short.pcf")
+
+
+def test_a_core_too_large_for_its_part():
+    source = """module wide(input clk, input [199:0] a, output [199:0] y);
+    assign y = ~a;
+    endmodule"""
+    message = "with its port registers, the core needs 399 LUTs, and lp384 has 384"
+    with pytest.raises(WavelutError, match=message):
+        place(synthesize(source, "wide", "ice40"), parse("lp384"))

@@ -1,0 +1,143 @@
+import os
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import find_libpython
+import pytest
+from cores import Core, reference_for
+from programs import small_program
+
+from wavelut.flow import toolchain
+from wavelut.flow import tools as runner
+from wavelut.model.errors import WavelutError
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """An empty cache under an awkward name, with no tool named by a variable."""
+    monkeypatch.setenv("WAVELUT_TOOLS", str(tmp_path / "my dir" / "é"))
+    for name in runner.NAMES:
+        monkeypatch.delenv(runner.variable(name), raising=False)
+
+
+@pytest.fixture
+def downloads(cache, monkeypatch):
+    """The downloads so far. Each only makes programs that print their arguments."""
+    made = []
+
+    def download(specs, folder):
+        made.append(specs)
+        (folder / "bin").mkdir(parents=True)
+        for name in (*toolchain.PROGRAMS, "python"):
+            script(folder / "bin" / name, 'echo "$@"')
+
+    monkeypatch.setattr(toolchain, "_download", download)
+    return made
+
+
+def script(path, body):
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return str(path)
+
+
+def test_every_tool_is_listed_with_its_version(tools):
+    listed = {entry.name: entry for entry in runner.listing()}
+    for name, pin in toolchain.PINS.items():
+        assert listed[name].version.startswith(pin) or runner.variable(name) in os.environ
+    assert listed["nextpnr-ecp5"].version[0].isdigit()
+
+
+def test_a_missing_tool_says_how_to_get_it(cache, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(runner.MissingTool, match="run `wavelut tools install`, or set YOSYS"):
+        runner.find("yosys")
+    with pytest.raises(runner.MissingTool, match="apt install ghdl"):
+        runner.find("ghdl")
+    with pytest.raises(runner.MissingTool, match="wavelut tools install"):
+        runner.folder()
+    assert "not installed" in runner.listing()[0].problem
+
+
+def test_variables_win(downloads, tmp_path, monkeypatch):
+    for name in "YOSYS", "VERILATOR", "IVERILOG", "NEXTPNR_ECP5":
+        monkeypatch.setenv(name, script(tmp_path / name, f"echo my {name}"))
+    runner.ensure()
+    assert not toolchain.is_installed()
+    assert runner.run("nextpnr-ecp5", [], tmp_path) == "my NEXTPNR_ECP5\n"
+    assert runner.find("vvp") == [str(tmp_path / "vvp")]
+    monkeypatch.setenv("YOSYS", str(tmp_path / "absent"))
+    with pytest.raises(WavelutError, match=r"YOSYS is set to '.*absent', which is not a program"):
+        runner.find("yosys")
+
+
+def test_concurrent_installs_download_once_and_expose_only_the_tools(downloads, tmp_path):
+    messages = []
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(toolchain.install, [messages.append] * 3, timeout=60))
+    assert len(downloads) == 1
+    assert sum("Installing yosys 0.69" in message for message in messages) == 1
+    assert {path.name for path in runner.folder().iterdir()} == set(toolchain.PROGRAMS)
+    assert runner.run("yosys", ["a  b"], tmp_path) == "a  b\n"
+
+
+def test_an_interrupted_install_counts_as_none_and_is_redone(downloads, monkeypatch):
+    def interrupted(specs, folder):
+        (folder / "half").mkdir(parents=True)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(toolchain, "_download", interrupted)
+        toolchain.install()
+    assert not toolchain.is_installed()
+    toolchain.install()
+    assert toolchain.is_installed()
+    assert not (toolchain.prefix() / "half").exists()
+
+
+def test_a_cache_that_cannot_be_written(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("WAVELUT_TOOLS", str(tmp_path / "file"))
+    with pytest.raises(WavelutError, match="Set WAVELUT_TOOLS to a folder that you can write"):
+        toolchain.install()
+
+
+def test_a_failing_tool_is_quoted_and_logged(tmp_path, monkeypatch):
+    monkeypatch.setenv("YOSYS", script(tmp_path / "y", "echo chat; echo ERROR: no top; exit 3"))
+    with pytest.raises(runner.ToolFailure, match=r"^yosys failed with status 3:\n  ERROR: no top$"):
+        runner.run("yosys", [], tmp_path)
+    assert (tmp_path / "yosys.log").read_text() == "chat\nERROR: no top\n"
+
+
+def test_a_tool_that_hangs_is_ended(tmp_path):
+    with pytest.raises(runner.ToolFailure, match=r"sleep did not finish within 0\.1 s"):
+        runner.execute("sleep", ["sleep", "600"], tmp_path, timeout=0.1)
+
+
+def test_stop_all_ends_the_tools_of_other_threads(tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "_stopping", threading.Event())
+    with ThreadPoolExecutor() as pool:
+        job = pool.submit(runner.execute, "sleep", ["sleep", "600"], tmp_path, timeout=60)
+        threading.Timer(0.2, runner.stop_all).start()
+        assert isinstance(job.exception(timeout=30), KeyboardInterrupt)
+
+
+def test_a_workspace_has_a_plain_name_and_goes_away(tmp_path, monkeypatch):
+    (tmp_path / "my dir").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "my dir"))
+    with runner.workspace() as work:
+        assert work.is_dir()
+        assert " " not in str(work)
+    assert not work.exists()
+
+
+@pytest.mark.slow
+def test_a_real_install_under_a_space_on_a_python_without_its_library(cache, tmp_path, monkeypatch):
+    monkeypatch.setattr(find_libpython, "find_libpython", lambda: None)
+    runner.ensure()
+    assert toolchain.embeddable_python()[0].is_relative_to(toolchain.home())
+    core = Core(reference_for(small_program()), tmp_path)
+    checks = [core.check_rtl("icarus"), core.check_rtl("verilator")]
+    checks.append(core.check_netlist(core.synthesize("ecp5")))
+    assert [check.status for check in checks] == ["passed"] * 3
