@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from copy import deepcopy
 from dataclasses import asdict
 
 from wavelut.flow import parts, synthesis, tools
@@ -30,7 +31,7 @@ class Jobs:
         self.options = options_of(RTL.load(folder))
         self.verilog = folder.read(f"rtl/{self.options.name}.v").decode(errors="replace")
         self.origin = RESULTS.origin(folder)
-        earlier = RESULTS.current(folder)
+        earlier = deepcopy(RESULTS.current(folder))
         if not earlier:
             records.drop_results(folder)
         self.rtl: Json = earlier["rtl"] if earlier else {}

@@ -3,6 +3,7 @@
 import io
 import json
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,9 @@ from .options import Options
 Json = dict[str, Any]
 ROWS = "rows.npz"
 REPORT = "report.json"
-INTERFACE = "rtl/interface.json"
+
+# A record is checked against all before it, and a model has megabytes. Readers share the result.
+_parse = lru_cache(maxsize=8)(json.loads)
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Record:
             return None
         if not folder.has(self.name):
             return None
-        stored = json.loads(folder.read_intact(self.name, self.step))
+        stored = _parse(folder.read_intact(self.name, self.step))
         if stored["format"] != FORMAT:
             raise WavelutError(f"{folder.path / self.name} has an unknown format")
         # The rows are large, so only the steps that use them compare them.
@@ -83,7 +86,7 @@ def with_options(options: Options, **content: Any) -> Json:
 
 
 def rtl_files(name: str) -> list[str]:
-    return [f"rtl/{name}.v", f"rtl/{name}.vhd", INTERFACE]
+    return [f"rtl/{name}.v", f"rtl/{name}.vhd", "rtl/interface.json"]
 
 
 def drop_results(folder: Folder) -> None:
