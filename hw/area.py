@@ -7,6 +7,9 @@ from .cells import ONE, ZERO, Add, Bit, Cell, Force, Greater, Lookup, Select, Wo
 from .families import Family
 from .pipeline import Pipeline
 
+# Now and then synthesis builds what two tables have in common, and then folds neither.
+_FOLDED_BIT = 1.06
+
 
 class Cost(NamedTuple):
     luts: int
@@ -76,7 +79,7 @@ class _Tally:
             table, index = term
             total, term = _resolved(total), _resolved(term)
             if total[0] and term[0]:
-                luts += 1
+                luts += _FOLDED_BIT if cell.folded else 1
             elif cell.folded and term[0] and isinstance(table, Lookup):
                 truth = _columns(table.entries, table.width)[index]
                 luts += self.column(table, truth ^ total[1] * _all_ones(len(table.entries)))

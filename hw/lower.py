@@ -1,5 +1,6 @@
 """Lowers a Program to cells, in one of several styles."""
 
+import sys
 from dataclasses import dataclass, replace
 
 from wavelut.model.program import Argmax, Input, Operation, Program, Sum, Table, Window
@@ -15,13 +16,15 @@ from .values import START, Function, Number, Value
 class Style:
     """The choices that trade LUTs against flip-flops and latency.
 
+    `period` is the clock's, in nanoseconds.
     `chain` is the most tables in one chain of adders, and `patient` lets a chain wait for its best
     head. `clamp_stages` is the most registers that a saturation gets so as to need no LUTs. If
     `late`, neurons run just before they are read and their inputs wait, not their results.
     """
 
-    chain: int
-    patient: bool = False
+    period: float
+    chain: int = sys.maxsize
+    patient: bool = True
     clamp_stages: int = 2
     late: bool = False
 
@@ -34,8 +37,8 @@ class Logic:
     outputs: list[Word]
 
 
-def lower(program: Program, family: Family, period: float, style: Style) -> Logic:
-    return _Lowering(program, Builder(family, period), style).logic()
+def lower(program: Program, family: Family, style: Style) -> Logic:
+    return _Lowering(program, Builder(family, style.period), style).logic()
 
 
 class _Lowering:

@@ -1,6 +1,7 @@
 """Decides where the registers go, for a clock. A schedule never changes a result."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -13,19 +14,19 @@ from .families import Family, find_family
 from .lower import Logic, Style, lower
 from .pipeline import Pipeline
 
-DEFAULT_CLOCK_MHZ = 100.0
+# Without a clock to meet, the longer period serves cores that would have too many flip-flops.
+DEFAULT_PERIODS_NS = (10.0, 12.5)
 
+# A flip-flop's price in LUTs, and what it costs on top beyond the core's share of them.
 _FF_PRICE = 0.02
-_EXCESS_FF_PRICE = 0.15
-_FFS_PER_LUT = 0.62
-_FFS_PER_LUT_IF_SMALL = 1.15
-_FEW_FFS = 300
-_NS_WORTH_THE_AREA = 100.0
+_EXCESS_FF_PRICE = 0.25
+# With a clock given, this much latency is as bad as twice the logic.
+_LATENCY_SCALE_NS = 100.0
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """A Program as pipelined logic that takes a sample on every clock."""
+    """A Program as pipelined logic that takes a sample on every clock. `cost` is an estimate."""
 
     pipeline: Pipeline
     cost: Cost
@@ -50,45 +51,55 @@ def schedule(
     if clock_mhz is not None and not 0 < clock_mhz < math.inf:
         raise WavelutError(f"a clock must be a positive number of MHz, not {clock_mhz}")
     target = find_family(family)
-    period = 1000 / (clock_mhz or DEFAULT_CLOCK_MHZ)
 
     @cache
     def plan(style: Style) -> Schedule:
-        pipeline = Pipeline(lower(program, target, period, style), late=style.late)
+        pipeline = Pipeline(lower(program, target, style), late=style.late)
         return Schedule(pipeline, count(pipeline, target))
 
     def price(style: Style) -> float:
-        planned = plan(style)
-        delay = planned.latency * period if clock_mhz else 0
-        return _area(planned.cost) * (1 + delay / _NS_WORTH_THE_AREA)
+        cost = plan(style).cost
+        area = cost.luts + _FF_PRICE * cost.ffs + _EXCESS_FF_PRICE * _excess_ffs(cost)
+        delay = plan(style).latency * style.period if clock_mhz else 0
+        return area * (1 + delay / _LATENCY_SCALE_NS)
 
-    choices = _choices(program, target)
-    best = Style(**{name: options[0] for name, options in choices.items()})
-    for name, options in choices.items():
-        best = min((replace(best, **{name: option}) for option in options), key=price)
+    # This style has the fewest LUTs where tables fold. The others save flip-flops or time.
+    best = Style(1000 / clock_mhz if clock_mhz else DEFAULT_PERIODS_NS[0])
+    for name, options in _alternatives(program, target, fixed_clock=bool(clock_mhz)):
+        if not clock_mhz and target.folds and not _excess_ffs(plan(best).cost):
+            break
+        best = min(best, *(replace(best, **{name: option}) for option in options), key=price)
     return plan(best)
 
 
-def _area(cost: Cost) -> float:
-    """In LUTs. Flip-flops are nearly free until they outgrow their share."""
-    share = max(_FFS_PER_LUT * cost.luts, min(_FFS_PER_LUT_IF_SMALL * cost.luts, _FEW_FFS))
-    return cost.luts + _FF_PRICE * cost.ffs + _EXCESS_FF_PRICE * max(cost.ffs - share, 0)
+def _excess_ffs(cost: Cost) -> float:
+    """A small core may have a flip-flop or more for each LUT, and a large one 0.62."""
+    share = max(0.62 * cost.luts, min(1.1 * cost.luts + 20, 320))
+    return max(cost.ffs - share, 0)
 
 
-def _choices(program: Program, family: Family) -> dict[str, list[Any]]:
-    """For each field of a Style, the values that can make a difference, the likeliest first."""
-    operations, ranges = program.operations, program.ranges
-    terms = max((len(step.sources) for step in operations if isinstance(step, Sum)), default=1)
-    chains = [max(terms, 1), *(length for length in (16, 8, 4, 2, 1) if length < terms)]
-    widths = [
-        (ranges[step.source].high >> step.shift).bit_length()
+def _alternatives(
+    program: Program, family: Family, *, fixed_clock: bool
+) -> Iterator[tuple[str, list[Any]]]:
+    """The fields of a Style that can make a difference, each with the values to try."""
+    operations = program.operations
+    hidden_addresses = [
+        (program.ranges[step.source].high >> step.shift).bit_length()
         for step in operations
         if isinstance(step, Table) and not isinstance(operations[step.source], Input)
     ]
-    windows = any(isinstance(step, Window) for step in operations)
-    return {
-        "late": [False, True],
-        "chain": chains,
-        "clamp_stages": [2, 1, 0] if widths or windows else [2],
-        "patient": [False, True] if max(widths, default=0) > family.term_inputs else [False],
-    }
+    terms = max((len(step.sources) for step in operations if isinstance(step, Sum)), default=0)
+    chains = [length for length in (16, 8, 4, 2, 1) if length < terms]
+    if not fixed_clock and family.folds:
+        yield "period", list(DEFAULT_PERIODS_NS[1:])
+        chains = [length for length in chains if length > 4]
+    if max(hidden_addresses, default=0) > family.term_inputs:
+        yield "patient", [False]
+    if chains:
+        yield "chain", chains
+    yield "late", [True]
+    if hidden_addresses or any(isinstance(step, Window) for step in operations):
+        yield "clamp_stages", [1, 0]
+    if chains and fixed_clock:
+        # A stage that no saturation ends may now be saved by shorter chains.
+        yield "chain", chains
