@@ -6,11 +6,11 @@ in flight. The logic is LUTs, carry chains and flip-flops:
 a lower `clock_mhz` gives fewer flip-flops and a shorter latency.
 """
 
-import operator
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import count, groupby
+from numbers import Integral
 from typing import Any, Self
 
 from amaranth.hdl import Cat, Const, Module, Mux, Shape, Signal, Value
@@ -139,12 +139,12 @@ class _Datapath(wiring.Component):
                     runs += [Const(level, 1) for level in indices]
             return Cat(runs)
 
-        children = defaultdict(list)
+        children, numbers = defaultdict(list), count()
         for cell in section.cells:
             if child := self._child(cell):
                 children[child].append(cell)
             else:
-                result = _build(m, cell, [wires(word) for word in cell.operands])
+                result = _build(m, cell, [wires(word) for word in cell.operands], numbers)
                 m.d.comb += values[cell].eq(result)
         for (kind, key), cells in children.items():
             part, results = section.part(cells)
@@ -190,7 +190,8 @@ class Layer(_Datapath):
         family: str | None = None,
     ) -> Self:
         """`yn = biases[n] + tables[n][0][x0] + tables[n][1][x1] + ...`"""
-        return cls._of_sums(tables, biases or [0] * len(tables), clock_mhz, family)
+        biases = [0] * len(tables) if biases is None else biases
+        return cls._of_sums(tables, biases, clock_mhz, family)
 
     def _child(self, cell: Cell) -> tuple[type[_Datapath], Hashable] | None:
         return (Neuron, cell.owner.neuron) if cell.owner else None
@@ -209,11 +210,11 @@ class Network(_Datapath):
         return (Layer, cell.owner.layer) if cell.owner else None
 
 
-def _build(m: Module, cell: Cell, operands: list[Value]) -> Value:
+def _build(m: Module, cell: Cell, operands: list[Value], numbers: Iterator[int]) -> Value:
     match cell:
         case Lookup():
             synapse = Synapse(cell.entries, name=_name(cell))
-            m.submodules += synapse
+            m.submodules[f"synapse{next(numbers)}"] = synapse
             m.d.comb += synapse.address.eq(operands[0])
             return synapse.value
         case Add():
@@ -268,7 +269,13 @@ def _cells_in(words: Sequence[Word]) -> dict[Cell, None]:
 def _checked(entries: Sequence[int]) -> tuple[int, ...]:
     if len(entries) < 2 or len(entries).bit_count() != 1:
         raise WavelutError(f"a table needs 2, 4, 8, ... entries, not {len(entries)}")
-    return tuple(map(operator.index, entries))
+    return _integers(entries)
+
+
+def _integers(numbers: Sequence[int]) -> tuple[int, ...]:
+    if not all(isinstance(number, Integral) for number in numbers):
+        raise WavelutError("table entries and biases must be whole numbers")
+    return tuple(map(int, numbers))
 
 
 def _layer_program(rows: Sequence[Sequence[Sequence[int]]], biases: Sequence[int]) -> Program:
@@ -279,11 +286,14 @@ def _layer_program(rows: Sequence[Sequence[Sequence[int]]], biases: Sequence[int
         Input(f"x{k}", Port(f"x{k}", width_of(0, size - 1))) for k, size in enumerate(sizes.pop())
     ]
     sums = []
-    for row, (tables, bias) in enumerate(zip(rows, biases, strict=True)):
+    for row, (tables, bias) in enumerate(zip(rows, _integers(biases), strict=True)):
         first = len(operations)
         operations += [Table(f"y{row} x{k}", k, 0, _checked(t)) for k, t in enumerate(tables)]
         sums.append(len(operations))
         operations.append(Sum(f"y{row}", tuple(range(first, len(operations))), bias))
-    ranges = Program(tuple(operations), ()).ranges
+    try:
+        ranges = Program(tuple(operations), ()).ranges
+    except ValueError as error:
+        raise WavelutError(str(error)) from error
     ports = [Port(operations[at].name, ranges[at].width, ranges[at].signed) for at in sums]
     return Program(tuple(operations), tuple(map(Output, sums, ports)))

@@ -59,8 +59,8 @@ class Family:
         return self.lut_inputs - self.folds
 
 
-_XILINX = Sizes(0.7, 0.7)
-_ECP5 = Family("ecp5", 4, Sizes(0.3, 1.2, 0.5), Delays(0.6, 0.75, 1.15, 0.03, 0.35, 4, 0.12))
+_XILINX = Sizes(0.55, 0.6)
+_ECP5 = Family("ecp5", 4, Sizes(0.35, 2.6, 0.5), Delays(0.6, 0.75, 1.15, 0.03, 0.35, 4, 0.12))
 _FAMILIES = {
     family.name: family
     for family in (

@@ -1,0 +1,48 @@
+import pytest
+from programs import layered_program, small_program
+
+from wavelut.flow import parts
+from wavelut.flow.placement import place
+from wavelut.flow.synthesis import synthesize
+from wavelut.hw.export import verilog
+from wavelut.hw.schedule import schedule
+from wavelut.model.errors import WavelutError
+
+
+def test_a_higher_clock_takes_more_stages_and_flip_flops():
+    program = layered_program(0, 8, [6], 2)
+    slow, medium, fast = (schedule(program, clock_mhz=clock) for clock in (25, 150, 350))
+    assert 1 == slow.latency < medium.latency < fast.latency
+    assert slow.cost.ffs < medium.cost.ffs < fast.cost.ffs
+
+
+def test_a_faster_family_takes_fewer_stages():
+    program = layered_program(0, 8, [6], 2)
+    xcup, ice40 = (schedule(program, clock_mhz=100, family=name) for name in ("xcup", "ice40"))
+    assert xcup.latency < ice40.latency
+
+
+@pytest.mark.parametrize(("inputs", "hidden"), [(4, [30]), (8, [24, 8])])
+def test_large_cores_have_few_flip_flops_by_default(inputs, hidden):
+    cost = schedule(layered_program(0, inputs, hidden, 1)).cost
+    assert cost.luts > 500
+    assert cost.ffs < 0.7 * cost.luts
+
+
+@pytest.mark.parametrize("clock_mhz", [0, -5, float("nan"), float("inf")])
+def test_an_impossible_clock_is_refused(clock_mhz):
+    with pytest.raises(WavelutError, match="a clock must be a positive number of MHz"):
+        schedule(small_program(), clock_mhz=clock_mhz)
+
+
+def test_an_unknown_family_is_refused():
+    with pytest.raises(WavelutError, match="unknown FPGA family 'max10'; choose from xcup, xc7"):
+        schedule(small_program(), family="max10")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("clock_mhz", [50, 100, 150, 200, 350])
+def test_the_clock_is_met_on_an_ecp5(tools, clock_mhz):
+    text = verilog(layered_program(1, 16, [], 7, fan_in=5), name="core", clock_mhz=clock_mhz)
+    netlist = synthesize(text, "core", "ecp5")
+    assert place(netlist, parts.parse("LFE5U-85F-8BG756C"), clock_mhz=clock_mhz).met
