@@ -9,6 +9,7 @@ from .pipeline import Pipeline
 
 # Now and then synthesis builds what two tables have in common, and then folds neither.
 _FOLDED_BIT = 1.06
+_COMPARED_BIT = 0.6
 
 
 class Cost(NamedTuple):
@@ -47,7 +48,8 @@ class _Tally:
             case Force():
                 return self.force(cell, needed.bit_count())
             case Greater():
-                return self.family.sizes.comparison_bit * len(cell.operands[0])
+                width = len(cell.operands[0])
+                return width + 1 if cell.subtracts else _COMPARED_BIT * width
             case Select():
                 pairs = enumerate(zip(*cell.operands[1:], strict=True))
                 return sum(needed >> k & 1 for k, (a, b) in pairs if a != b and (a[0] or b[0]))

@@ -118,8 +118,14 @@ class Builder:
         if low < 0 <= high:
             # Exchanging the sign bits turns a signed comparison into an unsigned one.
             words = [words[0][:-1] + words[1][-1:], words[1][:-1] + words[0][-1:]]
-        time = self.after(max(left.ready, right.ready), self.delays.add(width))
-        return Number(self.place(Greater(f"wins {name}", 1, tuple(words)), time), 0, 1, time)
+        # Synthesis packs a comparison into fewer wide LUTs than a subtraction, but on narrow LUTs
+        # it adds a slow test for equality.
+        compare = self.delays.add(width) + self.delays.table(7, 0)
+        subtracts = not self.family.folds or compare > self.budget
+        delay = self.delays.add(width) if subtracts else compare
+        time = self.after(max(left.ready, right.ready), delay)
+        wins = self.place(Greater(f"wins {name}", 1, tuple(words), subtracts), time)
+        return Number(wins, 0, 1, time)
 
     def select(self, name: str, condition: Number, chosen: Number, other: Number) -> Number:
         low, high = min(chosen.low, other.low), max(chosen.high, other.high)

@@ -79,8 +79,11 @@ class Force(Cell):
         return needed, -1
 
 
+@dataclass(eq=False, repr=False)
 class Greater(Cell):
-    """`left > right`, unsigned."""
+    """`left > right`, unsigned. If it `subtracts`, it is the borrow of `right - left`."""
+
+    subtracts: bool
 
 
 class Select(Cell):

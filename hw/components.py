@@ -233,6 +233,10 @@ def _build(m: Module, cell: Cell, operands: list[Value], numbers: Iterator[int])
             word, flags = operands
             flag = flags.any() if len(flags) > 1 else flags
             return Mux(flag, Const(-cell.level, cell.width), word)
+        case Greater(subtracts=True):
+            difference = Signal(len(operands[0]) + 1, name=_name(cell))
+            m.d.comb += difference.eq(operands[1] - operands[0])
+            return difference[-1]
         case Greater():
             return operands[0] > operands[1]
         case Select():

@@ -36,7 +36,6 @@ class Sizes:
 
     # For each two-way choice in a table that is too wide for one LUT.
     multiplexer: float
-    comparison_bit: float
     # Beside one LUT for each bit, where tables do not fold.
     adder_extra: float = 0.0
 
@@ -59,15 +58,15 @@ class Family:
         return self.lut_inputs - self.folds
 
 
-_XILINX = Sizes(0.55, 0.6)
-_ECP5 = Family("ecp5", 4, Sizes(0.35, 2.6, 0.5), Delays(0.6, 0.75, 1.15, 0.03, 0.35, 4, 0.12))
+_XILINX = Sizes(0.55)
+_ECP5 = Family("ecp5", 4, Sizes(0.35, 0.5), Delays(0.55, 0.75, 1.3, 0.025, 0.35, 4, 0.12))
 _FAMILIES = {
     family.name: family
     for family in (
         Family("xcup", 6, _XILINX, Delays(0.3, 0.35, 0.65, 0.01, 0.2, 6, 0.05)),
         Family("xc7", 6, _XILINX, Delays(0.6, 0.6, 1.1, 0.03, 0.3, 6, 0.08)),
         _ECP5,
-        Family("ice40", 4, Sizes(0.7, 1.5), Delays(1.2, 1.3, 1.9, 0.15, 1.1, 4, 0.15)),
+        Family("ice40", 4, Sizes(0.7), Delays(1.2, 1.3, 1.9, 0.15, 1.1, 4, 0.15)),
     )
 }
 # With no part named, the logic is shaped for six-input LUTs and still meets its clock on an ECP5.

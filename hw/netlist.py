@@ -113,7 +113,7 @@ def read_design(
 
 
 class _Reader:
-    """A cell that drives a signal becomes a statement. Other cells are written where they are read."""
+    """A cell that drives a signal becomes a statement. Others are written where they are read."""
 
     def __init__(self, source: _nir.Netlist, netlist: Netlist) -> None:
         self.source = source

@@ -15,13 +15,14 @@ from .lower import Logic, Style, lower
 from .pipeline import Pipeline
 
 # Without a clock to meet, the longer period serves cores that would have too many flip-flops.
-DEFAULT_PERIODS_NS = (10.0, 12.5)
+DEFAULT_PERIODS_NS = (11.0, 13.5)
 
 # A flip-flop's price in LUTs, and what it costs on top beyond the core's share of them.
 _FF_PRICE = 0.02
 _EXCESS_FF_PRICE = 0.25
-# With a clock given, this much latency is as bad as twice the logic.
-_LATENCY_SCALE_NS = 100.0
+# A low clock is asked for to get a short latency. At this period a cycle is worth the whole core,
+# and its worth falls with the square of the period.
+_DEAR_PERIOD_NS = 45.0
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,8 @@ def schedule(
     def price(style: Style) -> float:
         cost = plan(style).cost
         area = cost.luts + _FF_PRICE * cost.ffs + _EXCESS_FF_PRICE * _excess_ffs(cost)
-        delay = plan(style).latency * style.period if clock_mhz else 0
-        return area * (1 + delay / _LATENCY_SCALE_NS)
+        cycle = min(style.period / _DEAR_PERIOD_NS, 1) ** 2 if clock_mhz else 0
+        return area * (1 + cycle * plan(style).latency)
 
     # This style has the fewest LUTs where tables fold. The others save flip-flops or time.
     best = Style(1000 / clock_mhz if clock_mhz else DEFAULT_PERIODS_NS[0])
@@ -99,7 +100,7 @@ def _alternatives(
         yield "chain", chains
     yield "late", [True]
     if hidden_addresses or any(isinstance(step, Window) for step in operations):
-        yield "clamp_stages", [1, 0]
+        yield "clamp_stages", [1, 0] if fixed_clock else [1]
     if chains and fixed_clock:
         # A stage that no saturation ends may now be saved by shorter chains.
         yield "chain", chains
