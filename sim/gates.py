@@ -67,7 +67,7 @@ class Cell:
         output to such an input, for the carry beside it, and that loop would stay undefined.
         """
         bits = [table >> address & 1 for address in range(1 << len(inputs))]
-        kept = []
+        kept: list[str] = []
         for net in reversed(inputs):
             stride = len(bits) >> len(kept) + 1
             low, high = (

@@ -8,7 +8,7 @@ from wavelut.model.arrays import Ints
 from wavelut.model.program import Input, Program, Table
 
 MAX_SEARCHED = 10_000
-_ROUNDS = 8
+_ROUNDS = 32
 _CANDIDATES = 8192
 # The most values of all operations that one trace may hold, which bounds memory and time.
 _TRACE_VALUES = 8_000_000
@@ -75,10 +75,11 @@ def search_codes(
 
     Reading a word is not enough, since rounding or an argmax may hide a small error in it. So each
     table's output is moved one step up and one down, and rows are kept where that reaches a port.
-    Kept rows lie near such thresholds, so the next candidates are variations on them.
+    Where that fails, a row that shows a large error is kept, and failing that one that reads the
+    word. Kept rows lie near thresholds, so the next candidates are variations on them.
     """
     hidden = {
-        index: np.ones((2, len(table.entries)), bool)
+        index: np.ones((len(_errors(table)), len(table.entries)), bool)
         for index, table in enumerate(program.operations)
         if isinstance(table, Table)
     }
@@ -96,6 +97,7 @@ def search_codes(
     kept = known[:0]
     for _ in range(_ROUNDS if boundaries and len(parents) else 0):
         candidates = np.column_stack([random.choice(codes, count) for codes in boundaries])
+        candidates[::4] = random_codes(program, len(candidates[::4]), random)
         redrawn = random.choice([1 / len(boundaries), 2 / len(boundaries), 1], (count, 1))
         inherited = random.random(candidates.shape) > redrawn
         candidates[inherited] = random.choice(parents, count)[inherited]
@@ -109,26 +111,35 @@ def search_codes(
         assert isinstance(table, Table)
         low, high = (end >> table.shift for end in program.ranges[table.source])
         words += high - low + 1
-        exposed += int(np.sum(~unexposed.any(axis=0)))
+        exposed += int(np.sum(~unexposed[:2].any(axis=0)))
     return Search(kept, exposed, words)
 
 
 def _expose(
     program: Program, trace: list[Ints], index: int, cone: list[int], hidden: np.ndarray
 ) -> Ints:
-    """The first row to expose each `hidden` error (down or up, word), which is then struck off."""
+    """The first row to expose each `hidden` (error, word), which is then struck off."""
     table = program.operations[index]
     assert isinstance(table, Table)
     addresses = trace[table.source] >> table.shift
+    errors = _errors(table)
     found = []
-    for unexposed, step in zip(hidden, (-1, 1), strict=True):
-        rows = np.flatnonzero(unexposed[addresses])
-        if len(rows):
-            rows = rows[_reaches_a_port(program, trace, index, cone, rows, step)]
+    for level, error in enumerate(errors):
+        rows = np.flatnonzero(hidden[level][addresses])
+        if error and len(rows):
+            rows = rows[_reaches_a_port(program, trace, index, cone, rows, error)]
         words, first = np.unique(addresses[rows], return_index=True)
-        unexposed[words] = False
+        for coarser in range(level, len(errors)):
+            if errors[coarser] * error >= 0:
+                hidden[coarser, words] = False
         found.append(rows[first])
     return np.concatenate(found)
+
+
+def _errors(table: Table) -> tuple[int, ...]:
+    """Errors in a word, the hardest to see first. 0 stands for merely reading it."""
+    large = max((max(table.entries) - min(table.entries)) // 2, 2)
+    return (-1, 1, -large, large, 0)
 
 
 def _reaches_a_port(

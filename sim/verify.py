@@ -146,7 +146,7 @@ def _check(
             observed = simulate(stimulus.plan(interface), work)
         expected = program.run(stimulus.codes)
         results = scoreboard.compare(observed, stimulus, expected, interface, design.delay)
-        real = np.array([results[cycle] for cycle in np.flatnonzero(stimulus.kinds == REAL)])
+        real = np.array([codes for at, codes in results.items() if stimulus.kinds[at] == REAL])
         scoreboard.check_agreement(
             real, interface, program, reference.predictions, reference.bounds
         )

@@ -57,6 +57,15 @@ def test_the_reported_coverage_is_true_even_behind_an_argmax():
     assert exposed > 0.95 * reference.search.words
 
 
+def test_words_whose_small_errors_cannot_show_are_still_read():
+    draft = Draft()
+    total = draft.add(Sum("total", (draft.input("a", 6), draft.input("b", 6))))
+    table = draft.add(Table("deep", total, 0, tuple(4 + 8 * (k % 5) for k in range(127))))
+    reference = reference_for(draft.finish(y=draft.add(Window("y", table, 3, 3))))
+    assert reference.search.exposed == 0
+    assert set(directed(reference).sum(axis=1)) == set(range(127))
+
+
 def test_every_word_of_a_small_core_is_exposed():
     search = reference_for(small_program()).search
     assert search.exposed == search.words > 200
