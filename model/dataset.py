@@ -1,10 +1,39 @@
 """Rows of measurements, as numbers."""
 
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .arrays import Floats, Ints, Mask
+
+
+class Tap(NamedTuple):
+    """The sample of `column` that came `lag` samples before the newest."""
+
+    column: str
+    lag: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.column}[k-{self.lag}]" if self.lag else f"{self.column}[k]"
+
+
+@dataclass(frozen=True)
+class Series:
+    """Input `i` is `taps[i]`, and the targets lie `horizon` samples past the newest."""
+
+    taps: tuple[Tap, ...]
+    horizon: int
+
+    @property
+    def warmup(self) -> int:
+        """The samples that precede the first full history."""
+        return max(tap.lag for tap in self.taps)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Series":
+        return cls(tuple(Tap(*tap) for tap in stored["taps"]), stored["horizon"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -12,6 +41,10 @@ class Dataset:
     """Finite inputs `x` (rows, inputs) and targets `y` (rows, targets).
 
     For classification there is one target, and `y` holds indices into `classes`.
+
+    The rows of a `series` are in time order. Then `times` (rows,) numbers each row's newest sample,
+    and `latest` (rows, targets) is what was last known of the targets: their newest sample, or the
+    one before it if the horizon is 0.
     """
 
     inputs: tuple[str, ...]
@@ -19,6 +52,9 @@ class Dataset:
     x: Floats
     y: Floats
     classes: tuple[str, ...] = ()
+    series: Series | None = None
+    times: Ints | None = None
+    latest: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.x)
@@ -28,5 +64,10 @@ class Dataset:
         """The class index of each row."""
         return self.y[:, 0].astype(np.int64)
 
+    @property
+    def arrays(self) -> dict[str, Any]:
+        """The fields that hold an entry per row, by name."""
+        return {name: rows for name, rows in vars(self).items() if isinstance(rows, np.ndarray)}
+
     def take(self, rows: Ints | Mask | slice) -> "Dataset":
-        return replace(self, x=self.x[rows], y=self.y[rows])
+        return replace(self, **{name: array[rows] for name, array in self.arrays.items()})

@@ -208,6 +208,11 @@ class Program:
             [output.port.decode(code) for output, code in zip(self.outputs, codes.T, strict=True)]
         )
 
+    def finished(self, class_output: str) -> "Program":
+        """This program with the outputs that the hardware has, `index` or `scores` for classes."""
+        classifies = self.outputs[0].port.label is not None
+        return self.with_class_index() if classifies and class_output == "index" else self
+
     def with_class_index(self) -> "Program":
         """This classifier with the index of the best class in place of the scores.
 
