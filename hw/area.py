@@ -91,13 +91,11 @@ class _Tally:
         return luts
 
     def force(self, cell: Force, bits: int) -> float:
-        word, flags = cell.operands
+        flags = cell.operands[1]
         gate = -(-(len(flags) - 1) // (self.family.lut_inputs - 1))
         if self.pipeline.first_read(cell) > cell.stage:
             return gate
-        earlier = word[0][0]
-        shares_luts = isinstance(earlier, Force) and earlier.stage == cell.stage
-        return 0 if shares_luts else bits + gate * (gate > 1)
+        return 0 if cell.follows_force else bits + gate * (gate > 1)
 
 
 def _resolved(bit: Bit) -> Bit:

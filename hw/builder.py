@@ -100,15 +100,22 @@ class Builder:
             pairs = zip(left, right, strict=True)
             left = tuple([self.one if (a, b) == (ONE, ZERO) else a for a, b in pairs])
             operands = (left[skipped:], right[skipped:], (self.one if carry else ZERO,))
-            word += self.place(Add(f"sum {name}", width - skipped, operands, folded), time)
+            word += self.place(Add(f"add {name}", width - skipped, operands, folded), time)
         return Number.of(word, low, high, time)
 
     def force(
         self, name: str, word: Word, flags: Word, level: int, ready: Time
     ) -> tuple[Word, Time]:
+        """`word`, or all its bits at `level` if a flag is set. Equal bits stay one wire."""
+        wires = [bit for bit in dict.fromkeys(word) if bit != (None, level)]
+        if not wires:
+            return word, ready
         gates = 1 + (len(flags) > 1)
-        time = self.after(ready, gates * self.delays.lut + self.delays.spread(len(word)))
-        return self.place(Force(name, len(word), (word, flags), level), time), time
+        time = self.after(ready, gates * self.delays.lut + self.delays.spread(len(wires)))
+        inputs = tuple(self.one if bit == ONE else bit for bit in wires)
+        results = self.place(Force(name, len(wires), (inputs, flags), level), time)
+        forced = dict(zip(wires, results, strict=True))
+        return tuple(forced.get(bit, bit) for bit in word), time
 
     def greater(self, name: str, left: Number, right: Number) -> Number:
         """1 if `left > right`, else 0."""

@@ -78,6 +78,13 @@ class Force(Cell):
     def reads(self, needed: int) -> tuple[int, ...]:
         return needed, -1
 
+    @property
+    def follows_force(self) -> bool:
+        """Whether this is the second side of a saturation, in the same stage as the first."""
+        return any(
+            isinstance(cell, Force) and cell.stage == self.stage for cell, _ in self.operands[0]
+        )
+
 
 @dataclass(eq=False, repr=False)
 class Greater(Cell):

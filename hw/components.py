@@ -1,9 +1,9 @@
 """Amaranth components: a Network is made of Layers, a Layer of Neurons, a Neuron of Synapses.
 
-All take a sample on every clock of the `sync` domain and never stall. `out_valid` follows
-`in_valid` by `latency` cycles, and results count only while it is high. A reset drops the samples
-in flight. The logic is LUTs, carry chains and flip-flops:
-a lower `clock_mhz` gives fewer flip-flops and a shorter latency.
+They are LUTs, carry chains and flip-flops. A lower `clock_mhz` gives fewer flip-flops and a shorter
+latency. All take a sample on every clock of the `sync` domain and never stall. `out_valid` follows
+`in_valid` by `latency` cycles, and a result counts only while it is high. A reset drops the samples
+in flight.
 """
 
 from collections import defaultdict
@@ -23,7 +23,7 @@ from wavelut.model.port import Port, width_of
 from wavelut.model.program import Input, Operation, Output, Program, Sum, Table
 
 from .cells import Add, Cell, Force, Greater, Lookup, Register, Select, Source, Word
-from .names import identifier, port_names
+from .names import port_names
 from .schedule import schedule
 
 
@@ -83,7 +83,7 @@ class Section:
 
 
 class _Datapath(wiring.Component):
-    """The logic of a Section. `inputs` and `outputs` list its ports in order."""
+    """The logic of a Section. `inputs` and `outputs` list its ports, the valid bit first."""
 
     def __init__(
         self,
@@ -104,6 +104,11 @@ class _Datapath(wiring.Component):
     def latency(self) -> int:
         """Cycles from a sample on the inputs to its result on the outputs."""
         return self._section.latency
+
+    @property
+    def signal_names(self) -> frozenset[str]:
+        """The names of the inner signals that hold a result, here and in all subcomponents."""
+        return frozenset(cell.name for cell in self._section.cells)
 
     @classmethod
     def _of_sums(
@@ -127,7 +132,7 @@ class _Datapath(wiring.Component):
         section = self._section
         values: dict[Cell, Value] = dict(zip(section.inputs, self.inputs, strict=True))
         # Children read each other, and this module's own cells, so all wires come first.
-        values |= {cell: Signal(cell.width, name=_name(cell)) for cell in section.cells}
+        values |= {cell: Signal(cell.width, name=cell.name) for cell in section.cells}
 
         def wires(word: Word) -> Value:
             runs = []
@@ -213,7 +218,7 @@ class Network(_Datapath):
 def _build(m: Module, cell: Cell, operands: list[Value], numbers: Iterator[int]) -> Value:
     match cell:
         case Lookup():
-            synapse = Synapse(cell.entries, name=_name(cell))
+            synapse = Synapse(cell.entries, name=cell.name)
             m.submodules[f"synapse{next(numbers)}"] = synapse
             m.d.comb += synapse.address.eq(operands[0])
             return synapse.value
@@ -221,7 +226,7 @@ def _build(m: Module, cell: Cell, operands: list[Value], numbers: Iterator[int])
             # The extra low bit brings in the carry. It also keeps synthesis from merging a chain
             # into one compressor tree, which takes twice the LUTs.
             total, term, carry = operands
-            result = Signal(cell.width + 1, name=_name(cell))
+            result = Signal(cell.width + 1, name=cell.name)
             if cell.folded:
                 # Subtraction cannot be commuted, so the carry chain gets `total` as its data
                 # input, and only the adder's own LUTs read the table.
@@ -234,7 +239,7 @@ def _build(m: Module, cell: Cell, operands: list[Value], numbers: Iterator[int])
             flag = flags.any() if len(flags) > 1 else flags
             return Mux(flag, Const(-cell.level, cell.width), word)
         case Greater(subtracts=True):
-            difference = Signal(len(operands[0]) + 1, name=_name(cell))
+            difference = Signal(len(operands[0]) + 1, name=cell.name)
             m.d.comb += difference.eq(operands[1] - operands[0])
             return difference[-1]
         case Greater():
@@ -242,14 +247,10 @@ def _build(m: Module, cell: Cell, operands: list[Value], numbers: Iterator[int])
         case Select():
             return Mux(*operands)
         case Register():
-            register = Signal(cell.width, name=_name(cell), reset_less=not cell.resets)
+            register = Signal(cell.width, name=cell.name, reset_less=not cell.resets)
             m.d.sync += register.eq(operands[0])
             return register
     raise TypeError(f"{type(cell).__name__} is not logic")
-
-
-def _name(cell: Cell) -> str:
-    return identifier(cell.name)
 
 
 def _shapes(

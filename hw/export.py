@@ -60,6 +60,7 @@ def _core(
             Pin(Wire("out_valid", 1, scalar=True), core.out_valid),
             *_pins(output_names, results, core.outputs[1:]),
         ],
+        signal_names=core.signal_names,
     )
     return netlist, {
         "format": INTERFACE_FORMAT,

@@ -16,10 +16,10 @@ from .values import START, Function, Number, Value
 class Style:
     """The choices that trade LUTs against flip-flops and latency.
 
-    `period` is the clock's, in nanoseconds.
-    `chain` is the most tables in one chain of adders, and `patient` lets a chain wait for its best
-    head. `clamp_stages` is the most registers that a saturation gets so as to need no LUTs. If
-    `late`, neurons run just before they are read and their inputs wait, not their results.
+    `period` is the clock's, in nanoseconds. `chain` is the most tables in one chain of adders, and
+    `patient` lets a chain wait for its best head. `clamp_stages` is the most registers that a
+    saturation gets so as to need no LUTs. If `late`, neurons run just before they are read, so that
+    their inputs wait and not their results.
     """
 
     period: float
@@ -112,9 +112,9 @@ class _Lowering:
         word, time = source.extended(high.bit_length()), source.ready
         negative = source.bits[-1:] if source.low < 0 else ()
         beyond = source.bits[window.bits : len(source.bits) - len(negative)]
-        sides = [("capped", beyond, 1)] * (source.high > limit) + [("clamped", negative, 0)] * (
-            source.low < 0
-        )
+        # Zeros come last, since a negative source may also have bits set beyond the window.
+        sides = [("capped", beyond, 1)] if source.high > limit else []
+        sides += [("clamped", negative, 0)] if negative else []
         for position, (label, flags, level) in enumerate(sides):
             word, time = self.builder.force(f"{label} {window.name}", word, flags, level, time)
             if len(sides) - position <= self.style.clamp_stages:

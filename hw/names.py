@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from wavelut.model.errors import WavelutError
+from wavelut.model.port import Port
 from wavelut.model.program import Program
 
 CONTROL_PORTS = ("clk", "rst", "in_valid", "out_valid")
@@ -93,12 +94,12 @@ class Namespace:
 def port_names(program: Program, *taken: str) -> tuple[list[str], list[str]]:
     """The names of the input ports and of the output ports."""
     space = Namespace(*taken)
-    outputs = [output.port for output in program.outputs]
-    inputs, results = (
-        [
-            space.claim(f"{prefix} {identifier(f'{port.column} {port.label or str()}') or index}")
-            for index, port in enumerate(ports)
-        ]
-        for prefix, ports in (("x", program.inputs), ("y", outputs))
+
+    def claim(prefix: str, position: int, port: Port) -> str:
+        stem = identifier(port.column if port.label is None else f"{port.column} {port.label}")
+        return space.claim(f"{prefix} {stem or position}")
+
+    return (
+        [claim("x", position, port) for position, port in enumerate(program.inputs)],
+        [claim("y", position, output.port) for position, output in enumerate(program.outputs)],
     )
-    return inputs, results

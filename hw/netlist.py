@@ -1,6 +1,6 @@
 """Reads an Amaranth design into one flat module of named statements, for the two HDL writers."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -100,7 +100,9 @@ def read_design(
     comments: Sequence[str],
     inputs: Sequence[Pin],
     outputs: Sequence[Pin],
+    signal_names: Collection[str],
 ) -> Netlist:
+    """Of the design's inner signals, those with `signal_names` are kept. Ports become wiring."""
     top = Module()
     top.domains.sync = sync = ClockDomain()
     top.submodules.core = design
@@ -108,14 +110,14 @@ def read_design(
     ports = [(pin.wire.name, pin.signal, _ir.PortDirection.Input) for pin in inputs]
     ports += [(pin.wire.name, pin.signal, _ir.PortDirection.Output) for pin in outputs]
     netlist = Netlist(name, comments, inputs, outputs)
-    _Reader(_ir.build_netlist(Fragment.get(top, None), ports), netlist).read()
+    _Reader(_ir.build_netlist(Fragment.get(top, None), ports), netlist, signal_names).read()
     return netlist
 
 
 class _Reader:
     """A cell that drives a signal becomes a statement. Others are written where they are read."""
 
-    def __init__(self, source: _nir.Netlist, netlist: Netlist) -> None:
+    def __init__(self, source: _nir.Netlist, netlist: Netlist, names: Collection[str]) -> None:
         self.source = source
         self.netlist = netlist
         pins = [*netlist.inputs, *netlist.outputs]
@@ -125,9 +127,9 @@ class _Reader:
             self.bind(pin.wire, source.signals[pin.signal])
         self.signals: dict[int, Signal] = {}
         for signal, nets in source.signals.items():
-            if len(nets) and nets[0].is_cell and nets[0].cell and self.is_whole(nets):
+            if signal.name in names and nets[0] not in self.bits and self.is_whole(nets):
                 known = self.signals.setdefault(nets[0].cell, signal)
-                if _rank(signal) > _rank(known):
+                if len(signal) > len(known):
                     self.signals[nets[0].cell] = signal
 
     def bind(self, wire: Wire, nets: Sequence[_nir.Net]) -> None:
@@ -152,9 +154,9 @@ class _Reader:
     def statement(self, index: int, wire: Wire) -> Assignment | Rom | Flop:
         cell = self.source.cells[index]
         if isinstance(cell, _nir.FlipFlop):
-            resets = not self.signals[index].reset_less
-            initial = Constant(cell.init, wire.width) if resets else None
-            return Flop(wire, self.expression(cell.data), initial)
+            value = self.expression(cell.data)
+            resets = isinstance(value, Choice)
+            return Flop(wire, value, Constant(cell.init, wire.width) if resets else None)
         if isinstance(cell, _nir.AsyncReadPort):
             entries = tuple(self.source.cells[cell.memory].init)
             name, kind = (self.space.claim(f"{word} {wire.name}") for word in ("rom", "type"))
@@ -204,8 +206,3 @@ class _Reader:
                 else:
                     parts.append(Slice(wire, index, index + 1))
         return Concat(tuple(reversed(parts)))
-
-
-def _rank(signal: Signal) -> tuple[int, bool, int]:
-    """Of the signals on one cell, the widest names it, and rather a register than a port."""
-    return len(signal), signal.reset_less, len(signal.name) * (not signal.name.startswith("y_"))

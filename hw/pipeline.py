@@ -6,6 +6,7 @@ from copy import copy
 
 from .cells import ZERO, Bit, Cell, Force, Owner, Register, Source, Valid, Word
 from .lower import Logic
+from .names import Namespace
 
 # Synthesis packs three plain flip-flops in a row into a shift register, which takes a LUT.
 # Flip-flops are far more plentiful, so every third one gets a reset.
@@ -44,27 +45,31 @@ class Pipeline:
         return masks
 
     def with_registers(self) -> Logic:
-        """The logic with Register cells, so that each cell reads only its own stage."""
+        """The logic under unique names, with Registers so that a cell reads only its own stage."""
         wires: dict[tuple[Bit, int], Bit] = {}
 
         def at(word: Word, stage: int) -> Word:
             return tuple(wires.get((bit, stage), ZERO) if bit[0] else bit for bit in word)
 
-        cells = []
+        cells, names = [], Namespace()
         for cell in self.logic.cells:
-            if cell in self.needed or isinstance(cell, Source):
-                twin = copy(cell)
-                twin.operands = tuple(at(word, cell.stage) for word in cell.operands)
-                cells.append(twin)
-                wires.update({((cell, k), cell.stage): (twin, k) for k in range(cell.width)})
-            for age, mask in enumerate(self.waiting(cell) if cell in self.needed else (), 1):
-                held = tuple(_masked(cell.word, mask))
-                stage = cell.stage + age
-                name = f"{cell.name} d{age}"
-                resets = isinstance(cell, Valid) or age % _RESET_EVERY == 0
-                operands = (at(held, stage - 1),)
+            live = cell in self.needed
+            if not live and not isinstance(cell, Source):
+                continue
+            twin = copy(cell)
+            twin.name = names.claim(cell.name)
+            twin.operands = tuple(at(word, cell.stage) for word in cell.operands)
+            cells.append(twin)
+            wires.update({((cell, k), cell.stage): (twin, k) for k in range(cell.width)})
+            for age, mask in enumerate(self.waiting(cell) if live else (), 1):
+                held, stage = tuple(_masked(cell.word, mask)), cell.stage + age
                 register = Register(
-                    name, len(held), operands, resets, stage=stage, owner=cell.owner
+                    f"{twin.name}_d{age}",
+                    len(held),
+                    (at(held, stage - 1),),
+                    resets=isinstance(cell, Valid) or age % _RESET_EVERY == 0,
+                    stage=stage,
+                    owner=cell.owner,
                 )
                 cells.append(register)
                 wires.update({(bit, stage): (register, k) for k, bit in enumerate(held)})
@@ -102,10 +107,8 @@ class Pipeline:
     def _postpone_forces(self) -> None:
         """Gives each side of a saturation a register of its own where the result waits anyway."""
         for cell in self.cells:
-            if isinstance(cell, Force) and self.first_read(cell) > cell.stage + 1:
-                source = cell.operands[0][0][0]
-                if isinstance(source, Force) and source.stage == cell.stage:
-                    cell.stage += 1
+            if isinstance(cell, Force) and cell.follows_force:
+                cell.stage += self.first_read(cell) > cell.stage + 1
 
 
 def _masked(word: Word, mask: int) -> Iterator[Bit]:

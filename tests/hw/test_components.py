@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 import runpy
 from pathlib import Path
 
@@ -126,7 +127,6 @@ def test_neuron_and_layer_add_their_tables():
     assert_computes(Neuron.from_tables(tables[0], bias=7, clock_mhz=300), codes, sums[:, :1])
 
 
-@pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
 @pytest.mark.parametrize(
     ("build", "message"),
     [
