@@ -7,14 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Floats
-from .wavelets import Bank
+from .wavelets import Bank, Function, function_from_json
 
 BLOCK_ROWS = 2048
+BANK_ROWS = ("centres", "scales", "alphas")
 
 
 @dataclass(frozen=True, eq=False)
 class Synapse:
-    """A weighted sum of wavelets of signal `source`."""
+    """A weighted sum of a bank's functions of signal `source`."""
 
     source: int
     bank: Bank
@@ -108,18 +109,29 @@ class Network:
             }
             for neuron in self.neurons
         ]
+        functions: dict[Function, int] = {}
+        stored_banks = [
+            {key: getattr(bank, key).tolist() for key in BANK_ROWS}
+            | {"function": functions.setdefault(bank.function, len(functions))}
+            for bank in banks
+        ]
         return {
             "inputs": self.inputs,
             "targets": self.targets,
             "classes": self.classes,
             "ranges": self.ranges.tolist(),
-            "banks": [{key: row.tolist() for key, row in vars(bank).items()} for bank in banks],
+            "functions": [function.to_json() for function in functions],
+            "banks": stored_banks,
             "neurons": neurons,
         }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Network":
-        banks = [Bank(**{k: np.array(row) for k, row in bank.items()}) for bank in stored["banks"]]
+        functions = list(map(function_from_json, stored["functions"]))
+        banks = [
+            Bank(function=functions[bank["function"]], **{k: np.array(bank[k]) for k in BANK_ROWS})
+            for bank in stored["banks"]
+        ]
         neurons = tuple(
             Neuron(
                 neuron["bias"],

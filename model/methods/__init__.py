@@ -1,0 +1,1 @@
+"""The published models and learning rules. Each yields an ordinary Network."""
