@@ -29,7 +29,7 @@ class _Tally:
         self.pipeline = pipeline
         self.family = family
         self.folded = {
-            bit[0]
+            bit
             for cell in pipeline.cells
             if isinstance(cell, Add) and cell.folded
             for bit in cell.operands[1]
@@ -40,9 +40,12 @@ class _Tally:
     def luts(self, cell: Cell) -> float:
         needed = self.pipeline.needed[cell]
         match cell:
-            case Lookup() if cell not in self.folded:
-                columns = _columns(cell.entries, cell.width)
-                return sum(self.column(cell, c) for k, c in enumerate(columns) if needed >> k & 1)
+            case Lookup():
+                return sum(
+                    self.column(cell, truth)
+                    for k, truth in enumerate(_columns(cell.entries, cell.width))
+                    if needed >> k & 1 and (cell, k) not in self.folded
+                )
             case Add():
                 return self.adder(cell, needed.bit_length())
             case Force():

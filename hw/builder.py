@@ -96,7 +96,9 @@ class Builder:
         if not carry and _low_zeros(left) > skipped:
             skipped, passed = _low_zeros(left), right
         word = passed[:skipped]
-        if skipped < width:
+        if not carry and _low_zeros(right[skipped:]) == len(right[skipped:]):
+            word += left[skipped:]
+        elif skipped < width:
             pairs = zip(left, right, strict=True)
             left = tuple([self.one if (a, b) == (ONE, ZERO) else a for a, b in pairs])
             operands = (left[skipped:], right[skipped:], (self.one if carry else ZERO,))

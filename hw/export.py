@@ -10,8 +10,9 @@ from wavelut.model.port import Port
 from wavelut.model.program import Program
 
 from .components import Network
+from .expressions import Wire
 from .names import check_name, port_names, quoted
-from .netlist import Netlist, Pin, Wire, read_design
+from .netlist import Netlist, Pin, read_design
 from .verilog import write_verilog
 from .vhdl import write_vhdl
 

@@ -6,48 +6,8 @@ from typing import NamedTuple
 
 from amaranth.hdl import ClockDomain, Elaboratable, Fragment, Module, Signal, _ir, _nir
 
+from .expressions import Choice, Concat, Constant, Expression, Operation, Slice, Wire
 from .names import Namespace
-
-
-class Wire(NamedTuple):
-    """A named word. A `scalar` is a single bit that is not a vector."""
-
-    name: str
-    width: int
-    scalar: bool = False
-
-
-class Slice(NamedTuple):
-    wire: Wire
-    start: int
-    stop: int
-
-
-class Constant(NamedTuple):
-    value: int
-    width: int
-
-
-class Concat(NamedTuple):
-    """Parts from the highest to the lowest."""
-
-    parts: tuple[Slice | Constant, ...]
-
-
-class Operation(NamedTuple):
-    """`+`, `-` or `~`, with operands as wide as the result; `>` or `any`, which give one bit."""
-
-    operator: str
-    operands: tuple["Expression", ...]
-
-
-class Choice(NamedTuple):
-    condition: "Expression"
-    chosen: "Expression"
-    other: "Expression"
-
-
-Expression = Concat | Operation | Choice
 
 
 class Assignment(NamedTuple):

@@ -2,18 +2,8 @@
 
 from collections.abc import Iterator
 
-from .netlist import (
-    Assignment,
-    Choice,
-    Concat,
-    Constant,
-    Expression,
-    Flop,
-    Netlist,
-    Rom,
-    Slice,
-    Wire,
-)
+from .expressions import Choice, Concat, Constant, Expression, Slice, Wire
+from .netlist import Assignment, Flop, Netlist, Rom
 
 
 def write_verilog(netlist: Netlist) -> str:

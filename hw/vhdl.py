@@ -2,19 +2,8 @@
 
 import textwrap
 
-from .netlist import (
-    Assignment,
-    Choice,
-    Concat,
-    Constant,
-    Expression,
-    Flop,
-    Netlist,
-    Operation,
-    Rom,
-    Slice,
-    Wire,
-)
+from .expressions import Choice, Concat, Constant, Expression, Operation, Slice, Wire
+from .netlist import Assignment, Flop, Netlist, Rom
 
 
 def write_vhdl(netlist: Netlist) -> str:

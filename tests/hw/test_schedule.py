@@ -43,6 +43,7 @@ def test_an_unknown_family_is_refused():
 @pytest.mark.slow
 @pytest.mark.parametrize("clock_mhz", [50, 100, 150, 200, 350])
 def test_the_clock_is_met_on_an_ecp5(tools, clock_mhz):
-    text = verilog(layered_program(1, 16, [], 7, fan_in=5), name="core", clock_mhz=clock_mhz)
+    program = layered_program(1, 16, [], 7, fan_in=5, address_bits=(5, 5, 6))
+    text = verilog(program, name="core", clock_mhz=clock_mhz)
     netlist = synthesize(text, "core", "ecp5")
     assert place(netlist, parts.parse("LFE5U-85F-8BG756C"), clock_mhz=clock_mhz).met
