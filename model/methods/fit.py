@@ -1,0 +1,39 @@
+"""Train by one of the published methods."""
+
+from collections.abc import Callable
+
+from threadpoolctl import threadpool_limits
+
+from ..arrays import Floats
+from ..dataset import Dataset
+from ..train import _check
+from ..training import Training
+from .kondo import fit_kondo
+from .online import fit_online
+from .options import KondoOptions, MethodOptions, NeuronOptions, PairwiseOptions
+from .outcome import conclude
+from .pairwise import fit_pairwise
+from .task import Task
+
+
+def fit(
+    data: Dataset,
+    options: MethodOptions,
+    *,
+    seed: int = 0,
+    class_weights: Floats | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> Training:
+    """Train by the method that `options` belong to. The same data and seed give the same network."""
+    _check(data)
+    with threadpool_limits(1):
+        task = Task(data, options, seed, class_weights, progress or (lambda message: None))
+        if isinstance(options, KondoOptions):
+            network = fit_kondo(task, options)
+        elif isinstance(options, PairwiseOptions):
+            network = fit_pairwise(task, options)
+        elif isinstance(options, NeuronOptions):
+            return fit_online(task, options)
+        else:
+            raise TypeError(f"{type(options).__name__} names no method")
+        return conclude(network, data, task.checking, class_weights)

@@ -1,0 +1,132 @@
+"""Kondo's GMDH-type network, which selects its terms, its neurons, its family and its depth."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import combinations, combinations_with_replacement, compress
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from ..arrays import Floats
+from ..errors import WavelutError
+from ..network import Network, Neuron, Synapse
+from ..wavelets import FUNCTIONS, Bank
+from .cubic import LEAST_SPREAD, Term, Variable, polynomial, products
+from .graph import Found, Graph, Rows, search_each_output
+from .options import KondoOptions
+from .stepwise import stepwise
+from .task import Task
+
+MAX_LINEAR_NEURONS = 20_000
+
+
+class Family(NamedTuple):
+    """A built-in `function` as the activation, and its inverse between 0 and 1."""
+
+    function: str
+    inverse: Callable[[Floats], Floats]
+
+    def activate(self, z: Floats) -> Floats:
+        return FUNCTIONS[self.function].value(z, 0.0)
+
+
+FAMILIES = {
+    "sigmoid": Family("sigmoid", logit),
+    "radial": Family("radial", lambda value: np.sqrt(-np.log(value))),
+    "polynomial": Family("identity", lambda value: value),
+}
+
+
+class Candidate(NamedTuple):
+    """A neuron's sum z, and the `limits` that it keeps on the learning rows."""
+
+    terms: list[Term]
+    weights: Floats
+    limits: tuple[float, float]
+    criterion: float
+    error: float
+
+
+def fit_kondo(task: Task, options: KondoOptions) -> Network:
+    return search_each_output(task, partial(_search, task, options))
+
+
+def _search(
+    task: Task, options: KondoOptions, graph: Graph, sources: list[int], signals: Floats, rows: Rows
+) -> Found:
+    taught = rows.target[: rows.learning]
+    gain = max(np.ptp(taught), LEAST_SPREAD) / (1 - 2 * options.margin)
+    offset = taught.min() - options.margin * gain
+    rows = replace(rows, target=(rows.target - offset) / gain)
+    variables = [Variable.of(s, "identity", x) for s, x in zip(sources, signals, strict=True)]
+    families, least, found = options.families, math.inf, None
+    for depth in range(1, options.max_layers + 1):
+        values = np.array([variable.values for variable in variables])
+        layers = _layers(values, rows, families, options)
+        name = min(layers, key=lambda name: np.mean([each.error for each in layers[name]]))
+        families, family, layer = (name,), FAMILIES[name], layers[name]
+        criterion = float(np.mean([candidate.criterion for candidate in layer]))
+        task.say(f"layer {depth}: {name}, {options.criterion} {criterion:.6g}")
+        if criterion >= least:
+            break
+        least, outputs, following = criterion, [], []
+        for terms, weights, (low, high), *_ in layer:
+            z = np.clip(weights @ products(terms, values), low, high)
+            y = offset + gain * family.activate(z)
+            if np.ptp(y) <= gain * LEAST_SPREAD:
+                outputs.append(Found(Neuron(float(y.mean()), ()), y))
+                continue
+            source = graph.add(polynomial(graph, variables, terms, weights), low, high)
+            following.append(Variable.of(source, family.function, z))
+            synapse = Synapse(source, Bank.single(family.function), np.array([gain]))
+            outputs.append(Found(Neuron(float(offset), (synapse,)), y))
+        found, variables = outputs[0], following
+        if not variables:
+            break
+    assert found
+    return found
+
+
+def _layers(
+    values: Floats, rows: Rows, families: tuple[str, ...], options: KondoOptions
+) -> dict[str, list[Candidate]]:
+    """Each family's neurons of least checking error, best first."""
+    learning, checking = rows.parts
+    roots = np.sqrt(rows.weights[learning])
+    wanted = {name: roots * FAMILIES[name].inverse(rows.target[learning]) for name in families}
+    found: dict[str, dict[tuple[Term, ...], Candidate]] = {name: {} for name in families}
+    for terms in _term_sets(len(values), options.linear_inputs):
+        design = products(terms, values)
+        weighted = design[:, learning] * roots
+        gram = weighted @ weighted.T
+        for name in families:
+            fit = stepwise(weighted, gram, wanted[name], options.criterion)
+            z = fit.weights @ design
+            limits = float(z[learning].min()), float(z[learning].max())
+            error = rows.error(FAMILIES[name].activate(np.clip(z[checking], *limits)), checking)
+            chosen = list(compress(terms, fit.chosen))
+            candidate = Candidate(chosen, fit.weights[fit.chosen], limits, fit.criterion, error)
+            # Several pairs can end with the same terms, and are then one neuron.
+            found[name].setdefault(tuple(chosen), candidate)
+    return {
+        name: sorted(own.values(), key=lambda candidate: candidate.error)[: options.keep]
+        for name, own in found.items()
+    }
+
+
+def _term_sets(count: int, linear_inputs: int | None) -> Iterator[list[Term]]:
+    """The terms of every cubic neuron, and of every linear one, over `count` variables."""
+    size = min(linear_inputs or count, count - 1)
+    if size > 2 and math.comb(count, size) > MAX_LINEAR_NEURONS:
+        raise WavelutError(
+            f"{size} linear_inputs out of {count} signals make {math.comb(count, size):,} neurons, "
+            f"and the limit is {MAX_LINEAR_NEURONS:,}"
+        )
+    for pair in combinations(range(count), min(count, 2)):
+        yield [term for degree in range(4) for term in combinations_with_replacement(pair, degree)]
+    if size > 2:
+        for group in combinations(range(count), size):
+            yield [(), *((variable,) for variable in group)]

@@ -1,0 +1,59 @@
+"""One finished network as a Training, which the quantizer takes."""
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..dataset import Dataset
+from ..loss import row_losses
+from ..network import Network
+from ..problem import Goal
+from ..scores import rmse
+from ..training import Point, Training
+
+ROUGH_LUTS_PER_SYNAPSE = 16
+
+
+def conclude(
+    network: Network,
+    data: Dataset,
+    validation: Ints,
+    class_weights: Floats | None = None,
+    *,
+    forecasts: Floats | None = None,
+) -> Training:
+    """A front of one network, scored on the `validation` rows of `data`, which it has not learned.
+
+    If it has learned them by now, give the `forecasts` that it made for them before. Without any
+    `validation` rows, as for a network that was trained elsewhere, it is scored on every row.
+    """
+    held_out = validation if forecasts is None else validation[:0]
+    if not len(validation):
+        validation = np.arange(len(data))
+    goal, rows = Goal.of(data, class_weights), data.take(validation)
+    present = network.predict(rows.x)
+    unseen = present if forecasts is None else forecasts
+    criterion = criterion_of(goal, validation, unseen)
+    loss, accuracy = criterion, None
+    if data.classes:
+        accuracy = 100 * float(np.mean(unseen.argmax(axis=1) == rows.labels))
+    else:
+        loss = rmse(unseen - rows.y)
+    point = Point(
+        network=network,
+        luts=ROUGH_LUTS_PER_SYNAPSE * network.synapse_count,
+        loss=loss,
+        accuracy=accuracy,
+        criterion=criterion,
+        doubt=0.0,
+        optimism=max(criterion - criterion_of(goal, validation, present), 0.0),
+        price=0.0,
+        rounded_criterion=criterion,
+    )
+    return Training(point, (point,), held_out, 0 if len(held_out) else 1, class_weights)
+
+
+def criterion_of(goal: Goal, rows: Ints, predictions: Floats) -> float:
+    """The training objective for a network's `predictions` on `rows`."""
+    outputs = (predictions - goal.centre) / goal.spread
+    losses = row_losses(outputs, goal.targets[rows], goal.classify)
+    return float(np.mean(goal.weights[rows] * losses))
