@@ -12,15 +12,11 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from .arrays import Floats
-from .wavelets import Bank
+from .wavelets import Bank, Wavelet
 
 KNOTS = 64
 SHAPES = 24
 WAVELETS = 32
-# At this alpha the wavelet has no second moment, so sums of it follow curves most closely.
-ALPHA = 1 / 3
-# A wavelet's width, in distances to its neighbours.
-WIDTH = 1.5
 # Wavelets follow the rows' quantiles by this share, and spread evenly by the rest.
 QUANTILE_SHARE = 0.7
 # Hidden neurons are clamped to plus and minus this.
@@ -42,10 +38,10 @@ class Axis:
 
     def locate(self, x: Floats) -> Floats:
         """The position of each value among the knots, from 0 to `KNOTS - 1`."""
-        return np.interp(x, self.knots, np.arange(KNOTS))
+        return np.interp(x, self.knots, np.arange(KNOTS, dtype=float))
 
 
-def input_axis(x: Floats) -> Axis:
+def input_axis(x: Floats, wavelet: Wavelet) -> Axis:
     """Wavelets over a column that is not constant, closest where its values are most dense."""
     low, high = x.min(), x.max()
     unit = (x[:: 1 + len(x) // QUANTILE_ROWS] - low) / (high - low)
@@ -59,19 +55,20 @@ def input_axis(x: Floats) -> Axis:
     # Wavelets of very different widths side by side would ripple.
     gaps = np.exp(gaussian_filter1d(np.log(np.maximum(gaps, 1e-9)), 2.0, mode="nearest"))
     knots = np.r_[0.0, np.cumsum(gaps)] / gaps.sum()
-    return _axis(knots, low, high)
+    return _axis(knots, low, high, wavelet)
 
 
-def hidden_axis() -> Axis:
-    return _axis(np.linspace(0, 1, KNOTS), -HIDDEN_LIMIT, HIDDEN_LIMIT)
+def hidden_axis(wavelet: Wavelet) -> Axis:
+    return _axis(np.linspace(0, 1, KNOTS), -HIDDEN_LIMIT, HIDDEN_LIMIT, wavelet)
 
 
-def _axis(knots: Floats, low: float, high: float) -> Axis:
+def _axis(knots: Floats, low: float, high: float, wavelet: Wavelet) -> Axis:
     """The axis whose knots lie at the given fractions of the way from `low` to `high`."""
     along = np.linspace(0, 1, KNOTS)
     centres = np.interp(np.linspace(0, 1, WAVELETS - 2), along, knots)
     centres = np.r_[2 * centres[0] - centres[1], centres, 2 * centres[-1] - centres[-2]]
-    bank = Bank(centres, 1 / (WIDTH * np.gradient(centres)), np.full(WAVELETS, ALPHA))
+    widths = wavelet.width * np.gradient(centres)
+    bank = Bank(centres, 1 / widths, np.full(WAVELETS, wavelet.alpha), wavelet)
     dense = np.linspace(0, 1, 4 * KNOTS)
     wanted = _smoothest_shapes(len(dense))
     responses = bank.responses(np.interp(dense, along, knots))
@@ -79,7 +76,7 @@ def _axis(knots: Floats, low: float, high: float) -> Axis:
     mixing = np.linalg.solve(gram, responses.T @ wanted)
     samples = np.ascontiguousarray((bank.responses(knots) @ mixing).T)
     span = high - low
-    bank = Bank(low + span * bank.centres, bank.scales / span, bank.alphas)
+    bank = Bank(low + span * bank.centres, bank.scales / span, bank.alphas, wavelet)
     return Axis(bank, np.r_[low + span * knots[:-1], high], mixing, samples)
 
 

@@ -33,7 +33,8 @@ class Graph(NamedTuple):
 
     A synapse reads signal `source` through its first `size` shapes, in the given `amounts`.
     `samples` (signals, shapes, knots) holds the shapes of every signal that can be read.
-    Rounding is imitated by `noise`, a standard deviation for each neuron's sum.
+    Rounding is imitated by `noise`, a standard deviation for each neuron's sum, and by `blur`,
+    one for each input's position.
     """
 
     first: Ints
@@ -44,7 +45,7 @@ class Graph(NamedTuple):
     samples: Floats
     inputs_read: Ints
     noise: Floats
-    blur: float
+    blur: Floats
 
 
 class Batches(NamedTuple):
@@ -180,7 +181,7 @@ def _predict(graph: Graph, rows: Rows, batches: Batches, index: int, work: Work)
         offset = (offset + BATCH) % (len(batches.dither) - BATCH)
         dither, position = batches.dither[offset:], work.fraction[signal]
         for row in range(BATCH):
-            position[row] += graph.blur * dither[row]
+            position[row] += graph.blur[signal] * dither[row]
         _locate(work, signal)
     for neuron in range(len(graph.bias)):
         offset = (offset + BATCH) % (len(batches.dither) - BATCH)
@@ -239,7 +240,7 @@ def descend(
 
 
 @compiled
-def span(table: Floats) -> tuple[float, float]:
+def _span(table: Floats) -> tuple[float, float]:
     """A table's mean, and a smooth measure of its range that is exact for a ramp."""
     mean, fourth = table.sum() / KNOTS, 0.0
     for knot in range(KNOTS):
@@ -248,9 +249,17 @@ def span(table: Floats) -> tuple[float, float]:
 
 
 @compiled
+def spans(tables: Floats) -> Floats:
+    found = np.empty(len(tables))
+    for index in range(len(tables)):
+        found[index] = _span(tables[index])[1]
+    return found
+
+
+@compiled
 def _charge(table: Floats, price: float, step: float, pulls: Floats) -> None:
     """Add the gradient of `price * log(step + span)` to `pulls`."""
-    mean, width = span(table)
+    mean, width = _span(table)
     factor = price / (step + width) * 80 / (KNOTS * width**3)
     common = 0.0
     for knot in range(KNOTS):

@@ -37,7 +37,7 @@ class Draft:
         self.source = self.target = np.zeros(0, np.int64)
         self.amounts = np.zeros((0, SHAPES))
         self.bias = np.zeros(problem.outputs)
-        self.noise = np.zeros(problem.outputs)
+        self.noise, self.blur = np.zeros(problem.outputs), np.zeros(problem.inputs)
 
     def fork(self) -> "Draft":
         """A copy with random numbers of its own."""
@@ -111,16 +111,16 @@ class Draft:
             order = self.random.permuted(np.tile(self.learning, (epochs, 1)), axis=1).ravel()
         pace = 1 / np.arange(1, SHAPES + 1) ** T.pace
         batches = self._batches(order[:wanted])
-        descent.descend(self._graph(self.noise), self.problem.rows, batches, charges, rates, pace)
+        descent.descend(self._graph(True), self.problem.rows, batches, charges, rates, pace)
 
     def predict(self, rows: Ints, *, rounded: bool = False) -> Floats:
         """Standardized outputs (rows, outputs), with the noise of rounding if `rounded`."""
-        return self._outputs(self._graph(self.noise * rounded), self._batches(rows))[: len(rows)]
+        return self._outputs(self._graph(rounded), self._batches(rows))[: len(rows)]
 
     def survey(self) -> Survey:
         goal = self.problem.goal
         rows = np.resize(self.random.permutation(self.learning[: 4 * SURVEY_ROWS]), SURVEY_ROWS)
-        graph, batches = self._graph(self.noise), self._batches(rows)
+        graph, batches = self._graph(True), self._batches(rows)
         errors = probes(
             self._outputs(graph, batches), goal.weights[rows], goal.classify, self.random
         )
@@ -137,7 +137,7 @@ class Draft:
         offsets = self.random.integers(len(DITHER), size=count)
         return Batches(np.resize(rows, (count, BATCH)), offsets, DITHER)
 
-    def _graph(self, noise: Floats) -> Graph:
+    def _graph(self, rounded: bool) -> Graph:
         problem = self.problem
         axes = problem.axes + [problem.hidden_axis] * self.hidden
         direct = (self.source < problem.inputs) & (self.target >= self.hidden)
@@ -149,8 +149,8 @@ class Draft:
             self.bias,
             np.array([axis.samples for axis in axes]).reshape(-1, SHAPES, KNOTS),
             np.unique(self.source[self.source < problem.inputs]),
-            noise,
-            T.blur * bool(noise.any()),
+            self.noise * rounded,
+            self.blur * rounded,
         )
 
     def network(self) -> Network:

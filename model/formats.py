@@ -47,6 +47,7 @@ class Formats:
     steps: Floats
     luts: float
     loss: float
+    price: float
 
 
 def choose(study: Study, price: float, lut_inputs: int) -> Formats:
@@ -140,7 +141,14 @@ class _Chooser:
         loss = self.address_loss[every, way] + (way > 0) * self.value_loss[every, word, phase]
         steps = 2 ** (exponents / PHASES)
         return Formats(
-            addresses, self.bits[way], way == COMPANDED, word + 1, steps, luts, loss.sum()
+            addresses,
+            self.bits[way],
+            way == COMPANDED,
+            word + 1,
+            steps,
+            luts,
+            loss.sum(),
+            self.price,
         )
 
     def _connected(self, kept: Mask) -> Mask:

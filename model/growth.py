@@ -51,10 +51,7 @@ def grow(panel: Panel, effort: float, progress: Callable[[str], None]) -> list[G
         offers = in_parallel(attempt, [(parent.panel.fork(), deepen) for deepen in (False, True)])
         tried += offers
         winner = min(offers, key=lambda grown: grown.loss)
-        progress(
-            f"{winner.panel.delivered.hidden} hidden neurons: criterion {winner.loss:.4g}"
-            + str([o.loss for o in offers])
-        )
+        progress(f"{winner.panel.delivered.hidden} hidden neurons: criterion {winner.loss:.4g}")
         stalled = winner.loss > (1 - T.gain) * best.loss
         best = min(best, winner, key=lambda grown: grown.loss)
         if stalled and index > 0:

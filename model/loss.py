@@ -4,7 +4,6 @@ import numpy as np
 from scipy.special import log_softmax, softmax
 
 from .arrays import Floats
-from .tune import T
 
 
 def row_losses(outputs: Floats, targets: Floats, classify: bool) -> Floats:
@@ -18,7 +17,7 @@ def probes(outputs: Floats, weights: Floats, classify: bool, random: np.random.G
     """Random output errors (rows, outputs) whose covariance is the curvature of the loss."""
     errors = random.choice([-1.0, 1.0], outputs.shape)
     if classify:
-        chances = softmax(outputs / T.temp, axis=1)
+        chances = softmax(outputs, axis=1)
         errors *= np.sqrt(chances)
         errors -= chances * errors.sum(axis=1, keepdims=True)
     return errors * np.sqrt(weights)[:, None]

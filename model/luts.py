@@ -5,8 +5,8 @@ import numpy as np
 from .arrays import Floats
 
 MAX_ADDRESS_BITS = 10
-# A hidden neuron's bias and saturation.
-NEURON_LUTS = 2.0
+# A hidden neuron's bias and saturation take up to one LUT.
+NEURON_LUTS = 1.0
 
 
 def table_luts(lut_inputs: int) -> Floats:

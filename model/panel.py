@@ -44,7 +44,15 @@ class Panel:
         order = random.permutation(len(data))
         # Dealing from rows sorted by class gives each part its share of every class.
         dealt = order[np.argsort(data.labels[order], kind="stable")] if data.classes else order
-        if len(data) < HOLD_OUT_FROM:
+        if data.series:
+            start = len(data) - min(round(HELD_OUT_SHARE * len(data)), MAX_HELD_OUT)
+            # The rows just before share samples with the first validation rows.
+            overlap = min(data.series.warmup + data.series.horizon, start // 2)
+            checking, unseen = (
+                [np.arange(start, len(data))],
+                [np.arange(start - overlap, len(data))],
+            )
+        elif len(data) < HOLD_OUT_FROM:
             checking = [dealt[fold::FOLDS] for fold in range(FOLDS)]
             unseen = [*checking, order[:0]]
         else:

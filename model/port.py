@@ -64,9 +64,9 @@ class Port:
         """The nearest code of each value, ties up, saturated."""
         with np.errstate(over="ignore"):
             steps = (np.asarray(values, np.float64) - self.offset) / self.scale
-        # Clipping first keeps fxpmath off its slow path for words of more than 64 bits.
+        # fxpmath saturates one value at a time, a hundred times slower than this.
         steps = np.clip(steps + 0.5, self.low, self.high)
-        word = Fxp(steps, self.signed, self.width, 0, rounding="floor", overflow="saturate")
+        word = Fxp(steps, self.signed, self.width, 0, rounding="floor", overflow="wrap")
         return np.asarray(word.val, np.int64)
 
     def decode(self, codes: ArrayLike) -> Floats:

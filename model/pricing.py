@@ -1,7 +1,7 @@
 """Joint refinement that charges for LUTs and sees the rounding that hardware will do.
 
 At a given price per LUT there is a best step for each table's values, and a best number of address
-bits for each hidden signal. Refinement alternates between working those out, removing the synapses
+bits for each signal. Refinement alternates between working those out, removing the synapses
 that do not pay, and descending with noise of the size that the rounding will have.
 """
 
@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from . import descent
 from .arrays import Floats, Mask
-from .axis import HIDDEN_LIMIT, SHAPES
+from .axis import HIDDEN_LIMIT, KNOTS, SHAPES
 from .descent import Charges
 from .draft import Draft
 from .luts import MAX_ADDRESS_BITS, NEURON_LUTS, term_luts
@@ -18,9 +19,13 @@ from .tune import T
 
 ADDRESS_BITS = np.arange(5, MAX_ADDRESS_BITS + 1)
 PER_BIT = term_luts(6)[ADDRESS_BITS]
+# What each of those addresses leaves unresolved, in knots squared.
+CELL_VARIANCE = (KNOTS / 2.0**ADDRESS_BITS) ** 2 / 12
 
 
 class Appraisal(NamedTuple):
+    """The `charges` for descent, the estimated cost, and each synapse's verdict and mean value."""
+
     charges: Charges
     luts: float
     unprofitable: Mask
@@ -28,39 +33,46 @@ class Appraisal(NamedTuple):
 
 
 def appraise(draft: Draft, price: float, floor: float) -> Appraisal:
-    """What the draft will cost and lose in fixed point. `floor` is the loss that no fit removes."""
+    """Work out the draft's best rounding at `price`, and set its noise to match.
+
+    `floor` is the loss that no fit removes.
+    """
     inputs, hidden, neurons = draft.problem.inputs, draft.hidden, len(draft.bias)
     tables, curvature, mass = draft.survey()
-    stiffness = curvature.sum(axis=1) + 1e-12
-    centred = tables - (curvature * tables).sum(axis=1, keepdims=True) / stiffness[:, None]
-    benefit = 0.5 * (curvature * centred**2).sum(axis=1)
-    spans = (80 * ((tables - tables.mean(axis=1, keepdims=True)) ** 4).mean(axis=1)) ** 0.25
-    neuron_stiffness = np.zeros(neurons)
-    neuron_stiffness[draft.target] = stiffness
+    # A neuron that saturates has no slope, yet it matters: mix in its synapses' overall slopes.
+    overall = curvature.sum(axis=1) * (np.ptp(tables, axis=1) / (2 * HIDDEN_LIMIT)) ** 2
+    overall = np.bincount(draft.source, overall, inputs + neurons)[inputs + draft.target]
+    curvature += (T.tflat * overall[:, None] + 1e-12) * mass
+    stiffness = curvature.sum(axis=1)
+    spans = descent.spans(tables)
 
     def value_steps(per_bit: Floats | float) -> tuple[Floats, Floats]:
+        """The step at which a bit more would save just its price, and the bits it takes."""
         steps = np.sqrt(12 / np.log(2) * price * per_bit / stiffness)
         return steps, np.log2(1 + spans / steps)
 
-    bits_read = np.bincount(draft.source, value_steps(1.0)[1], inputs + hidden)[inputs:]
-    cell_variance = (2 * HIDDEN_LIMIT / 2.0**ADDRESS_BITS) ** 2 / 12
-    choice = np.argmin(
-        np.outer(neuron_stiffness[:hidden] / 2, cell_variance)
-        + price * np.outer(bits_read, PER_BIT),
-        axis=1,
-    )
-    per_bit = np.r_[np.ones(inputs), PER_BIT[choice]][draft.source]
+    steepness = (curvature[:, 1:] * np.diff(tables) ** 2).sum(axis=1)
+    steepness = np.bincount(draft.source, steepness, inputs + hidden).astype(float)
+    steepness[:inputs] *= ~draft.problem.coarse
+    bits_read = np.bincount(draft.source, value_steps(1.0)[1], inputs + hidden)
+    costs = np.outer(steepness / 2, CELL_VARIANCE) + price * np.outer(bits_read, PER_BIT)
+    address = costs.argmin(axis=1)
+    per_bit = PER_BIT[address][draft.source]
+    if not T.inbit:
+        per_bit[draft.source < inputs] = 1
     steps, bits = value_steps(per_bit)
-    value_variance = np.minimum(steps, spans) ** 2 / 12
-    variance = np.bincount(draft.target, value_variance, neurons).astype(float)
-    variance[:hidden] += cell_variance[choice]
+
+    variance = np.bincount(draft.target, np.minimum(steps, spans) ** 2 / 12, neurons).astype(float)
+    variance[:hidden] += CELL_VARIANCE[address[inputs:]] / descent.KNOTS_PER_UNIT**2
     # A classifier's curvature rises steeply with the noise, so a full step would overshoot.
     draft.noise = (draft.noise + np.minimum(np.sqrt(variance), 2 * draft.noise + 0.2)) / 2
-    ridge = _ridge(draft, stiffness, floor)
-    charges = Charges(price * per_bit / np.log(2), steps, ridge)
+    draft.blur = T.blur * np.sqrt(CELL_VARIANCE[address[:inputs]]) * ~draft.problem.coarse
+
+    centred = tables - ((curvature * tables).sum(axis=1) / stiffness)[:, None]
+    benefit = (curvature * centred**2).sum(axis=1) / 2
     luts = per_bit * np.maximum(bits, 1)
     return Appraisal(
-        charges,
+        Charges(price * per_bit / np.log(2), steps, _ridge(draft, stiffness, floor)),
         luts.sum() + NEURON_LUTS * hidden,
         benefit < T.prune * price * luts,
         (mass * tables).sum(axis=1),

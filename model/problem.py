@@ -8,6 +8,7 @@ from .arrays import Floats
 from .axis import Axis, hidden_axis, input_axis
 from .dataset import Dataset
 from .descent import Rows
+from .wavelets import Wavelet
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,19 +37,24 @@ class Goal:
 
 
 class Problem:
-    """The rows, and an axis for every input. Constant columns are not `usable`."""
+    """The rows, and an axis for every input. Constant columns are not `usable`.
 
-    def __init__(self, data: Dataset, class_weights: Floats | None) -> None:
+    A `coarse` column has so few values that a five-bit address can tell them apart.
+    """
+
+    def __init__(self, data: Dataset, class_weights: Floats | None, wavelet: Wavelet) -> None:
         self.data = data
         self.goal = Goal.of(data, class_weights)
         self.ranges = np.column_stack([data.x.min(axis=0), data.x.max(axis=0)])
         self.usable = np.flatnonzero(self.ranges[:, 0] < self.ranges[:, 1])
-        self.hidden_axis = hidden_axis()
+        self.hidden_axis = hidden_axis(wavelet)
         self.axes: list[Axis] = [self.hidden_axis] * len(data.inputs)
         positions = np.zeros(data.x.shape, np.float32)
+        self.coarse = np.zeros(len(data.inputs), bool)
         for index in self.usable:
             column = np.ascontiguousarray(data.x[:, index])
-            self.axes[index] = input_axis(column)
+            self.axes[index] = input_axis(column, wavelet)
+            self.coarse[index] = len(np.unique(column[:4096])) <= 32
             positions[:, index] = self.axes[index].locate(column)
         self.rows = Rows(positions, self.goal.targets, self.goal.weights, self.goal.classify)
         self.inputs = len(data.inputs)

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.special import softmax
 
-from .arrays import Floats
+from .arrays import Floats, Ints
+from .lesson import Lesson
 from .loss import probes
 from .network import Network
 from .tune import T
-from .problem import Goal
 
 CURVE_POINTS = 256
 
@@ -19,8 +19,10 @@ class Sample:
     `stiffness` (neurons, rows) is the curvature of the mean loss along each neuron's sum.
     """
 
-    def __init__(self, network: Network, x: Floats, weights: Floats, goal: Goal) -> None:
-        self.network, self.x, self.weights, self.goal = network, x, weights / weights.sum(), goal
+    def __init__(self, network: Network, lesson: Lesson) -> None:
+        x, goal = lesson.x, lesson.goal
+        self.network, self.lesson, self.x, self.goal = network, lesson, x, goal
+        self.weights = lesson.weights / lesson.weights.sum()
         self.inputs = inputs = len(network.inputs)
         self.synapses = [synapse for neuron in network.neurons for synapse in neuron.synapses]
         self.source = np.array([synapse.source for synapse in self.synapses], np.int64)
@@ -36,7 +38,7 @@ class Sample:
         self.outputs = (self.signals[-network.output_count :].T - goal.centre) / goal.spread
         self.stiffness = self._stiffness(slopes)
 
-    def readers(self, signal: int) -> Floats:
+    def readers(self, signal: int) -> Ints:
         return np.flatnonzero(self.source == signal)
 
     def teaching(self) -> Floats:
@@ -74,12 +76,19 @@ class Sample:
         for _ in range(rounds):
             errors = np.zeros_like(stiffness)
             errors[-outputs:] = (
-                probes(self.outputs, self.weights, self.goal.classify, random) / self.goal.spread
+                probes(self.outputs / T.qtemp, self.weights, self.goal.classify, random)
+                / self.goal.spread
             ).T
             for index in sorted(slopes, reverse=True):
                 errors[self.source[index] - self.inputs] += (
                     errors[self.target[index]] * slopes[index]
                 )
             stiffness += errors**2 / rounds
-        # An error large enough leaves the flat stretch that a row happens to lie on.
-        return stiffness + T.flat * stiffness.mean(axis=1, keepdims=True) + 1e-300
+        # A large error leaves the flat stretch that a row happens to lie on, so mix in the slope
+        # that each synapse has overall.
+        overall = stiffness.mean(axis=1)
+        for index in sorted(slopes, reverse=True):
+            source = self.source[index]
+            slope = np.ptp(self.curves[index][1]) / np.ptp(self.network.ranges[source])
+            overall[source - self.inputs] += overall[self.target[index]] * slope**2
+        return stiffness + T.flat * overall[:, None] + 1e-300

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .arrays import Floats, Ints, Mask
+from .arrays import Floats, Ints
 from .distortion import COMPANDED_BITS, best_offset
 from .formats import Address, Formats
 from .port import Port, width_of
@@ -17,16 +17,15 @@ from .sample import Sample
 CURVE_ROWS = 0.5
 
 
-def tabulate(sample: Sample, formats: Formats, *, binary: bool, whole: Mask) -> Program:
-    """`whole` tells which inputs, and then which targets, hold only whole numbers."""
-    return _Builder(sample, formats, binary, whole).program()
+def tabulate(sample: Sample, formats: Formats, *, binary: bool) -> Program:
+    return _Builder(sample, formats, binary).program()
 
 
 class _Builder:
     """Works forwards, so each table is fitted to the codes that will really address it."""
 
-    def __init__(self, sample: Sample, formats: Formats, binary: bool, whole: Mask) -> None:
-        self.sample, self.formats, self.binary, self.whole = sample, formats, binary, whole
+    def __init__(self, sample: Sample, formats: Formats, binary: bool) -> None:
+        self.sample, self.formats, self.binary = sample, formats, binary
         self.network = sample.network
         self.operations: list[Operation] = []
         self.results: list[Ints] = []
@@ -57,10 +56,8 @@ class _Builder:
         port = Port(name, address.bits, False, cell, address.low + cell / 2)
         start = shift = 0
         if self.binary:
-            scale = min(cell, 1.0) if self.whole[signal] else cell
-            low, high = np.floor(self.network.ranges[signal] / scale + 0.5).tolist()
-            port = Port(name, width_of(int(low), int(high)), low < 0, scale)
-            start, shift = round(address.low / scale), round(math.log2(cell / scale))
+            port = self._binary_port(signal)
+            start, shift = round(address.low / port.scale), round(math.log2(cell / port.scale))
         code = self._add(Input(name, port), port.encode(self.sample.x[:, signal]))
         if start:
             code = self._add(Sum(f"{name} offset", (code,), -start))
@@ -74,6 +71,18 @@ class _Builder:
             code = self._add(Table(f"{name} companded", code, shift, tuple(entries.tolist())))
             cuts = address.cuts << shift
             self.codes[signal, True] = code, (centres[cuts[:-1]] + centres[cuts[1:] - 1]) / 2
+
+    def _binary_port(self, signal: int) -> Port:
+        """A plain fixed-point word. The lags of a column arrive through one port, so they share it."""
+        lesson, addresses = self.sample.lesson, self.formats.addresses
+        column = lesson.columns[signal]
+        kin = [s for s, name in enumerate(lesson.columns) if name == column and s in addresses]
+        scale = min(addresses[other].cell for other in kin)
+        if lesson.whole_inputs[kin].all():
+            scale = min(scale, 1.0)
+        ends = np.floor(self.network.ranges[kin] / scale + 0.5)
+        low, high = int(ends.min()), int(ends.max())
+        return Port(self.names[signal], width_of(low, high), low < 0, scale)
 
     def _hidden(self, signal: int, address: Address) -> None:
         unit = self._unit([signal - self.sample.inputs], address.cell)
@@ -92,7 +101,7 @@ class _Builder:
         unit = self._unit(outputs if network.classes else [neuron], math.inf)
         if math.isinf(unit):
             unit = 2.0 ** (math.frexp(self.sample.goal.spread[index])[1] - 6)
-        if self.binary and not network.classes and self.whole[self.sample.inputs + index]:
+        if self.binary and not network.classes and self.sample.lesson.whole_targets[index]:
             unit = min(unit, 1.0)
         on_grid = self.binary or bool(network.classes)
         tables, level = self._tables(neuron, unit, on_grid=on_grid)

@@ -17,6 +17,7 @@ from .panel import Panel, Verdict
 from .pricing import appraise, refine
 from .problem import Problem
 from .training import Point, Training
+from .wavelets import wavelet_named
 from .tune import T
 
 MIN_ROWS = 10
@@ -37,6 +38,7 @@ def train(
     data: Dataset,
     *,
     seed: int = 0,
+    wavelet: str = "adaptive",
     class_weights: Floats | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> Training:
@@ -44,7 +46,7 @@ def train(
     say = progress or (lambda message: None)
     _check(data)
     with threadpool_limits(1):
-        problem = Problem(data, class_weights)
+        problem = Problem(data, class_weights, wavelet_named(wavelet))
         if not len(problem.usable):
             raise WavelutError("every input column is constant, so there is nothing to learn from")
         panel = Panel.of(problem, np.random.default_rng(seed))

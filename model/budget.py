@@ -1,0 +1,112 @@
+"""The most accurate core that synthesis finds to be within a number of LUTs."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from .candidates import Candidate, Candidates
+from .compiled import in_parallel
+from .errors import WavelutError
+from .program import Program
+from .training import Point
+from .tune import T
+
+MAX_SYNTHESES = 12
+MAX_FITS = 8
+
+
+def within_budget(
+    candidates: Candidates,
+    max_luts: int,
+    measure: Callable[[Program], int],
+    progress: Callable[[str], None],
+) -> tuple[Candidate, int]:
+    """The core, and its LUTs as `measure` gives them."""
+    shortlist = _shortlist(candidates, max_luts)
+    aim, smallest = max_luts, math.inf
+    winner: tuple[Candidate, int] | None = None
+    for attempt in range(MAX_SYNTHESES):
+        fitted = shortlist[0] = _fit(candidates, shortlist[0], aim)
+        if winner and fitted.criterion >= winner[0].criterion:
+            break
+        luts = measure(fitted.program)
+        progress(f"estimated {fitted.estimate} LUTs, synthesized {luts}")
+        smallest = min(smallest, luts)
+        corrected = fitted.estimate + max_luts - luts
+        if luts <= max_luts:
+            winner = fitted, luts
+            if attempt or corrected <= 1.03 * aim:
+                break
+        elif winner:
+            break
+        elif fitted.estimate > aim:
+            # This network cannot be made small enough, but the smallest one might.
+            point = _points(candidates)[0]
+            if fitted.point is point:
+                break
+            shortlist[0] = candidates.make(point, candidates.quantizer(point).widest(aim))
+        aim = corrected - attempt**2
+    if winner is None:
+        raise WavelutError(
+            f"no core that reads an input fits {max_luts} LUTs: the smallest found has {smallest}"
+        )
+    return winner
+
+
+def _points(candidates: Candidates) -> list[Point]:
+    front = candidates.training.front
+    return [point for point in front if point.network.synapse_count] or list(front)
+
+
+def _shortlist(candidates: Candidates, max_luts: int) -> list[Candidate]:
+    """The most promising networks, each quantized to about the budget, best first."""
+    points = _points(candidates)
+    planned = float(max_luts)
+    for _ in range(2):
+        # Ports, the argmax and the clock add logic that training knows nothing of.
+        middle = min(points, key=lambda point: abs(point.luts - planned))
+        quantizer = candidates.quantizer(middle)
+        formats = quantizer.widest(planned)
+        scale = (formats.luts + 1) / (candidates.estimate(quantizer.rough(formats)) + 1)
+        planned = max_luts * scale
+        if abs(scale - 1) < 0.2:
+            break
+    chosen: list[Point] = []
+    for stretch in T.stretch:
+        others = [point for point in points if point not in chosen]
+        chosen += sorted(others, key=lambda point: _promise(point, stretch * planned))[:1]
+
+    def attempt(point: Point) -> Candidate:
+        return candidates.make(point, candidates.quantizer(point).widest(planned))
+
+    def outlook(candidate: Candidate) -> float:
+        """The criterion once the estimate is brought to the budget."""
+        excess = max(candidate.estimate - max_luts, -0.05 * max_luts)
+        return candidate.criterion + candidate.formats.price * excess
+
+    return sorted(in_parallel(attempt, chosen), key=outlook)
+
+
+def _promise(point: Point, luts: float) -> float:
+    """A guess at the point's criterion in `luts` LUTs: a bit more per table halves the noise."""
+    synapses = max(point.network.synapse_count, 1)
+    noise = max(point.rounded_criterion - point.criterion, point.price * synapses)
+    return point.criterion + noise * 4 ** float(np.clip((point.luts - luts) / synapses, -15, 15))
+
+
+def _fit(candidates: Candidates, start: Candidate, aim: int) -> Candidate:
+    """Add or take bits until the estimate is just within `aim`, or as near as it gets."""
+    latest, tried = start, {start.formats.luts: start}
+    for attempt in range(MAX_FITS):
+        spare = aim - latest.estimate
+        fits = any(candidate.estimate <= aim for candidate in tried.values())
+        if 0 <= spare <= 0.01 * aim or (fits and attempt > 1):
+            break
+        scale = (latest.formats.luts + 1) / (latest.estimate + 1)
+        planned = latest.formats.luts + spare * scale - (attempt**2 if spare < 0 else 0)
+        formats = candidates.quantizer(start.point).widest(planned)
+        if formats.luts not in tried:
+            tried[formats.luts] = candidates.make(start.point, formats)
+        latest = tried[formats.luts]
+    return min(tried.values(), key=lambda found: (max(found.estimate - aim, 0), found.criterion))

@@ -1,0 +1,43 @@
+"""The smallest core that validation cannot tell from the best, rounded within a tolerance."""
+
+from collections.abc import Callable
+
+from .candidates import Candidate, Candidates
+from .compiled import in_parallel
+from .formats import Formats
+from .training import Point
+
+# Standard errors by which a network must be worse before it counts as worse: one-sided 95%.
+SIGNIFICANCE = 1.645
+SHORTLIST = 4
+ATTEMPTS = 7
+
+
+def within_tolerance(
+    candidates: Candidates, tolerance: float, progress: Callable[[str], None]
+) -> Candidate:
+    """If no word lengths meet the tolerance, those beyond which little more is gained."""
+    best = candidates.training.best
+    points = [
+        point
+        for point in candidates.training.front
+        if point.criterion <= best.criterion + SIGNIFICANCE * point.doubt
+    ] or [best]
+    share = (1 + tolerance) ** (1 if candidates.goal.classify else 2) - 1
+
+    def plan(point: Point) -> tuple[Point, Formats]:
+        # The expected loss must fit too, or luck on the validation rows would set the widths.
+        return point, candidates.quantizer(point).narrowest(share * point.criterion)
+
+    point, formats = min(in_parallel(plan, points[:SHORTLIST]), key=lambda pair: pair[1].luts)
+    tried = []
+    for attempt in range(1, ATTEMPTS + 1):
+        tried.append(candidates.make(point, formats))
+        rise = candidates.rise(tried[-1])
+        progress(f"about {tried[-1].estimate} LUTs: rounding changes the error by {rise:+.2%}")
+        if rise <= tolerance:
+            return tried[-1]
+        formats = candidates.quantizer(point).formats(formats.price / 1.5**attempt)
+    least = min(candidate.criterion for candidate in tried)
+    enough = least + max(share * least, (least - point.criterion) / 2)
+    return next(candidate for candidate in tried if candidate.criterion <= enough)
