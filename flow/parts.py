@@ -20,6 +20,19 @@ _VIRTEX_LUTS = {
     "xc7vh580t": 362_800,
     "xc7vh870t": 547_600,
 }
+_VIRTEX_II_LUTS = {
+    "xc2v40": 512,
+    "xc2v80": 1024,
+    "xc2v250": 3072,
+    "xc2v500": 6144,
+    "xc2v1000": 10_240,
+    "xc2v1500": 15_360,
+    "xc2v2000": 21_504,
+    "xc2v3000": 28_672,
+    "xc2v4000": 46_080,
+    "xc2v6000": 67_584,
+    "xc2v8000": 93_184,
+}
 # Each device's LUTs and packages. The first package is the default.
 _ECP5 = {
     12: (12_144, ("cabga381", "cabga256", "csfbga285", "tqfp144")),
@@ -72,11 +85,12 @@ class Part:
 def parse(text: str) -> Part:
     """The part with a name such as xc7vx485t, LFE5U-85F-8BG756C or ice40hx8k-ct256."""
     name = "-".join(text.lower().split())
-    if part := _virtex(name) or _ecp5(name) or _ice40(name):
+    if part := _virtex(name) or _virtex_ii(name) or _ecp5(name) or _ice40(name):
         return part
     raise WavelutError(
         f"unknown part {text!r}. The known parts, to which a speed grade and a package may be "
         f"added, are\n  Virtex-7: {', '.join(_VIRTEX_LUTS)}\n"
+        f"  Virtex-II: {', '.join(_VIRTEX_II_LUTS)}\n"
         f"  ECP5: {', '.join(f'lfe5u-{size}f' for size in _ECP5)}, "
         "and from 25f on also lfe5um- and lfe5um5g-\n"
         f"  iCE40: {', '.join(f'ice40{device}' for device in _ICE40)}"
@@ -90,6 +104,16 @@ def _virtex(name: str) -> Part | None:
         return None
     luts, speed = _VIRTEX_LUTS[match[1]], match[2] or match[4]
     return Part(name, "xc7", match[1], luts, 2 * luts, match[3], int(speed) if speed else None)
+
+
+def _virtex_ii(name: str) -> Part | None:
+    match = re.fullmatch(
+        r"(xc2v\d+)(?:-([456]))?(?:-?([a-z]{2,3}\d{3,4}))?(?:-([456]))?[ci]?", name
+    )
+    if not match or match[1] not in _VIRTEX_II_LUTS:
+        return None
+    luts, speed = _VIRTEX_II_LUTS[match[1]], match[2] or match[4]
+    return Part(name, "xc2v", match[1], luts, luts, match[3], int(speed) if speed else None)
 
 
 def _ecp5(name: str) -> Part | None:

@@ -73,7 +73,8 @@ def why_not_placeable(part: Part) -> str | None:
     """The reason why `place` would refuse this part, if it would."""
     if part.family in _PACKERS:
         return None
-    return "wavelut has no placer for Xilinx parts; place the exported HDL with Vivado"
+    vendor_tool = "ISE 10.1" if part.family == "xc2v" else "Vivado"
+    return f"wavelut has no placer for Xilinx parts; place the exported HDL with {vendor_tool}"
 
 
 def place(

@@ -12,6 +12,7 @@ __all__ = ["Cost", "Netlist", "reference_cost", "synthesize"]
 
 _XILINX = "-flatten -noiopad -noclkbuf -nobram -nodsp"
 RECIPES = {
+    "xc2v": f"synth_xilinx -family xc2v {_XILINX}",
     "xc7": f"synth_xilinx -family xc7 {_XILINX}",
     "xcup": f"synth_xilinx -family xcup {_XILINX}",
     "ecp5": "synth_lattice -family ecp5 -nobram -nodsp",

@@ -9,7 +9,7 @@ in flight.
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count, groupby
+from itertools import count, groupby, pairwise
 from numbers import Integral
 from typing import Any, Self
 
@@ -127,10 +127,14 @@ class _Datapath(wiring.Component):
         """The kind and the identity of the subcomponent that holds `cell`, if one does."""
         return None
 
+    def _sources(self, m: Module) -> Sequence[Value]:
+        """What drives each of the Section's inputs."""
+        return self.inputs
+
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         section = self._section
-        values: dict[Cell, Value] = dict(zip(section.inputs, self.inputs, strict=True))
+        values: dict[Cell, Value] = dict(zip(section.inputs, self._sources(m), strict=True))
         # Children read each other, and this module's own cells, so all wires come first.
         values |= {cell: Signal(cell.width, name=cell.name) for cell in section.cells}
 
@@ -203,13 +207,33 @@ class Layer(_Datapath):
 
 
 class Network(_Datapath):
-    """A whole Program, with a port `x_<column>` per input and `y_<column>` per output."""
+    """A whole Program, with a port `x_<column>` per input and `y_<column>` per output.
+
+    The delay lines of a series move on `in_valid`, and a reset clears them.
+    """
 
     def __init__(
         self, program: Program, *, clock_mhz: float | None = None, family: str | None = None
     ) -> None:
         shapes = _shapes(program, *port_names(program))
         super().__init__(Section.of(program, clock_mhz, family), *shapes)
+        self._taps = list(program.taps.values())
+        # For each port its samples, the newest first.
+        self._lines = [
+            [port, *(Signal(len(port), name=f"{port.name}_lag{k + 1}") for k in range(depth))]
+            for port, depth in zip(self.inputs[1:], program.depths, strict=True)
+        ]
+
+    @property
+    def signal_names(self) -> frozenset[str]:
+        return super().signal_names | {stage.name for line in self._lines for stage in line[1:]}
+
+    def _sources(self, m: Module) -> Sequence[Value]:
+        valid = self.inputs[0]
+        for line in self._lines:
+            for newer, older in pairwise(line):
+                m.d.sync += older.eq(Mux(valid, newer.as_unsigned(), older))
+        return [valid, *(self._lines[port][lag] for port, lag in self._taps)]
 
     def _child(self, cell: Cell) -> tuple[type[_Datapath], Hashable] | None:
         return (Layer, cell.owner.layer) if cell.owner else None

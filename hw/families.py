@@ -65,6 +65,7 @@ _FAMILIES = {
     for family in (
         Family("xcup", 6, _XILINX, Delays(0.3, 0.35, 0.65, 0.01, 0.2, 6, 0.05)),
         Family("xc7", 6, _XILINX, Delays(0.6, 0.6, 1.1, 0.03, 0.3, 6, 0.08)),
+        Family("xc2v", 4, Sizes(0.35), Delays(1.2, 1.3, 2.4, 0.06, 0.6, 4, 0.2)),
         _ECP5,
         Family("ice40", 4, Sizes(0.7), Delays(1.2, 1.3, 1.9, 0.15, 1.1, 4, 0.15)),
     )

@@ -84,6 +84,7 @@ class _Lowering:
                 return self.window(operation)
             case Argmax():
                 return self.argmax(operation)
+        raise TypeError(f"{operation.name} has memory, and a pipeline has none")
 
     def table(self, table: Table) -> Function:
         source = self.values[table.source]

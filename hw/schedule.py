@@ -46,12 +46,17 @@ def schedule(
 ) -> Schedule:
     """The cheapest pipeline found that is expected to meet the clock.
 
-    `family` is "xcup", "xc7", "ecp5" or "ice40". Without one, the logic is shaped for six-input
-    LUTs and timed for an ECP5 of speed grade 8. A clock that is given also puts a price on latency.
+    `family` is "xcup", "xc7", "xc2v", "ecp5" or "ice40". Without one, the logic is shaped for
+    six-input LUTs and timed for an ECP5 of speed grade 8. A clock that is given also puts a price
+    on latency. The pipeline of a series begins after its delay lines.
     """
     if clock_mhz is not None and not 0 < clock_mhz < math.inf:
         raise WavelutError(f"a clock must be a positive number of MHz, not {clock_mhz}")
     target = find_family(family)
+    history = sum(
+        port.width * depth for port, depth in zip(program.inputs, program.depths, strict=True)
+    )
+    program = program.unrolled
 
     @cache
     def plan(style: Style) -> Schedule:
@@ -70,7 +75,8 @@ def schedule(
         if not clock_mhz and target.folds and not _excess_ffs(plan(best).cost):
             break
         best = min(best, *(replace(best, **{name: option}) for option in options), key=price)
-    return plan(best)
+    chosen = plan(best)
+    return replace(chosen, cost=Cost(chosen.cost.luts, chosen.cost.ffs + history))
 
 
 def _excess_ffs(cost: Cost) -> float:

@@ -32,7 +32,9 @@ class Series:
         return max(tap.lag for tap in self.taps)
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Series":
+    def from_json(cls, stored: dict[str, Any] | None) -> "Series | None":
+        if stored is None:
+            return None
         return cls(tuple(Tap(*tap) for tap in stored["taps"]), stored["horizon"])
 
 
@@ -63,6 +65,11 @@ class Dataset:
     def labels(self) -> Ints:
         """The class index of each row."""
         return self.y[:, 0].astype(np.int64)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The table's column behind each input."""
+        return tuple(tap.column for tap in self.series.taps) if self.series else self.inputs
 
     @property
     def arrays(self) -> dict[str, Any]:

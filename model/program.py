@@ -7,12 +7,13 @@ every input code, and hardware takes its widths from those ranges, so nothing ca
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Floats, Ints
+from .dataset import Series, Tap
 from .port import MAX_WIDTH, Port, width_of
 
 BLOCK_ROWS = 8192
@@ -46,6 +47,25 @@ class Input:
 
     def range(self, operands: Sequence[Range]) -> Range:
         return Range(self.port.low, self.port.high)
+
+
+@dataclass(frozen=True)
+class Delay:
+    """The code that Input `source` had `samples` samples ago, or 0 if a reset came since."""
+
+    name: str
+    source: int
+    samples: int
+
+    @property
+    def sources(self) -> tuple[int, ...]:
+        return (self.source,)
+
+    def range(self, operands: Sequence[Range]) -> Range:
+        return operands[0]
+
+    def apply(self, operands: Sequence[Ints]) -> Ints:
+        return np.pad(operands[0], (self.samples, 0))[: len(operands[0])]
 
 
 @dataclass(frozen=True)
@@ -128,8 +148,8 @@ class Argmax:
         return np.argmax(np.broadcast_arrays(*operands), axis=0)
 
 
-Operation = Input | Table | Sum | Window | Argmax
-_KINDS = {kind.__name__.lower(): kind for kind in (Input, Table, Sum, Window, Argmax)}
+Operation = Input | Delay | Table | Sum | Window | Argmax
+_KINDS = {kind.__name__.lower(): kind for kind in get_args(Operation)}
 
 
 @dataclass(frozen=True)
@@ -142,10 +162,14 @@ class Output:
 
 @dataclass(frozen=True)
 class Program:
-    """Operations in the order of evaluation, and the outputs. Names are free text, for people."""
+    """Operations in the order of evaluation, and the outputs. Names are free text, for people.
+
+    Only the program of a `series` has Delays. Its rows of codes are the samples since a reset.
+    """
 
     operations: tuple[Operation, ...]
     outputs: tuple[Output, ...]
+    series: Series | None = None
 
     def __post_init__(self) -> None:
         ranges = self.ranges
@@ -153,6 +177,11 @@ class Program:
             low, high = ranges[output.source]
             if low < output.port.low or high > output.port.high:
                 raise ValueError(f"port {output.port.column} cannot hold {low} to {high}")
+        for step in self.operations:
+            if isinstance(step, Delay) and not (
+                isinstance(self.operations[step.source], Input) and 0 < step.samples <= self.warmup
+            ):
+                raise ValueError(f"{step.name} must delay an input, within the series' warm-up")
 
     @cached_property
     def ranges(self) -> tuple[Range, ...]:
@@ -169,6 +198,52 @@ class Program:
     @property
     def inputs(self) -> tuple[Port, ...]:
         return tuple(step.port for step in self.operations if isinstance(step, Input))
+
+    @property
+    def warmup(self) -> int:
+        return self.series.warmup if self.series else 0
+
+    @cached_property
+    def taps(self) -> dict[int, tuple[int, int]]:
+        """For each Delay, and each Input that is read undelayed: its port's number and its lag."""
+        read = {s for step in self.operations if not isinstance(step, Delay) for s in step.sources}
+        read |= {output.source for output in self.outputs}
+        ports: dict[int, int] = {}
+        taps = {}
+        for index, step in enumerate(self.operations):
+            if isinstance(step, Input):
+                ports[index] = len(ports)
+                if index in read or not self.series:
+                    taps[index] = ports[index], 0
+            elif isinstance(step, Delay):
+                taps[index] = ports[step.source], step.samples
+        return taps
+
+    @property
+    def depths(self) -> list[int]:
+        """For each input, the samples that its delay line holds."""
+        depths = [0] * len(self.inputs)
+        for port, lag in self.taps.values():
+            depths[port] = max(depths[port], lag)
+        return depths
+
+    @property
+    def depth(self) -> int:
+        return max(self.depths, default=0)
+
+    @cached_property
+    def unrolled(self) -> "Program":
+        """This program without memory: each of its `taps` is an Input, named as in a Dataset."""
+        if not self.series:
+            return self
+        operations: list[Operation] = [
+            Sum(step.name, ()) if isinstance(step, Input) else step for step in self.operations
+        ]
+        for index, (number, lag) in self.taps.items():
+            port = self.inputs[number]
+            name = Tap(port.column, lag).name
+            operations[index] = Input(name, replace(port, column=name))
+        return Program(tuple(operations), self.outputs)
 
     def trace(self, codes: Ints) -> list[Ints]:
         """Every operation's result (rows,) for input codes (rows, inputs)."""
@@ -187,10 +262,10 @@ class Program:
         codes = np.asarray(codes, np.int64)
         results = np.empty((len(codes), len(self.outputs)), np.int64)
         for start in range(0, len(codes), BLOCK_ROWS):
-            block = slice(start, start + BLOCK_ROWS)
-            trace = self.trace(np.asfortranarray(codes[block]))
+            past, end = min(self.warmup, start), start + BLOCK_ROWS
+            trace = self.trace(np.asfortranarray(codes[start - past : end]))
             for index, output in enumerate(self.outputs):
-                results[block, index] = trace[output.source]
+                results[start:end, index] = trace[output.source][past:]
         return results
 
     def encode(self, x: ArrayLike, columns: Sequence[str]) -> Ints:
@@ -202,8 +277,11 @@ class Program:
         return codes
 
     def predict(self, x: ArrayLike, columns: Sequence[str]) -> Floats:
-        """Decoded outputs (rows, outputs): targets, class scores or a class index."""
-        codes = self.run(self.encode(x, columns))
+        """Decoded outputs (rows, outputs): targets, class scores or a class index.
+
+        Each row of a series holds its own history, as in a Dataset.
+        """
+        codes = self.unrolled.run(self.unrolled.encode(x, columns))
         return np.column_stack(
             [output.port.decode(code) for output, code in zip(self.outputs, codes.T, strict=True)]
         )
@@ -242,7 +320,7 @@ class Program:
             operations.append(Argmax(column, sources))
         classes = tuple(str(port.label) for port in ports)
         index = Port(column, width_of(0, len(classes) - 1), classes=classes)
-        return Program(tuple(operations), (Output(len(operations) - 1, index),))
+        return Program(tuple(operations), (Output(len(operations) - 1, index),), self.series)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -251,12 +329,14 @@ class Program:
                 for operation in self.operations
             ],
             "outputs": [asdict(output) for output in self.outputs],
+            "series": self.series and asdict(self.series),
         }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Program":
         operations = [_KINDS[step["kind"]](**_fields(step)) for step in stored["operations"]]
-        return cls(tuple(operations), tuple(Output(**_fields(out)) for out in stored["outputs"]))
+        outputs = tuple(Output(**_fields(output)) for output in stored["outputs"])
+        return cls(tuple(operations), outputs, Series.from_json(stored.get("series")))
 
 
 def _fields(stored: dict[str, Any]) -> dict[str, Any]:
@@ -266,5 +346,5 @@ def _fields(stored: dict[str, Any]) -> dict[str, Any]:
         if key != "kind"
     }
     if "port" in fields:
-        fields["port"] = Port(**_fields(fields["port"]))
+        fields["port"] = Port(**_fields(stored["port"]))
     return fields

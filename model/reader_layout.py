@@ -81,15 +81,19 @@ def _plausibility(head: list[Record], expected: Sequence[str]) -> tuple[int, boo
 
 @dataclass(frozen=True)
 class Layout:
-    """A table whose rows start on line `start`. A column without a name has the name ''."""
+    """A table whose rows start on line `start`. A column without a name has the name ''.
+
+    In a table that is `timed`, or has one column, an empty line between rows is a row of gaps.
+    """
 
     path: Path
     separator: str
     names: tuple[str, ...]
     start: int
+    timed: bool = False
 
     @classmethod
-    def of(cls, path: Path, expected: Sequence[str]) -> "Layout":
+    def of(cls, path: Path, expected: Sequence[str], *, timed: bool = False) -> "Layout":
         """The layout of a file. `expected` names tell the header from titles above it."""
         if not path.is_file():
             raise WavelutError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
@@ -119,7 +123,7 @@ class Layout:
         start = next((later for later, _ in heads[separator] if later > line), None)
         if start is None:
             raise WavelutError(f"{path} has a header and no rows")
-        return cls(path, separator, tuple(names), start)
+        return cls(path, separator, tuple(names), start, timed)
 
     def find(self, name: str) -> int:
         """The position of a column. An exact name wins over one that is written another way."""
@@ -139,7 +143,6 @@ class Layout:
         return f"{self.path}, line {line}"
 
     def _rows(self) -> Iterator[Record]:
-        """The table's rows. An empty line is none, except between the cells of a lone column."""
         gaps: list[Record] = []
         for line, cells in _records(self.path, self.separator):
             if line < self.start:
@@ -148,8 +151,8 @@ class Layout:
                 yield from gaps
                 gaps.clear()
                 yield line, cells
-            elif len(self.names) == 1:
-                gaps.append((line, [""]))
+            elif self.timed or len(self.names) == 1:
+                gaps.append((line, [""] * len(self.names)))
 
     def blocks(self) -> Iterator[list[pa.Array]]:
         """The cells as text, column by column, some thousand rows at a time."""
@@ -203,10 +206,17 @@ class Layout:
             for batch in pyarrow.csv.open_csv(
                 file,
                 pyarrow.csv.ReadOptions(column_names=keys, block_size=BLOCK_BYTES),
-                pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.separator,
+                    newlines_in_values=True,
+                    ignore_empty_lines=not self.timed,
+                ),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
             ):
-                if block := _without_empty_rows(batch.columns):
+                block = _without_empty_rows(batch.columns)
+                if self.timed and sum(map(len, block[:1])) < len(batch):
+                    raise pa.ArrowInvalid("only the rows that follow tell a gap from the end")
+                if block:
                     yield block
 
 

@@ -1,11 +1,12 @@
 """How good predictions are, and what the simplest models reach."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from .arrays import Floats, Ints
 from .dataset import Dataset
+from .wegstreke import wegstreke
 
 BLOCK_ROWS = 16384
 
@@ -14,7 +15,7 @@ BLOCK_ROWS = 16384
 class Scores:
     """RMSE for regression, pooled and by target. For classes, accuracy and recall in percent.
 
-    A class without rows has no recall.
+    A class without rows has no recall. Only the forecast of a series has a `wegstreke`.
     """
 
     rmse: float | None = None
@@ -22,6 +23,7 @@ class Scores:
     accuracy: float | None = None
     log_loss: float | None = None
     recall: dict[str, float | None] = field(default_factory=dict)
+    wegstreke: float | None = None
 
 
 def rmse(errors: Floats) -> float:
@@ -41,7 +43,9 @@ def score(data: Dataset, predictions: Floats) -> Scores:
     """Scores of `predictions` (rows, outputs): targets, or one logit per class."""
     if not data.classes:
         errors = predictions - data.y
-        return Scores(rmse(errors), dict(zip(data.targets, map(rmse, errors.T), strict=True)))
+        by_target = dict(zip(data.targets, map(rmse, errors.T), strict=True))
+        direction = None if data.latest is None else wegstreke(data.y, predictions, data.latest)
+        return Scores(rmse(errors), by_target, wegstreke=direction)
     labels = data.labels
     hits = predictions.argmax(axis=1) == labels
     recall = {
@@ -51,6 +55,16 @@ def score(data: Dataset, predictions: Floats) -> Scores:
     return Scores(
         accuracy=100 * float(hits.mean()), log_loss=log_loss(predictions, labels), recall=recall
     )
+
+
+def persistence(data: Dataset) -> Scores | None:
+    """The scores of repeating the last known value of a series."""
+    if data.latest is None:
+        return None
+    if not data.classes:
+        return score(data, data.latest)
+    chosen = data.latest == np.arange(len(data.classes))
+    return replace(score(data, chosen.astype(float)), log_loss=None)
 
 
 def baseline(learning: Dataset, x: Floats) -> Floats:

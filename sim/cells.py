@@ -156,8 +156,12 @@ _XILINX: Models = {
     **{
         f"LUT{n}": partial(_lut, table="INIT", inputs=_numbered(n), output="O") for n in range(1, 7)
     },
-    **{f"MUXF{n}": partial(_mux, select="S", low="I0", high="I1", output="O") for n in (7, 8, 9)},
+    **{
+        f"MUXF{n}": partial(_mux, select="S", low="I0", high="I1", output="O") for n in range(5, 10)
+    },
     "INV": lambda cell: cell.assign("O", f"!{cell.pin('I')}"),
+    "MUXCY": partial(_mux, select="S", low="DI", high="CI", output="O"),
+    "XORCY": lambda cell: cell.assign("O", f"{cell.pin('CI')} ^ {cell.pin('LI')}"),
     "CARRY4": _xilinx_carry,
     "CARRY8": _xilinx_carry,
     "FDRE": partial(_xilinx_flip_flop, reset="R", value=LOW),
@@ -184,4 +188,4 @@ _ICE40: Models = {
     "SB_IO": _ice40_pad,
     "SB_GB": partial(_buffer, source="USER_SIGNAL_TO_GLOBAL_BUFFER", output="GLOBAL_BUFFER_OUTPUT"),
 }
-MODELS = {"xc7": _XILINX, "xcup": _XILINX, "ecp5": _ECP5, "ice40": _ICE40}
+MODELS = {**dict.fromkeys(("xc2v", "xc7", "xcup"), _XILINX), "ecp5": _ECP5, "ice40": _ICE40}

@@ -21,6 +21,8 @@ class Interface:
     latency: int
     inputs: dict[str, Port]
     outputs: dict[str, Port]
+    horizon: int | None = None
+    warmup: int = 0
 
     @classmethod
     def read(cls, rtl: Path) -> "Interface":
@@ -31,7 +33,10 @@ class Interface:
             latency = stored["latency"]
             if not isinstance(latency, int) or not 0 <= latency <= MAX_LATENCY:
                 raise ValueError(f"the latency is not a whole number from 0 to {MAX_LATENCY}")
-            return cls(stored["top"], latency, _ports(stored["inputs"]), _ports(stored["outputs"]))
+            ports = _ports(stored["inputs"]), _ports(stored["outputs"])
+            return cls(
+                stored["top"], latency, *ports, stored.get("horizon"), stored.get("warmup", 0)
+            )
         except OSError as error:
             raise WavelutError(f"cannot read {path}: {error.strerror}") from error
         except KeyError as error:

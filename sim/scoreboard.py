@@ -36,6 +36,13 @@ def check_ports(interface: Interface, program: Program, *, layout_only: bool = F
                     )
 
 
+def check_timing(interface: Interface, program: Program) -> None:
+    horizon = program.series.horizon if program.series else None
+    for key, value in ("horizon", horizon), ("warmup", program.warmup):
+        if (given := getattr(interface, key)) != value:
+            raise CheckFailed(f"interface.json gives the {key} {given}, and the model has {value}")
+
+
 def compare(
     observed: list[list[str]], stimulus: Stimulus, expected: Ints, interface: Interface, delay: int
 ) -> dict[int, list[int]]:

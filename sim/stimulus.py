@@ -30,6 +30,14 @@ class Stimulus:
         number = np.sum(self.valid[:cycle] & (self.kinds[:cycle] == kind))
         return f"sample {np.sum(self.valid[:cycle])} ({kind} {number})"
 
+    def expected(self, program: Program) -> Ints:
+        """Output codes (cycles, outputs). A history skips idle cycles, and ends at a reset."""
+        results = np.zeros((len(self.codes), len(program.outputs)), np.int64)
+        for cycles in np.split(np.arange(len(self.codes)), np.flatnonzero(self.reset) + 1):
+            taken = cycles[self.valid[cycles]]
+            results[taken] = program.run(self.codes[taken])
+        return results
+
     def plan(self, interface: Interface, cycles: int | None = None) -> dict[str, Any]:
         """The first `cycles` cycles in the form that the bench reads."""
         widths = {name: port.width for name, port in interface.inputs.items()}
@@ -44,11 +52,14 @@ class Stimulus:
 def lay_out(
     program: Program, samples: dict[str, Ints], vectors: int, latency: int, seed: int
 ) -> Stimulus:
-    """A lone all-zero sample, `samples` at full rate, random ones with gaps, and then resets."""
+    """A lone all-zero sample, `samples` at full rate, random ones with gaps, and then resets.
+
+    `samples` are codes of the unrolled program. Each is led by the history that it needs.
+    """
     random = np.random.default_rng(seed)
     parts = []
 
-    def add(kind: str, codes: Ints, valid: Any = True, reset: bool = False) -> None:
+    def add(kind: Any, codes: Ints, valid: Any = True, reset: bool = False) -> None:
         parts.append(
             [codes, *(np.broadcast_to(value, len(codes)) for value in (valid, reset, kind))]
         )
@@ -61,12 +72,16 @@ def lay_out(
     add("all-zero sample", 0 * noise(1))
     add("idle", 0 * noise(2 * latency + 8), valid=False)
     for kind, codes in samples.items():
-        add(kind, codes)
+        burst = program.depth + 1
+        stream = noise(len(codes) * burst)
+        for column, (port, lag) in zip(codes.T, program.taps.values(), strict=True):
+            stream[program.depth - lag :: burst, port] = column
+        add(np.tile(["history"] * program.depth + [kind], len(codes)), stream)
     gapped = random.permutation(np.arange(vectors + int(vectors * _GAP_CHANCE)) < vectors)
     add("random vector", noise(len(gapped)), gapped)
     for cycles, held in (1, False), (1, True), (3, True):
         add("vector before a reset", noise(latency + 2))
         add("vector during a reset", noise(cycles), held, reset=True)
-        add("vector after a reset", noise(2), held)
+        add("vector after a reset", noise(program.depth + 2), held)
         add("idle", noise(latency + 4), valid=False)
     return Stimulus(*map(np.concatenate, zip(*parts, strict=True)))

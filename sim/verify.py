@@ -30,6 +30,7 @@ from .vectors import boundary_codes, corner_codes, search_codes, sweep_codes
 SIMULATORS = tuple(simulators.BY_NAME)
 DEFAULT_VECTORS = 500
 MAX_VECTORS = 1_000_000
+_HISTORY_CYCLES = 4000
 _BASE_SECONDS = 120
 # About a hundred times what the slowest simulation takes, for each cycle and operation.
 _STEP_SECONDS = 5e-4
@@ -60,7 +61,10 @@ class Reference:
         self.x, self.predictions = np.asarray(x, np.float64), np.asarray(predictions, np.float64)
         if not 0 < len(self.x) == len(self.predictions) or len(bounds) != len(program.outputs):
             raise ValueError("need real rows, a prediction for each, and a bound for each output")
-        random = np.random.default_rng([seed, 1])
+        # Each row of a series takes a cycle for every sample of its history.
+        rows = slice(None, None, 1 + len(self.x) * program.depth // _HISTORY_CYCLES)
+        self.x, self.predictions = self.x[rows], self.predictions[rows]
+        random, program = np.random.default_rng([seed, 1]), program.unrolled
         boundaries = boundary_codes(program)
         self.directed = {
             "corner": corner_codes(program, random),
@@ -72,9 +76,11 @@ class Reference:
 
     def stimulus(self, interface: Interface) -> Stimulus:
         """The real rows are encoded as interface.json says, not as the Program does."""
-        real: Ints = np.empty((len(self.x), len(interface.inputs)), np.int64)
-        for index, port in enumerate(interface.inputs.values()):
-            real[:, index] = port.encode(self.x[:, self.columns.index(port.column)])
+        described, taps = list(interface.inputs.values()), self.program.unrolled.inputs
+        real: Ints = np.empty((len(self.x), len(taps)), np.int64)
+        for index, (number, _) in enumerate(self.program.taps.values()):
+            values = self.x[:, self.columns.index(taps[index].column)]
+            real[:, index] = described[number].encode(values)
         samples = {REAL: real, **self.directed}
         return lay_out(self.program, samples, self.vectors, interface.latency, self.seed)
 
@@ -144,13 +150,14 @@ def _check(
         simulate = partial(simulators.simulate, simulator, design, timeout=seconds)
         with tools.workspace() as work:
             observed = simulate(stimulus.plan(interface), work)
-        expected = program.run(stimulus.codes)
+        expected = stimulus.expected(program)
         results = scoreboard.compare(observed, stimulus, expected, interface, design.delay)
         real = np.array([codes for at, codes in results.items() if stimulus.kinds[at] == REAL])
         scoreboard.check_agreement(
             real, interface, program, reference.predictions, reference.bounds
         )
         scoreboard.check_ports(interface, program)
+        scoreboard.check_timing(interface, program)
     except tools.MissingTool as missing:
         return outcome("skipped", str(missing))
     except CheckFailed as failure:

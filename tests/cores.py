@@ -13,8 +13,8 @@ from wavelut.sim.verify import Reference, check_netlist, check_rtl
 
 def reference_for(program, rows=40, vectors=50):
     """A Reference for a Program with unscaled ports. Its float network is a third of a step off."""
-    columns = [port.column for port in program.inputs]
-    x = random_codes(program, rows).astype(float)
+    columns = [port.column for port in program.unrolled.inputs]
+    x = random_codes(program.unrolled, rows).astype(float)
     predictions = program.predict(x, columns) + 1 / 3
     return Reference(program, columns, x, predictions, [0.5] * len(program.outputs), vectors)
 

@@ -5,8 +5,10 @@ import random
 
 import numpy as np
 
+from wavelut.model.dataset import Series, Tap
 from wavelut.model.port import Port
 from wavelut.model.program import Argmax, Input, Output, Program, Sum, Table, Window
+from wavelut.model.series import streamed
 
 
 class Draft:
@@ -144,3 +146,14 @@ def random_codes(program, rows, seed=0):
         ends = rng.choice([port.low, port.high], rows)
         codes[:, index] = np.where(rng.random(rows) < 1 / 3, ends, anywhere)
     return codes
+
+
+def series_program():
+    """`small_program` with delay lines: y from u[k], u[k-3] and its own y[k-1]."""
+    taps = {"a": Tap("u", 0), "b": Tap("u", 3), "c": Tap("y", 1)}
+    program = small_program()
+    operations = list(program.operations)
+    for index, (column, tap) in enumerate(taps.items()):
+        assert operations[index].name == column
+        operations[index] = Input(tap.name, Port(tap.name, 4 if column == "c" else 5))
+    return streamed(Program(tuple(operations), program.outputs), Series((*taps.values(),), 0))

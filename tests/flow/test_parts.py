@@ -10,6 +10,7 @@ from wavelut.model.errors import WavelutError
     [
         ("xc7vx485t", "xc7", "xc7vx485t", None, None),
         ("XC7VX485T-2FFG1761C", "xc7", "xc7vx485t", "ffg1761", 2),
+        ("XC2V6000-4FF1152C", "xc2v", "xc2v6000", "ff1152", 4),
         ("xc7v2000tflg1925-1", "xc7", "xc7v2000t", "flg1925", 1),
         ("lfe5u-85f", "ecp5", "lfe5u-85f", "cabga756", 8),
         ("LFE5U-25F-6BG256C", "ecp5", "lfe5u-25f", "cabga256", 6),

@@ -55,7 +55,7 @@ def assert_matches(program, rows=30, **options):
 @given(
     seed=st.integers(0, 10**6),
     clock_mhz=st.sampled_from([None, 10, 150, 350, 5000]),
-    family=st.sampled_from([None, None, "xcup", "xc7", "ecp5", "ice40"]),
+    family=st.sampled_from([None, None, "xcup", "xc7", "xc2v", "ecp5", "ice40"]),
 )
 def test_random_programs_match_the_interpreter(seed, clock_mhz, family):
     assert_matches(random_program(seed), clock_mhz=clock_mhz, family=family)

@@ -60,12 +60,12 @@ def test_the_hdl_passes_on_all_simulators_at_once(core):
     assert not core.waves.exists()
 
 
-@pytest.mark.parametrize("name", ["xc7vx485t", "lfe5u-12f", "hx1k"])
+@pytest.mark.parametrize("name", ["xc2v6000", "xc7vx485t", "lfe5u-12f", "hx1k"])
 def test_netlists_pass(core, name):
     part = parse(name)
     netlist = core.synthesize(part.family)
     assert passed(core.check_netlist(netlist)).stage == "synth"
-    if part.family != "xc7":
+    if not part.family.startswith("xc"):
         placement = place(netlist, part)
         assert len(placement.bitstream) > 30_000
         check = passed(core.check_netlist(placement.netlist))
@@ -160,5 +160,5 @@ def test_random_programs_pass_every_stage(tmp_path, name, seed):
     core, part = Core(reference_for(random_program(seed)), tmp_path), parse(name)
     netlist = core.synthesize(part.family)
     passed(core.check_netlist(netlist))
-    if part.family != "xc7":
+    if not part.family.startswith("xc"):
         passed(core.check_netlist(place(netlist, part).netlist))
