@@ -4,7 +4,7 @@ PYTEST_FLAGS ?= -n 2
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup demo test test-all lint bench
+.PHONY: setup demo test test-all lint bench papers
 
 setup: $(READY)
 	$(BIN)/wavelut tools install
@@ -38,3 +38,7 @@ lint: $(READY)
 
 bench: setup
 	$(BIN)/python benchmarks/fronts.py $(DATA)
+
+papers: setup
+	$(BIN)/python benchmarks/papers.py $(DATA)
+	$(BIN)/python benchmarks/perceptron.py $(DATA)

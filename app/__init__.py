@@ -12,23 +12,59 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from wavelut.cores import component, export, quantize
+    from wavelut.methods import define_wavelet, import_perceptron, train
     from wavelut.model.dataset import Dataset
     from wavelut.model.errors import WavelutError
+    from wavelut.model.methods.fit import fit
+    from wavelut.model.methods.online import Learner
+    from wavelut.model.methods.options import (
+        KondoOptions,
+        LayersOptions,
+        NeuronOptions,
+        PairwiseOptions,
+    )
     from wavelut.model.reader import read
-    from wavelut.model.train import train
+    from wavelut.model.series import lagged
     from wavelut.options import Options
 
-__all__ = ["Dataset", "Options", "WavelutError", "component", "export", "quantize", "read", "train"]
+__all__ = [
+    "Dataset",
+    "KondoOptions",
+    "LayersOptions",
+    "Learner",
+    "NeuronOptions",
+    "Options",
+    "PairwiseOptions",
+    "WavelutError",
+    "component",
+    "define_wavelet",
+    "export",
+    "fit",
+    "import_perceptron",
+    "lagged",
+    "quantize",
+    "read",
+    "train",
+]
 
 _HOMES = {
     "Dataset": "model.dataset",
+    "KondoOptions": "model.methods.options",
+    "LayersOptions": "model.methods.options",
+    "Learner": "model.methods.online",
+    "NeuronOptions": "model.methods.options",
     "Options": "options",
+    "PairwiseOptions": "model.methods.options",
     "WavelutError": "model.errors",
     "component": "cores",
+    "define_wavelet": "methods",
     "export": "cores",
+    "fit": "model.methods.fit",
+    "import_perceptron": "methods",
+    "lagged": "model.series",
     "quantize": "cores",
     "read": "model.reader",
-    "train": "model.train",
+    "train": "methods",
 }
 
 

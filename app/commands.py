@@ -5,15 +5,16 @@ from argparse import Namespace
 from collections.abc import Iterable
 from dataclasses import fields, replace
 from pathlib import Path
+from typing import Any
 
 from wavelut.flow import parts
 from wavelut.flow import tools as flow_tools
 from wavelut.hw.names import check_name, identifier
 from wavelut.model.errors import WavelutError
 
-from . import records, steps, summary
+from . import cores, records, steps, summary
 from .folder import Folder, encode
-from .options import STEPS, Options
+from .options import IMPORTED, STEPS, Options
 from .plan import Plan
 from .records import FIXED, MODEL, REPORT, RESULTS, ROWS, RTL, options_of
 from .report import gather
@@ -67,6 +68,25 @@ def train(arguments: Namespace) -> int:
     with Folder(arguments.folder).locked() as folder:
         _train(folder, arguments, options, needs_tools=False)
         return _finish(folder, with_front=True)
+
+
+def import_(arguments: Namespace) -> int:
+    from .methods import import_perceptron, load_perceptron
+
+    options = _options(arguments, Options(name=_default_name(arguments.data)))
+    with Folder(arguments.folder).locked() as folder:
+        perceptron = load_perceptron(arguments.model)
+        task = arguments.task or ("classification" if perceptron.classifies else None)
+        tables = _read(folder, arguments, task=task)
+        training = import_perceptron(
+            perceptron,
+            tables.data,
+            inputs=arguments.inputs,
+            classes=arguments.classes,
+            note=tables.note,
+        )
+        steps.save_model(folder, tables, training, options, method=IMPORTED)
+        return _finish(folder)
 
 
 def quantize(arguments: Namespace) -> int:
@@ -160,25 +180,30 @@ def _plan(arguments: Namespace, part_names: Iterable[str], *, verify: bool, buil
     )
 
 
-def _train(folder: Folder, arguments: Namespace, options: Options, *, needs_tools: bool) -> None:
-    from wavelut.model import reader
-
-    notes: list[str] = []
-
-    def note(message: str) -> None:
-        notes.append(message.encode(errors="replace").decode())
-        say(message)
-
+def _read(folder: Folder, arguments: Namespace, **how: Any) -> steps.Tables:
     folder.check_free([ROWS, *_SUMMARIZED])
-    data = reader.read(arguments.data, arguments.target, task=arguments.task, note=note)
-    test = reader.read_like(arguments.test, data, note=note) if arguments.test else None
+    return steps.Tables(arguments.data, arguments.target, arguments.test, say, **how)
+
+
+def _train(folder: Folder, arguments: Namespace, options: Options, *, needs_tools: bool) -> None:
+    from . import methods
+
+    given = {name: getattr(arguments, name) for name in arguments.method_options}
+    method, seed = arguments.method, arguments.seed
+    settings = methods.settings(method, **{k: v for k, v in given.items() if v is not None})
+    lags = dict(arguments.lags or ())
+    series = {"lags": lags.pop("", None), "column_lags": lags, "horizon": arguments.horizon}
+    tables = _read(folder, arguments, task=arguments.task, **series)
+    data = tables.data
+    cores.check_ports(options, data)
     weights = steps.class_weights(arguments.class_weight, data)
     if needs_tools:
         flow_tools.ensure(say)
     say(f"Training on {len(data):,} rows of {len(data.inputs)} inputs")
-    steps.train(
-        folder, data, test, options, seed=arguments.seed, weights=weights, notes=notes, progress=say
+    training = methods.train(
+        data, method, seed=seed, class_weights=weights, progress=say, **settings
     )
+    steps.save_model(folder, tables, training, options, method=method, seed=seed, settings=settings)
 
 
 def _carry_out(folder: Folder, plan: Plan) -> int:

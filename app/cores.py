@@ -1,6 +1,7 @@
 """From a training to a core and its HDL, for given Options."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,8 +10,10 @@ from wavelut.flow import parts, synthesis, tools
 from wavelut.model.arrays import Floats
 from wavelut.model.core import Core
 from wavelut.model.dataset import Dataset
+from wavelut.model.errors import WavelutError
 from wavelut.model.network import Network
 from wavelut.model.program import Program
+from wavelut.model.series import streamed
 from wavelut.model.training import Training
 
 from .options import Options
@@ -36,17 +39,18 @@ def quantize(
     from wavelut.hw.export import verilog
     from wavelut.model.deliver import deliver
 
+    check_ports(options, data)
     targets = list(map(parts.parse, options.parts))
     families = {part.family for part in targets} or {"xcup"}
     schedule = _schedule(options)
 
     def measure(program: Program) -> int:
-        text = verilog(program, name=options.name, **schedule)
+        text = verilog(streamed(program, data.series), name=options.name, **schedule)
         return max(synthesis.synthesize(text, options.name, f).cost.luts for f in families)
 
     if options.max_luts:
         tools.ensure(progress or print)
-    return deliver(
+    core = deliver(
         training,
         data,
         max_luts=options.max_luts,
@@ -54,10 +58,19 @@ def quantize(
         ports=options.ports,
         class_output=options.class_output,
         lut_inputs=targets[0].lut_inputs if targets else 6,
-        estimate=lambda program: cost.estimate(program, **schedule).luts,
+        estimate=lambda program: cost.estimate(streamed(program, data.series), **schedule).luts,
         measure=measure,
         progress=progress,
     )
+    return replace(core, program=streamed(core.program, data.series))
+
+
+def check_ports(options: Options, data: Dataset) -> None:
+    if data.series and options.ports == "codes":
+        raise WavelutError(
+            "--ports codes does not work with --lags or --horizon: all lags of a column "
+            "share one port, which only --ports binary allows"
+        )
 
 
 def export(core: Core, options: Options = DEFAULTS) -> dict[str, str]:
@@ -67,25 +80,21 @@ def export(core: Core, options: Options = DEFAULTS) -> dict[str, str]:
     """
     from wavelut.hw.export import export
 
-    return export(finished(core.program, options), name=options.name, **_schedule(options))
+    return export(
+        core.program.finished(options.class_output), name=options.name, **_schedule(options)
+    )
 
 
 def component(core: Core, options: Options = DEFAULTS) -> "components.Network":
     """The core as an Amaranth component, for a design of your own."""
     from wavelut.hw import components
 
-    return components.Network(finished(core.program, options), **_schedule(options))
+    return components.Network(core.program.finished(options.class_output), **_schedule(options))
 
 
 def _schedule(options: Options) -> dict[str, Any]:
     family = parts.parse(options.parts[0]).family if options.parts else None
     return {"clock_mhz": options.clock_mhz, "family": family}
-
-
-def finished(program: Program, options: Options) -> Program:
-    """A Core's program with the outputs that the hardware has."""
-    classifies = program.outputs[0].port.label is not None
-    return program.with_class_index() if classifies and options.class_output == "index" else program
 
 
 def count_clamped(network: Network, x: Floats, columns: Sequence[str]) -> int:

@@ -15,7 +15,6 @@ from wavelut.model.errors import WavelutError
 from wavelut.sim import verify
 
 from . import records
-from .cores import finished
 from .folder import Folder
 from .plan import Plan
 from .records import FIXED, RESULTS, RTL, Json, options_of
@@ -48,7 +47,7 @@ class Jobs:
         data, _ = records.load_rows(self.folder)
         x = data.x[core.check_rows]
         return verify.Reference(
-            finished(core.program, self.options),
+            core.program.finished(self.options.class_output),
             data.inputs,
             x,
             core.point.network.predict(x),

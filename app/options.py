@@ -9,9 +9,15 @@ from wavelut.model.errors import WavelutError
 STEPS = ("train", "quantize", "generate", "verify", "build")
 STAGES = ("rtl", "synth", "placed")
 SIMULATORS = ("verilator", "icarus", "ghdl")
+DEFAULT_METHOD = "gmdh"
+IMPORTED = "import"
 
 Ports = Literal["binary", "codes"]
 ClassOutput = Literal["index", "scores"]
+
+
+def flag(option: str) -> str:
+    return f"--{option.replace('_', '-')}"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,12 +11,14 @@ import numpy as np
 
 from wavelut.model.arrays import Floats
 from wavelut.model.core import Core
+from wavelut.model.dataset import Series
 from wavelut.model.network import Network
 from wavelut.model.reader import read_inputs
 from wavelut.model.reader_layout import NUMBER
+from wavelut.model.series import histories
 from wavelut.model.training import Training
 
-from .cores import count_clamped, finished
+from .cores import count_clamped
 from .folder import Folder
 from .records import FIXED, MODEL, RTL, options_of
 
@@ -26,7 +28,10 @@ BLOCK_ROWS = 65536
 def predict(
     folder: Folder, table: Path, out: TextIO, *, in_float: bool, note: Callable[[str], None]
 ) -> None:
-    """Write one row for each row of `table`: the core's result, or the float network's."""
+    """Write one row for each row of `table`: the core's result, or the float network's.
+
+    Row k of a series forecasts row k + horizon.
+    """
     if in_float and not FIXED.current(folder):
         note("There is no current core, so this is the best unconstrained float network")
         network = Training.from_json(MODEL.load(folder)["training"]).best.network
@@ -37,12 +42,16 @@ def predict(
         columns = network.used_inputs
     else:
         options = options_of(RTL.current(folder) or FIXED.load(folder))
-        program = finished(core.program, options)
-        columns = tuple(port.column for port in program.inputs)
-    x = read_inputs(table, columns)
+        program = core.program.finished(options.class_output)
+        columns = tuple(port.column for port in program.unrolled.inputs)
+    series = Series.from_json(MODEL.load(folder)["data"]["series"])
+    x = _read_histories(table, columns, series) if series else read_inputs(table, columns)
     complete = np.count_nonzero(np.isnan(x), axis=1) == 0
+    if series:
+        complete[: series.warmup] = False
     if not complete.all():
-        note(f"Rows with an empty input, and so an empty result: {np.count_nonzero(~complete):,}")
+        cause = "with a history that is not full" if series else "with an empty input"
+        note(f"Rows {cause}, and so an empty result: {np.count_nonzero(~complete):,}")
     if clamped := count_clamped(network, x, columns):
         note(f"Rows with an input outside the model's range, which saturates: {clamped:,}")
     out.write(",".join(map(_cell, network.targets)) + "\n")
@@ -53,6 +62,13 @@ def predict(
         lines = np.full(len(known), "," * (len(network.targets) - 1) or '""', object)
         lines[known] = _lines(results, network.classes)
         out.write("\n".join(lines) + "\n")
+
+
+def _read_histories(table: Path, inputs: Sequence[str], series: Series) -> Floats:
+    by_name = {tap.name: tap for tap in series.taps}
+    taps = [by_name[name] for name in inputs]
+    columns = list(dict.fromkeys(tap.column for tap in taps))
+    return histories(read_inputs(table, columns, timed=True), columns, taps, series.warmup)
 
 
 def _in_float(network: Network, used: Floats) -> Floats:

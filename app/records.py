@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from wavelut.model.dataset import Dataset
+from wavelut.model.dataset import Dataset, Series
 from wavelut.model.errors import WavelutError
 
 from .folder import FORMAT, Folder, digest, encode
@@ -98,9 +98,9 @@ def drop_results(folder: Folder) -> None:
 
 
 def save_rows(folder: Folder, data: Dataset, test: Dataset | None) -> None:
-    arrays: Json = {"x": data.x, "y": data.y}
+    arrays = data.arrays
     if test is not None:
-        arrays |= {"test_x": test.x, "test_y": test.y}
+        arrays |= {f"test_{name}": array for name, array in test.arrays.items()}
     archive = io.BytesIO()
     np.savez(archive, **arrays)
     folder.put(ROWS, archive.getvalue())
@@ -113,9 +113,11 @@ def load_rows(folder: Folder) -> tuple[Dataset, Dataset | None]:
     if digest(content) != model["made_from"]:
         raise WavelutError(f"{folder.path / MODEL.name} is stale: run `wavelut train`")
     inputs, targets, classes = (tuple(model["data"][k]) for k in ("inputs", "targets", "classes"))
+    series = Series.from_json(model["data"]["series"])
     with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
 
         def table(prefix: str) -> Dataset:
-            return Dataset(inputs, targets, arrays[f"{prefix}x"], arrays[f"{prefix}y"], classes)
+            own = {name: arrays[prefix + name] for name in arrays if not name.startswith("test_")}
+            return Dataset(inputs, targets, classes=classes, series=series, **own)
 
         return table(""), table("test_") if "test_x" in arrays else None

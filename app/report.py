@@ -14,7 +14,8 @@ _UNVERIFIED = "run `wavelut verify`"
 def gather(folder: Folder) -> Json:
     model, fixed, rtl = MODEL.load(folder), FIXED.current(folder), RTL.current(folder)
     report = {"made_from": FIXED.origin(folder)}
-    report |= {key: model[key] for key in ("seed", "data", "scored", "baseline", "best", "front")}
+    report |= {key: model[key] for key in ("method", "settings", "seed", "data", "scored")}
+    report |= {key: model[key] for key in ("baseline", "persistence", "best", "front")}
     return report | {"options": (rtl or fixed or model)["options"]} | _later(folder, fixed, rtl)
 
 

@@ -4,10 +4,12 @@ import json
 import math
 from collections.abc import Callable
 from dataclasses import asdict
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from wavelut.model import scores
+from wavelut.model import reader, scores
 from wavelut.model.arrays import Floats
 from wavelut.model.core import Core
 from wavelut.model.dataset import Dataset
@@ -17,11 +19,25 @@ from wavelut.model.training import Point, Training
 
 from . import cores, records
 from .folder import Folder
-from .options import Options
+from .options import IMPORTED, Options
 from .records import FIXED, MODEL, RESULTS, RTL, Json, options_of, with_options
 
 Progress = Callable[[str], None]
 BLOCK_ROWS = 65536
+
+
+class Tables:
+    """The rows to learn from and those to test on, and the `notes` on how they were taken."""
+
+    def __init__(self, path: Path, target: str, test: Path | None, say: Progress, **how: Any):
+        self.notes: list[str] = []
+        self._say = say
+        self.data = reader.read(path, target, note=self.note, **how)
+        self.test = reader.read_like(test, self.data, note=self.note) if test else None
+
+    def note(self, message: str) -> None:
+        self.notes.append(message.encode(errors="replace").decode())
+        self._say(message)
 
 
 def class_weights(text: str | None, data: Dataset) -> Floats | None:
@@ -50,35 +66,38 @@ def class_weights(text: str | None, data: Dataset) -> Floats | None:
     return weights
 
 
-def train(
+def save_model(
     folder: Folder,
-    data: Dataset,
-    test: Dataset | None,
+    tables: Tables,
+    training: Training,
     options: Options,
     *,
-    seed: int,
-    weights: Floats | None,
-    notes: list[str],
-    progress: Progress,
+    method: str,
+    seed: int | None = None,
+    settings: Json | None = None,
 ) -> None:
-    from wavelut.model.train import train
-
-    training = train(data, seed=seed, class_weights=weights, progress=progress)
+    data, test = tables.data, tables.test
     kind, rows = _scored_rows(training, data, test)
+    if method == IMPORTED and test is None:
+        kind = "given"
     learning = data.take(np.setdiff1d(np.arange(len(data)), training.validation))
     records.save_rows(folder, data, test)
     content = with_options(
         options,
+        method=method,
+        settings=settings,
         seed=seed,
         data={
             "rows": len(data),
             "inputs": data.inputs,
             "targets": data.targets,
             "classes": data.classes,
-            "notes": notes,
+            "series": data.series and asdict(data.series),
+            "notes": tables.notes,
         },
         scored={"on": kind, "rows": len(rows), "folds": training.folds},
         baseline=asdict(scores.score(rows, scores.baseline(learning, rows.x))),
+        persistence=asdict(repeated) if (repeated := scores.persistence(rows)) else None,
         best=_describe(training.best, rows),
         front=[_outline(point) for point in training.front],
         training=training.to_json(),

@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
+from .options import DEFAULT_METHOD, IMPORTED
 from .records import Json
 
 _SCORED_ON = {
     "test": "test rows",
     "validation": "validation rows, which guided the selection (--test gives an unbiased score)",
     "training": "training rows, which the networks learned from (--test gives an unbiased score)",
+    "given": "given rows, which the imported network may have learned from "
+    "(--test with rows that it never saw gives an unbiased score)",
 }
 _LANGUAGES = {"verilator": "Verilog", "icarus": "Verilog", "ghdl": "VHDL"}
 
@@ -48,16 +51,23 @@ def _percent(value: float | None) -> str:
 def _data(report: Json) -> list[str]:
     data = report["data"]
     task = f"{len(data['classes'])} classes" if data["classes"] else "regression"
-    return [
-        f"{_names(data['targets'])}: {task}, from {data['rows']:,} rows",
-        *(f"  {note}" for note in data["notes"]),
-    ]
+    method = "an imported perceptron" if report["method"] == IMPORTED else f"by {report['method']}"
+    lines = [f"{_names(data['targets'])}: {task}, from {data['rows']:,} rows, {method}"]
+    if series := data["series"]:
+        lags: dict[str, list[int]] = {}
+        for column, lag in series["taps"]:
+            lags.setdefault(_plain(column), []).append(lag)
+        spans = ", ".join(f"{name} {min(own)} to {max(own)}" for name, own in lags.items())
+        warmup = max(map(max, lags.values()))
+        lines.append(f"  a series: horizon {series['horizon']}, warm-up {warmup}, lags {spans}")
+    return lines + [f"  {note}" for note in data["notes"]]
 
 
 def _models(report: Json) -> dict[str, Json]:
     """Scores, with the point of the front if there is one, by the model's name."""
     simplest = "majority class" if report["data"]["classes"] else "linear fit"
-    models = {simplest: {"scores": report["baseline"]}, "best float": report["best"]}
+    models = {"last value": {"scores": report["persistence"]}} if report["persistence"] else {}
+    models |= {simplest: {"scores": report["baseline"]}, "best float": report["best"]}
     if "fixed" in report:
         models |= {
             "delivered float": report["delivered"],
@@ -77,9 +87,12 @@ def _scores(report: Json) -> list[str]:
         columns = [["RMSE", *(_error(s["rmse"]) for s in scores)]]
         for name in targets if len(targets) > 1 else ():
             columns.append([_plain(name), *(_error(s["target_rmse"][name]) for s in scores)])
+        if report["data"]["series"]:
+            columns.append(["Wegstreke", *(f"{s['wegstreke']:+.3f}" for s in scores)])
         held_out = [_error(model.get("validation_loss")) for model in models.values()]
     if scored["on"] == "training":
-        columns.append([f"out-of-fold {columns[0][0]}", *held_out])
+        how = "out-of-fold" if scored["folds"] > 1 else "held-out"
+        columns.append([f"{how} {columns[0][0]}", *held_out])
     rows = [list(row) for row in zip(["", *models], *columns, strict=True)]
     lines = [f"Scores on {scored['rows']:,} {_SCORED_ON[scored['on']]}", *_table(rows)]
     if clamped := report.get("clamped_rows"):
@@ -112,7 +125,8 @@ def _core(report: Json) -> list[str]:
         return ["Best float network", *_table(rows, left=2)]
     verdict = "within" if report["rise"] <= options["tolerance"] else "which EXCEEDS"
     change = f"{report['rise']:+.2%}, {verdict} the tolerance of {100 * options['tolerance']:g}%"
-    rows.append(["rounding", f"changes the validation error by {change}"])
+    error = "validation error" if report["method"] != IMPORTED else "error on the given rows"
+    rows.append(["rounding", f"changes the {error} by {change}"])
     outputs = f", class {options['class_output']}" if report["data"]["classes"] else ""
     rows.append(["ports", options["ports"] + outputs])
     if options["max_luts"]:
@@ -141,6 +155,8 @@ def _cost(report: Json) -> list[str]:
 
 
 def _front(report: Json) -> list[str]:
+    if report["method"] != DEFAULT_METHOD:
+        return []
     classifies = bool(report["data"]["classes"])
     header = ["estimated LUTs", *(["log-loss", "accuracy"] if classifies else ["RMSE"])]
     rows = [[*header, "inputs", "neurons", "depth"]]
@@ -148,9 +164,10 @@ def _front(report: Json) -> list[str]:
         row = [f"{point['estimated_luts']:,}", _error(point["validation_loss"])]
         row += [_percent(point["validation_accuracy"])] if classifies else []
         rows.append([*row, *map(str, (len(point["inputs"]), point["neurons"], point["depth"]))])
-    how = "out of fold" if report["scored"]["folds"] else "on validation rows"
+    how = "out of fold" if report["scored"]["folds"] > 1 else "on validation rows"
     title = f"Front, scored {how} (`wavelut quantize DIR --max-luts N` picks another point)"
-    return [title, *_table(rows, left=0)]
+    caveat = "  LUTs are estimates for --ports codes, at the rounding that training assumed."
+    return [title, *_table(rows, left=0), caveat]
 
 
 def _stages(report: Json, folder: Path) -> list[str]:
