@@ -10,10 +10,11 @@ from .compiled import in_parallel
 from .errors import WavelutError
 from .program import Program
 from .training import Point
-from .tune import T
 
 MAX_SYNTHESES = 12
 MAX_FITS = 8
+# Training's estimate is rough, so networks that suit these multiples of the budget are all tried.
+STRETCHES = (1.1, 1.1, 1.4, 0.85, 0.65, 1.1)
 
 
 def within_budget(
@@ -23,11 +24,11 @@ def within_budget(
     progress: Callable[[str], None],
 ) -> tuple[Candidate, int]:
     """The core, and its LUTs as `measure` gives them."""
-    shortlist = _shortlist(candidates, max_luts)
+    fitted = _most_promising(candidates, max_luts)
     aim, smallest = max_luts, math.inf
     winner: tuple[Candidate, int] | None = None
     for attempt in range(MAX_SYNTHESES):
-        fitted = shortlist[0] = _fit(candidates, shortlist[0], aim)
+        fitted = _fit(candidates, fitted, aim)
         if winner and fitted.criterion >= winner[0].criterion:
             break
         luts = measure(fitted.program)
@@ -45,7 +46,7 @@ def within_budget(
             point = _points(candidates)[0]
             if fitted.point is point:
                 break
-            shortlist[0] = candidates.make(point, candidates.quantizer(point).widest(aim))
+            fitted = candidates.make(point, candidates.quantizer(point).widest(aim))
         aim = corrected - attempt**2
     if winner is None:
         raise WavelutError(
@@ -59,8 +60,8 @@ def _points(candidates: Candidates) -> list[Point]:
     return [point for point in front if point.network.synapse_count] or list(front)
 
 
-def _shortlist(candidates: Candidates, max_luts: int) -> list[Candidate]:
-    """The most promising networks, each quantized to about the budget, best first."""
+def _most_promising(candidates: Candidates, max_luts: int) -> Candidate:
+    """Quantize a few networks to about the budget, and return the best."""
     points = _points(candidates)
     planned = float(max_luts)
     for _ in range(2):
@@ -73,7 +74,7 @@ def _shortlist(candidates: Candidates, max_luts: int) -> list[Candidate]:
         if abs(scale - 1) < 0.2:
             break
     chosen: list[Point] = []
-    for stretch in T.stretch:
+    for stretch in STRETCHES:
         others = [point for point in points if point not in chosen]
         chosen += sorted(others, key=lambda point: _promise(point, stretch * planned))[:1]
 
@@ -85,7 +86,7 @@ def _shortlist(candidates: Candidates, max_luts: int) -> list[Candidate]:
         excess = max(candidate.estimate - max_luts, -0.05 * max_luts)
         return candidate.criterion + candidate.formats.price * excess
 
-    return sorted(in_parallel(attempt, chosen), key=outlook)
+    return min(in_parallel(attempt, chosen), key=outlook)
 
 
 def _promise(point: Point, luts: float) -> float:

@@ -10,7 +10,6 @@ from .arrays import Floats
 from .dataset import Dataset
 from .formats import Formats
 from .lesson import Lesson
-from .loss import row_losses
 from .problem import Goal
 from .program import Program
 from .quantizer import Quantizer
@@ -77,5 +76,4 @@ class Candidates:
         """The objective on validation rows, or its estimate where every row was learned from."""
         goal, rows = self.goal, self.judged
         standardized = (outputs - goal.centre) / goal.spread
-        losses = row_losses(standardized, goal.targets[rows], goal.classify)
-        return float(np.mean(goal.weights[rows] * losses)) + point.optimism
+        return float(goal.losses(standardized, rows).mean()) + point.optimism

@@ -10,6 +10,8 @@ Function = TypeVar("Function", bound=Callable[..., object])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+THREADS: int = vars(numba.config)["NUMBA_NUM_THREADS"]
+
 
 def compiled(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and release the interpreter's lock."""
@@ -19,7 +21,7 @@ def compiled(function: Function) -> Function:
 
 def in_parallel(job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Jobs share no state, so the results do not depend on the number of threads."""
-    pool = ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS)
+    pool = ThreadPoolExecutor(THREADS)
     try:
         return list(pool.map(job, items))
     finally:

@@ -14,6 +14,7 @@ from .training import Point
 class Core:
     """`program` is `point.network` in integers. A classifier's program gives scores.
 
+    `price` is the loss that the quantizer would accept to save a LUT.
     `rise` is the relative rise of the validation error from float to fixed point, and `luts` the
     size after synthesis if a budget made it necessary to measure that. On the `check_rows` of the
     data, no output is further from the float network than `output_bounds`, or `index_bound` for a
@@ -25,6 +26,7 @@ class Core:
     check_rows: Ints
     output_bounds: Floats
     index_bound: float
+    price: float
     rise: float
     luts: int | None
 
@@ -44,7 +46,7 @@ class Core:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Core":
-        parsed = {
+        parsed: dict[str, Any] = {
             "program": Program.from_json(stored["program"]),
             "point": Point.from_json(stored["point"]),
             "check_rows": np.array(stored["check_rows"], np.int64),

@@ -71,6 +71,7 @@ def _core(candidates: Candidates, chosen: Candidate, luts: int | None) -> Core:
         candidates.judged[checked],
         bounds(chosen.program),
         float(bounds(chosen.program.with_class_index())[0]) if candidates.data.classes else 0.0,
+        chosen.formats.price,
         candidates.rise(chosen),
         luts,
     )

@@ -14,8 +14,11 @@ from .network import Network, Neuron, Synapse
 from .problem import Problem
 
 SURVEY_ROWS = 2048
+# Fine detail is worth its time only in synapses that go straight from an input to an output.
+INNER_SHAPES = 12
+# Finer shapes learn more slowly, so a synapse takes on its outline first.
+PACE = 1 / np.arange(1.0, SHAPES + 1)
 DITHER = np.random.default_rng(0).standard_normal(1 << 16)
-from .tune import T
 
 
 class Survey(NamedTuple):
@@ -109,9 +112,8 @@ class Draft:
         else:
             epochs = -(-wanted // len(self.learning))
             order = self.random.permuted(np.tile(self.learning, (epochs, 1)), axis=1).ravel()
-        pace = 1 / np.arange(1, SHAPES + 1) ** T.pace
         batches = self._batches(order[:wanted])
-        descent.descend(self._graph(True), self.problem.rows, batches, charges, rates, pace)
+        descent.descend(self._graph(True), self.problem.rows, batches, charges, rates, PACE)
 
     def predict(self, rows: Ints, *, rounded: bool = False) -> Floats:
         """Standardized outputs (rows, outputs), with the noise of rounding if `rounded`."""
@@ -144,7 +146,7 @@ class Draft:
         return Graph(
             np.searchsorted(self.target, np.arange(len(self.bias) + 1)),
             self.source,
-            np.where(direct, SHAPES, T.inner),
+            np.where(direct, SHAPES, INNER_SHAPES),
             self.amounts,
             self.bias,
             np.array([axis.samples for axis in axes]).reshape(-1, SHAPES, KNOTS),

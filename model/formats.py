@@ -8,7 +8,6 @@ from .arrays import Floats, Ints, Mask
 from .distortion import COMPANDED_BITS, COMPANDER_INPUTS, MAX_VALUE_BITS, PHASES
 from .luts import MAX_ADDRESS_BITS, NEURON_LUTS, table_luts, term_luts
 from .study import Study
-from .tune import T
 
 # An address bit may cost no LUT, but it has to be registered.
 ADDRESS_BIT_LUTS = 0.03
@@ -92,9 +91,7 @@ class _Chooser:
         costs = self.as_term[readers].mean(axis=2)
         direct = (windows.loss + costs[:, :COMPANDED]).min(axis=2)
         companded = np.minimum(direct[:, None], windows.companded_loss + costs[:, COMPANDED])
-        compander_luts = (
-            T.comp * COMPANDER_SHARE * COMPANDED_BITS * self.alone[list(COMPANDER_INPUTS)]
-        )
+        compander_luts = COMPANDER_SHARE * COMPANDED_BITS * self.alone[list(COMPANDER_INPUTS)]
         totals = np.c_[companded.sum(axis=2) + self.price * compander_luts, direct.sum(axis=1)]
         totals += self.price * windows.luts[:, None]
         neuron = signal - self.sample.inputs

@@ -14,11 +14,19 @@ from .arrays import Ints
 from .compiled import in_parallel
 from .draft import Draft
 from .panel import Panel
-from .pricing import refine
-from .tune import T
+from .pricing import RATE, opening_price, refine
 
+# The neurons that each round offers.
+CANDIDATES = (12, 12, 16, 16)
+LEAST_GAIN = 0.01
 MAX_DEPTH = 3
 FAN_IN = 16
+START_SPREAD = 0.7
+STEPS_PER_STAGE = 400
+# Smoothing is set by the loss that a fit cannot remove. Too high a guess at it would flatten new
+# synapses before they have learned anything, so the guesses start low.
+FIRST_FLOOR = 0.01
+HOPED_FOR = 0.3
 
 
 class Grown(NamedTuple):
@@ -26,43 +34,39 @@ class Grown(NamedTuple):
     panel: Panel
 
 
-def opening_price(draft: Draft, floor: float) -> float:
-    """A price per LUT so low that only synapses which fit nothing but noise are dropped."""
-    return T.p0 * floor / len(draft.learning)
-
-
 def grow(panel: Panel, effort: float, progress: Callable[[str], None]) -> list[Grown]:
     """Every network that was tried, best first. `effort` scales the steps of each refinement."""
     for draft in panel.drafts:
         _feed_outputs(draft, draft.problem.usable)
-    tried = [best := _settle(panel, T.f0, effort / 2)]
+    best = parent = _settle(panel, FIRST_FLOOR, effort / 2)
+    tried = [best]
     progress(f"no hidden neurons: criterion {best.loss:.4g}")
-    for index, count in enumerate(T.rounds):
-        parent = best if index != 1 else min(tried[1:], key=lambda grown: grown.loss)
-
-        def attempt(
-            offer: tuple[Panel, bool], count: int = count, floor: float = best.loss
-        ) -> Grown:
-            panel, deepen = offer
-            for draft in panel.drafts:
-                (_deepen if deepen else _widen)(draft, count)
-            return _settle(panel, floor * T.f1, effort)
-
-        offers = in_parallel(attempt, [(parent.panel.fork(), deepen) for deepen in (False, True)])
+    for index, count in enumerate(CANDIDATES):
+        offers = _round(parent.panel, count, HOPED_FOR * best.loss, effort)
         tried += offers
-        winner = min(offers, key=lambda grown: grown.loss)
-        progress(f"{winner.panel.delivered.hidden} hidden neurons: criterion {winner.loss:.4g}")
-        stalled = winner.loss > (1 - T.gain) * best.loss
-        best = min(best, winner, key=lambda grown: grown.loss)
-        if stalled and index > 0:
+        parent = min(offers, key=lambda grown: grown.loss)
+        progress(f"{parent.panel.delivered.hidden} hidden neurons: criterion {parent.loss:.4g}")
+        # Interactions can take two rounds to show, so the first is never the last.
+        if index and parent.loss > (1 - LEAST_GAIN) * best.loss:
             break
+        best = min(best, parent, key=lambda grown: grown.loss)
     return sorted(tried, key=lambda grown: grown.loss)
+
+
+def _round(parent: Panel, count: int, floor: float, effort: float) -> list[Grown]:
+    def attempt(offer: tuple[Panel, Callable[[Draft, int], None]]) -> Grown:
+        panel, extend = offer
+        for draft in panel.drafts:
+            extend(draft, count)
+        return _settle(panel, floor, effort)
+
+    return in_parallel(attempt, [(parent.fork(), _widen), (parent.fork(), _deepen)])
 
 
 def _settle(panel: Panel, floor: float, effort: float) -> Grown:
     """Refine in stages, each with the criterion of the one before as its guess at the noise."""
     for stage, (start, end) in enumerate([(1, 1), (1, 0.6), (0.6, 0.03)]):
-        rates = T.rate * np.linspace(start, end, round(T.gs * effort))
+        rates = RATE * np.linspace(start, end, round(STEPS_PER_STAGE * effort))
         for draft in panel.drafts:
             refine(draft, opening_price(draft, floor), floor, rates, prune=stage > 0)
         floor = max(panel.judge().loss, 1e-9)
@@ -102,7 +106,7 @@ def _offer(draft: Draft, count: int, position: int, hidden_signals: Ints) -> Int
             random.choice(problem.usable, min(FAN_IN, len(chances)), replace=False, p=chances),
             random.permutation(hidden_signals)[:FAN_IN],
         ]
-        ramps = random.standard_normal(len(sources)) * T.init / np.sqrt(len(sources))
+        ramps = random.standard_normal(len(sources)) * START_SPREAD / np.sqrt(len(sources))
         draft.connect(sources, np.full(len(sources), neuron), ramps)
     _feed_outputs(draft, problem.inputs + neurons)
     return problem.inputs + neurons

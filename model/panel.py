@@ -7,7 +7,6 @@ import numpy as np
 
 from .arrays import Floats, Ints
 from .draft import Draft
-from .loss import row_losses
 from .problem import Problem
 
 FOLDS = 5
@@ -32,7 +31,7 @@ class Verdict(NamedTuple):
 class Panel:
     """Draft `k` is judged on the rows `checking[k]`. The last draft is the one that is delivered.
 
-    With held-out rows that is the only draft. With folds it is one more, which learns from all rows.
+    With held-out rows that is the only draft. With folds it is one more, trained on all rows.
     """
 
     drafts: list[Draft]
@@ -80,12 +79,12 @@ class Panel:
         return Panel([draft.fork() for draft in self.drafts], self.checking)
 
     def judge(self, *, rounded: bool = False) -> Verdict:
-        goal, rows = self.delivered.problem.goal, self.validation
-        outputs = np.concatenate(
-            [
-                draft.predict(unseen, rounded=rounded)
-                for draft, unseen in zip(self.drafts, self.checking, strict=False)
-            ]
-        )
-        losses = goal.weights[rows] * row_losses(outputs, goal.targets[rows], goal.classify)
-        return Verdict(outputs, losses)
+        pairs = zip(self.drafts, self.checking, strict=False)
+        outputs = np.concatenate([draft.predict(rows, rounded=rounded) for draft, rows in pairs])
+        return Verdict(outputs, self.delivered.problem.goal.losses(outputs, self.validation))
+
+    def learning_loss(self) -> float:
+        """The loss of the folds' drafts on the rows that they learned from."""
+        goal = self.delivered.problem.goal
+        losses = [goal.losses(d.predict(d.learning), d.learning).mean() for d in self.drafts[:-1]]
+        return float(np.mean(losses))

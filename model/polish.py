@@ -11,10 +11,12 @@ import numpy as np
 
 from .arrays import Floats, Ints
 from .compiled import compiled
-from .tune import T
 from .problem import Goal
 from .program import Output, Program, Sum, Table, Window
 
+SWEEPS = 4
+# A move must gain this many standard errors, or entries would be fitted to the rows' luck.
+CAUTION = 1.5
 CACHE_SLOTS = 8
 
 
@@ -45,12 +47,9 @@ class Scoring(NamedTuple):
     targets: Floats
     weights: Floats
     classify: bool
-    caution: float
 
 
-def polish(
-    program: Program, codes: Ints, goal: Goal, targets: Floats, weights: Floats, sweeps: int
-) -> Program:
+def polish(program: Program, codes: Ints, goal: Goal, targets: Floats, weights: Floats) -> Program:
     """`program` with entries that bring its outputs for `codes` closer to `targets`."""
     operations = list(program.operations)
     windows = {
@@ -74,9 +73,8 @@ def polish(
         np.ascontiguousarray(targets),
         weights,
         goal.classify,
-        T.z,
     )
-    for _ in range(sweeps):
+    for _ in range(SWEEPS):
         if not _sweep(wiring, scoring, sums, addresses):
             break
     for index, entries in zip(tables, wiring.entries, strict=True):
@@ -218,7 +216,7 @@ def _sweep(wiring: Wiring, scoring: Scoring, sums: Ints, codes: Ints) -> int:
                 best = 1e-12
                 for move in (0, 2):
                     entry = entries[address] + (move - 1) * step
-                    gain = gains[move, address] - scoring.caution * np.sqrt(squares[move, address])
+                    gain = gains[move, address] - CAUTION * np.sqrt(squares[move, address])
                     if gain > best and 0 <= entry <= wiring.limit[table]:
                         best, changes[address] = gain, (move - 1) * step
                 entries[address] += changes[address]

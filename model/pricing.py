@@ -15,8 +15,16 @@ from .axis import HIDDEN_LIMIT, KNOTS, SHAPES
 from .descent import Charges
 from .draft import Draft
 from .luts import MAX_ADDRESS_BITS, NEURON_LUTS, term_luts
-from .tune import T
 
+RATE = 0.02
+STEPS_PER_APPRAISAL = 200
+OPENING_PRICE = 0.4
+# A synapse goes when it saves less than this share of its price.
+PRUNE_BELOW = 0.7
+OVERALL_SHARE = 0.02
+SMOOTHING = 0.7
+# The precision of the Gaussian prior on a synapse's slope.
+RAMP_PRIOR = 0.25
 ADDRESS_BITS = np.arange(5, MAX_ADDRESS_BITS + 1)
 PER_BIT = term_luts(6)[ADDRESS_BITS]
 # What each of those addresses leaves unresolved, in knots squared.
@@ -32,6 +40,11 @@ class Appraisal(NamedTuple):
     means: Floats
 
 
+def opening_price(draft: Draft, floor: float) -> float:
+    """A price per LUT so low that only synapses which fit nothing but noise are dropped."""
+    return OPENING_PRICE * floor / len(draft.learning)
+
+
 def appraise(draft: Draft, price: float, floor: float) -> Appraisal:
     """Work out the draft's best rounding at `price`, and set its noise to match.
 
@@ -42,7 +55,7 @@ def appraise(draft: Draft, price: float, floor: float) -> Appraisal:
     # A neuron that saturates has no slope, yet it matters: mix in its synapses' overall slopes.
     overall = curvature.sum(axis=1) * (np.ptp(tables, axis=1) / (2 * HIDDEN_LIMIT)) ** 2
     overall = np.bincount(draft.source, overall, inputs + neurons)[inputs + draft.target]
-    curvature += (T.tflat * overall[:, None] + 1e-12) * mass
+    curvature += (OVERALL_SHARE * overall[:, None] + 1e-12) * mass
     stiffness = curvature.sum(axis=1)
     spans = descent.spans(tables)
 
@@ -57,16 +70,15 @@ def appraise(draft: Draft, price: float, floor: float) -> Appraisal:
     bits_read = np.bincount(draft.source, value_steps(1.0)[1], inputs + hidden)
     costs = np.outer(steepness / 2, CELL_VARIANCE) + price * np.outer(bits_read, PER_BIT)
     address = costs.argmin(axis=1)
-    per_bit = PER_BIT[address][draft.source]
-    if not T.inbit:
-        per_bit[draft.source < inputs] = 1
+    # The quantizer has cheaper ways to read an input finely: a compander, or the head of a sum.
+    per_bit = np.where(draft.source < inputs, 1.0, PER_BIT[address][draft.source])
     steps, bits = value_steps(per_bit)
 
     variance = np.bincount(draft.target, np.minimum(steps, spans) ** 2 / 12, neurons).astype(float)
     variance[:hidden] += CELL_VARIANCE[address[inputs:]] / descent.KNOTS_PER_UNIT**2
     # A classifier's curvature rises steeply with the noise, so a full step would overshoot.
     draft.noise = (draft.noise + np.minimum(np.sqrt(variance), 2 * draft.noise + 0.2)) / 2
-    draft.blur = T.blur * np.sqrt(CELL_VARIANCE[address[:inputs]]) * ~draft.problem.coarse
+    draft.blur = np.sqrt(CELL_VARIANCE[address[:inputs]]) * ~draft.problem.coarse
 
     centred = tables - ((curvature * tables).sum(axis=1) / stiffness)[:, None]
     benefit = (curvature * centred**2).sum(axis=1) / 2
@@ -74,7 +86,7 @@ def appraise(draft: Draft, price: float, floor: float) -> Appraisal:
     return Appraisal(
         Charges(price * per_bit / np.log(2), steps, _ridge(draft, stiffness, floor)),
         luts.sum() + NEURON_LUTS * hidden,
-        benefit < T.prune * price * luts,
+        benefit < PRUNE_BELOW * price * luts,
         (mass * tables).sum(axis=1),
     )
 
@@ -86,22 +98,22 @@ def _ridge(draft: Draft, stiffness: Floats, floor: float) -> Floats:
     pulled straight, and one that has real detail is left alone.
     """
     classify = draft.problem.goal.classify
-    variance = (T.cvar if classify else 2 * floor) / len(draft.learning)
-    roughness = np.arange(SHAPES) ** T.rp
+    variance = (1.0 if classify else 2 * floor) / len(draft.learning)
+    roughness = np.arange(SHAPES) ** 2.0
     energy = draft.amounts**2 @ roughness
     evidence = (stiffness / variance)[:, None]
     strength = np.ones(len(energy))
     for _ in range(4):
         determined = (evidence / (evidence + np.outer(strength, roughness[1:]))).sum(axis=1)
-        strength = (determined + T.a0) / (energy + T.b0)
-    ridge = np.outer(T.ard * strength, roughness)
-    ridge[:, 0] = T.clin if classify else T.lin
+        strength = (determined + 0.5) / (energy + 0.01)
+    ridge = np.outer(SMOOTHING * strength, roughness)
+    ridge[:, 0] = RAMP_PRIOR
     return 0.5 * variance * ridge
 
 
 def refine(draft: Draft, price: float, floor: float, rates: Floats, *, prune: bool) -> None:
     """Descend with the step sizes `rates`, appraising the draft anew every so often."""
-    for index, chunk in enumerate(np.array_split(rates, -(-len(rates) // T.chunk))):
+    for chunk in np.array_split(rates, -(-len(rates) // STEPS_PER_APPRAISAL)):
         found = appraise(draft, price, floor)
         if prune and found.unprofitable.any():
             draft.remove(found.unprofitable, found.means)

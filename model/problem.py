@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Floats
+from .arrays import Floats, Ints
 from .axis import Axis, hidden_axis, input_axis
 from .dataset import Dataset
 from .descent import Rows
+from .loss import row_losses
+from .scores import rmse
 from .wavelets import Wavelet
 
 
@@ -34,6 +36,17 @@ class Goal:
         weights = (np.ones(count) if class_weights is None else class_weights)[data.labels]
         targets = np.eye(count)[data.labels]
         return cls(targets, weights / weights.mean(), np.zeros(count), np.ones(count), True)
+
+    def losses(self, outputs: Floats, rows: Ints) -> Floats:
+        """The weighted loss of each of `rows`, given the standardized `outputs` for them."""
+        return self.weights[rows] * row_losses(outputs, self.targets[rows], self.classify)
+
+    def scores(self, outputs: Floats, rows: Ints) -> tuple[float, float | None]:
+        """The RMSE in the targets' own units, or the log-loss and the accuracy in percent."""
+        if self.classify:
+            hits = outputs.argmax(axis=1) == self.targets[rows].argmax(axis=1)
+            return float(self.losses(outputs, rows).mean()), 100 * float(hits.mean())
+        return rmse((outputs - self.targets[rows]) * self.spread), None
 
 
 class Problem:

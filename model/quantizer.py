@@ -11,7 +11,6 @@ from .sample import Sample
 from .study import Study
 from .tabulate import tabulate
 from .training import Point
-from .tune import T
 
 # Polishing aims this share of the way from the float network's answers to the real targets.
 TRUST = 0.5
@@ -32,7 +31,7 @@ class Quantizer:
         return choose(self.study, price, self.lut_inputs)
 
     def narrowest(self, loss: float) -> Formats:
-        """The cheapest formats expected to add at most `loss`, or else nearly the least possible."""
+        """The cheapest formats expected to add at most `loss`, or else nearly the least."""
         least = self.formats(self._lowest_price).loss
         allowed = loss if least < loss else 1.5 * least
         return self.formats(self._bracket(lambda formats: formats.loss <= allowed)[0])
@@ -65,4 +64,4 @@ class Quantizer:
         targets, real = self.sample.teaching().copy(), len(lesson.targets)
         targets[:real] += TRUST * (lesson.targets - targets[:real])
         codes = program.encode(lesson.x, self.sample.network.inputs)
-        return polish(program, codes, lesson.goal, targets, self.sample.weights, T.sweeps)
+        return polish(program, codes, lesson.goal, targets, self.sample.weights)

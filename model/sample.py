@@ -7,9 +7,9 @@ from .arrays import Floats, Ints
 from .lesson import Lesson
 from .loss import probes
 from .network import Network
-from .tune import T
 
 CURVE_POINTS = 256
+OVERALL_SHARE = 0.05
 
 
 class Sample:
@@ -23,7 +23,7 @@ class Sample:
         x, goal = lesson.x, lesson.goal
         self.network, self.lesson, self.x, self.goal = network, lesson, x, goal
         self.weights = lesson.weights / lesson.weights.sum()
-        self.inputs = inputs = len(network.inputs)
+        self.inputs = len(network.inputs)
         self.synapses = [synapse for neuron in network.neurons for synapse in neuron.synapses]
         self.source = np.array([synapse.source for synapse in self.synapses], np.int64)
         counts = [len(neuron.synapses) for neuron in network.neurons]
@@ -32,7 +32,7 @@ class Sample:
         self.signals = np.r_[x.T, np.repeat(biases[:, None], len(x), axis=1)]
         self.values = np.empty((len(self.source), len(x)))
         self.curves: dict[int, tuple[Floats, Floats]] = {}
-        slopes = {}
+        slopes: dict[int, Floats] = {}
         for signal in np.unique(self.source):
             slopes |= self._read(signal)
         self.outputs = (self.signals[-network.output_count :].T - goal.centre) / goal.spread
@@ -46,7 +46,7 @@ class Sample:
         return softmax(self.outputs, axis=1) if self.goal.classify else self.outputs
 
     def _read(self, signal: int) -> dict[int, Floats]:
-        """Evaluate a signal's synapses on a grid and interpolate. Returns slopes, if it is hidden."""
+        """Evaluate a signal's synapses on a grid and interpolate. Returns a hidden one's slopes."""
         low, high = self.network.ranges[signal]
         raw = self.signals[signal].copy()
         x = self.signals[signal] = np.clip(raw, low, high)
@@ -76,8 +76,7 @@ class Sample:
         for _ in range(rounds):
             errors = np.zeros_like(stiffness)
             errors[-outputs:] = (
-                probes(self.outputs / T.qtemp, self.weights, self.goal.classify, random)
-                / self.goal.spread
+                probes(self.outputs, self.weights, self.goal.classify, random) / self.goal.spread
             ).T
             for index in sorted(slopes, reverse=True):
                 errors[self.source[index] - self.inputs] += (
@@ -91,4 +90,4 @@ class Sample:
             source = self.source[index]
             slope = np.ptp(self.curves[index][1]) / np.ptp(self.network.ranges[source])
             overall[source - self.inputs] += overall[self.target[index]] * slope**2
-        return stiffness + T.flat * overall[:, None] + 1e-300
+        return stiffness + OVERALL_SHARE * overall[:, None] + 1e-300

@@ -24,7 +24,7 @@ class Windows:
 
     `loss` (windows, readers, address bits) is what each of the synapses `readers` loses through
     reading that many top bits. An input can also be companded: `cuts` (windows, companders, 33)
-    are the addresses where each code starts, and `companded_loss` is (windows, companders, readers).
+    are where each code starts, and `companded_loss` is (windows, companders, readers).
     """
 
     readers: Ints

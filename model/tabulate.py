@@ -10,7 +10,6 @@ from .distortion import COMPANDED_BITS, best_offset
 from .formats import Address, Formats
 from .port import Port, width_of
 from .program import Input, Operation, Output, Program, Range, Sum, Table, Window
-from .tune import T
 from .sample import Sample
 
 # An address that few rows reach leans on the synapse's curve, as if that were this many rows.
@@ -73,7 +72,7 @@ class _Builder:
             self.codes[signal, True] = code, (centres[cuts[:-1]] + centres[cuts[1:] - 1]) / 2
 
     def _binary_port(self, signal: int) -> Port:
-        """A plain fixed-point word. The lags of a column arrive through one port, so they share it."""
+        """A plain fixed-point word. The lags of a column share it, as they share a port."""
         lesson, addresses = self.sample.lesson, self.formats.addresses
         column = lesson.columns[signal]
         kin = [s for s, name in enumerate(lesson.columns) if name == column and s in addresses]
@@ -131,7 +130,8 @@ class _Builder:
         kept = own[formats.address_bits[own] > 0]
         owed = sample.values[np.setdiff1d(own, kept)].sum(axis=0)
         mean = float(np.average(owed, weights=weights))
-        level, tables = self.network.neurons[neuron].bias + mean, []
+        level = self.network.neurons[neuron].bias + mean
+        tables: list[int] = []
         owed -= mean
         for synapse in kept[np.argsort(-formats.steps[kept], kind="stable")]:
             source, step = int(sample.source[synapse]), formats.steps[synapse]
@@ -140,9 +140,9 @@ class _Builder:
             shift = (len(centres) // size).bit_length() - 1
             addresses = self.results[code] >> shift
             curve = np.interp(centres, *sample.curves[synapse]).reshape(size, -1).mean(axis=1)
-            owed = T.fb * owed + sample.values[synapse]
-            mass = np.bincount(addresses, weights, size) + T.curve
-            wanted = (np.bincount(addresses, weights * owed, size) + T.curve * curve) / mass
+            owed += sample.values[synapse]
+            mass = np.bincount(addresses, weights, size) + CURVE_ROWS
+            wanted = (np.bincount(addresses, weights * owed, size) + CURVE_ROWS * curve) / mass
             bits = int(formats.value_bits[synapse])
             offset = best_offset(wanted, mass, step, bits)[0]
             if on_grid and len(tables) == len(kept) - 1:

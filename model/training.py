@@ -16,7 +16,8 @@ class Point:
     `loss` is the RMSE or the log-loss, and `accuracy` is in percent. The other figures are in the
     units of the training objective. `criterion` is its value on validation rows, and `doubt` the
     standard error of the difference from the best network's. `optimism` is how much lower it was
-    on the rows that cross-validated networks learned from. `price` is what one LUT was worth.
+    on the rows that cross-validated networks learned from. `price` is what one LUT was worth, and
+    `rounded_criterion` the criterion with the rounding that goes with that price.
     """
 
     network: Network
@@ -34,7 +35,8 @@ class Point:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Point":
-        return cls(**stored | {"network": Network.from_json(stored["network"])})
+        fields: dict[str, Any] = stored | {"network": Network.from_json(stored["network"])}
+        return cls(**fields)
 
 
 @dataclass(frozen=True, eq=False)

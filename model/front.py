@@ -1,0 +1,86 @@
+"""The front of accuracy against cost: grown networks shrink while the price of a LUT rises."""
+
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from .compiled import in_parallel
+from .growth import Grown
+from .panel import Panel, Verdict
+from .pricing import RATE, appraise, opening_price, refine
+from .training import Point
+
+PRICE_RISE = 1.4
+STEPS_PER_PRICE = 400
+SMALLEST_LUTS = 6
+NOISE_DRAWS = 3
+
+
+class Stop(NamedTuple):
+    """A copy of the panel at one price, and how it does without and with rounding."""
+
+    panel: Panel
+    price: float
+    luts: float
+    exact: Verdict
+    rounded_loss: float
+
+
+def trace_front(grown: list[Grown], effort: float) -> tuple[Point, tuple[Point, ...]]:
+    """The most accurate network, and the front. The `grown` networks come best first."""
+    floor, first = grown[0]
+    # Shrinking finds different networks from different starts, most of all from larger ones.
+    second = next((other for _, other in grown[1:] if other.delivered.hidden), first)
+    paths = in_parallel(lambda panel: _shrink(panel, floor, effort), [first.fork(), second.fork()])
+    stops = [_stop(first, opening_price(first.delivered, floor), floor), *chain(*paths)]
+    best = min(stops, key=lambda stop: stop.exact.loss)
+    return _point(best, best.exact), tuple(_point(stop, best.exact) for stop in _undominated(stops))
+
+
+def _shrink(panel: Panel, floor: float, effort: float) -> list[Stop]:
+    price, luts, stops = opening_price(panel.delivered, floor), np.inf, []
+    rates = RATE * np.linspace(1, 0.05, round(STEPS_PER_PRICE * effort))
+    while luts > SMALLEST_LUTS:
+        price *= PRICE_RISE
+        for draft in panel.drafts:
+            refine(draft, price, floor, rates, prune=True)
+        stops.append(_stop(panel, price, floor))
+        if stops[-1].luts > 0.93 * luts:
+            price *= PRICE_RISE
+        luts = stops[-1].luts
+    return stops
+
+
+def _stop(panel: Panel, price: float, floor: float) -> Stop:
+    panel = panel.fork()
+    luts = appraise(panel.delivered, price, floor).luts
+    rounded = np.mean([panel.judge(rounded=True).loss for _ in range(NOISE_DRAWS)])
+    return Stop(panel, price, luts, panel.judge(), float(rounded))
+
+
+def _undominated(stops: list[Stop]) -> list[Stop]:
+    """The stops that no cheaper one beats, with rounding or without."""
+    kept, exact, rounded = [], np.inf, np.inf
+    for stop in sorted(stops, key=lambda stop: stop.luts):
+        if stop.exact.loss < exact or stop.rounded_loss < rounded:
+            kept.append(stop)
+        exact, rounded = min(exact, stop.exact.loss), min(rounded, stop.rounded_loss)
+    return kept
+
+
+def _point(stop: Stop, best: Verdict) -> Point:
+    panel, exact = stop.panel, stop.exact
+    problem, rows = panel.delivered.problem, panel.validation
+    loss, accuracy = problem.goal.scores(exact.outputs, rows)
+    return Point(
+        network=panel.delivered.network(),
+        luts=round(stop.luts),
+        loss=loss,
+        accuracy=accuracy,
+        criterion=exact.loss,
+        rounded_criterion=stop.rounded_loss,
+        doubt=float(np.std(exact.losses - best.losses) / np.sqrt(len(rows))),
+        optimism=max(exact.loss - panel.learning_loss(), 0.0) if panel.folds else 0.0,
+        price=stop.price,
+    )
