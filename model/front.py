@@ -8,7 +8,7 @@ import numpy as np
 from .compiled import in_parallel
 from .growth import Grown
 from .panel import Panel, Verdict
-from .pricing import RATE, appraise, opening_price, refine
+from .pricing import RATE, appraise, refine
 from .training import Point
 
 PRICE_RISE = 1.4
@@ -29,17 +29,18 @@ class Stop(NamedTuple):
 
 def trace_front(grown: list[Grown], effort: float) -> tuple[Point, tuple[Point, ...]]:
     """The most accurate network, and the front. The `grown` networks come best first."""
-    floor, first = grown[0]
+    first, floor = grown[0], grown[0].loss
     # Shrinking finds different networks from different starts, most of all from larger ones.
-    second = next((other for _, other in grown[1:] if other.delivered.hidden), first)
-    paths = in_parallel(lambda panel: _shrink(panel, floor, effort), [first.fork(), second.fork()])
-    stops = [_stop(first, opening_price(first.delivered, floor), floor), *chain(*paths)]
+    second = next((other for other in grown[1:] if other.panel.delivered.hidden), first)
+    starts = [(start.panel.fork(), start.price) for start in (first, second)]
+    paths = in_parallel(lambda start: _shrink(*start, floor, effort), starts)
+    stops = [_stop(first.panel, first.price, floor), *chain(*paths)]
     best = min(stops, key=lambda stop: stop.exact.loss)
     return _point(best, best.exact), tuple(_point(stop, best.exact) for stop in _undominated(stops))
 
 
-def _shrink(panel: Panel, floor: float, effort: float) -> list[Stop]:
-    price, luts, stops = opening_price(panel.delivered, floor), np.inf, []
+def _shrink(panel: Panel, price: float, floor: float, effort: float) -> list[Stop]:
+    luts, stops = np.inf, []
     rates = RATE * np.linspace(1, 0.05, round(STEPS_PER_PRICE * effort))
     while luts > SMALLEST_LUTS:
         price *= PRICE_RISE

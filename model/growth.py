@@ -18,6 +18,7 @@ from .pricing import RATE, opening_price, refine
 
 # The neurons that each round offers.
 CANDIDATES = (12, 12, 16, 16)
+DENSE_DISCOUNT = 0.01
 LEAST_GAIN = 0.01
 MAX_DEPTH = 3
 FAN_IN = 16
@@ -32,14 +33,19 @@ HOPED_FOR = 0.3
 class Grown(NamedTuple):
     loss: float
     panel: Panel
+    price: float
 
 
 def grow(panel: Panel, effort: float, progress: Callable[[str], None]) -> list[Grown]:
     """Every network that was tried, best first. `effort` scales the steps of each refinement."""
     for draft in panel.drafts:
         _feed_outputs(draft, draft.problem.usable)
-    best = parent = _settle(panel, FIRST_FLOOR, effort / 2)
-    tried = [best]
+    # With few rows, a little of every input often predicts better than a choice among them.
+    tried = in_parallel(
+        lambda start: _settle(start[0], FIRST_FLOOR, effort / 2, start[1]),
+        [(panel.fork(), 1.0), (panel.fork(), DENSE_DISCOUNT)],
+    )
+    best, parent = min(tried, key=lambda grown: grown.loss), tried[0]
     progress(f"no hidden neurons: criterion {best.loss:.4g}")
     for index, count in enumerate(CANDIDATES):
         offers = _round(parent.panel, count, HOPED_FOR * best.loss, effort)
@@ -63,14 +69,15 @@ def _round(parent: Panel, count: int, floor: float, effort: float) -> list[Grown
     return in_parallel(attempt, [(parent.fork(), _widen), (parent.fork(), _deepen)])
 
 
-def _settle(panel: Panel, floor: float, effort: float) -> Grown:
+def _settle(panel: Panel, floor: float, effort: float, discount: float = 1.0) -> Grown:
     """Refine in stages, each with the criterion of the one before as its guess at the noise."""
     for stage, (start, end) in enumerate([(1, 1), (1, 0.6), (0.6, 0.03)]):
         rates = RATE * np.linspace(start, end, round(STEPS_PER_STAGE * effort))
         for draft in panel.drafts:
-            refine(draft, opening_price(draft, floor), floor, rates, prune=stage > 0)
+            price = discount * opening_price(draft, floor)
+            refine(draft, price, floor, rates, prune=stage > 0)
         floor = max(panel.judge().loss, 1e-9)
-    return Grown(floor, panel)
+    return Grown(floor, panel, price)
 
 
 def _widen(draft: Draft, count: int) -> None:

@@ -1,0 +1,61 @@
+"""What the benchmarks share: running wavelut and the judge, and writing tables into the docs."""
+
+import json
+import os
+import platform
+import re
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from wavelut.flow import tools
+
+DOCS = Path(__file__).parents[1] / "docs"
+TIMEOUT = 3600
+
+
+def command(*arguments: object) -> list[str]:
+    return [sys.executable, "-m", "wavelut", *map(str, arguments)]
+
+
+def wavelut(*arguments: object, allowed: Sequence[int] = (0,)) -> None:
+    """Run the command line, which must end with one of the `allowed` statuses."""
+    done = subprocess.run(command(*arguments), capture_output=True, text=True, timeout=TIMEOUT)
+    if done.returncode not in allowed:
+        raise RuntimeError(f"{' '.join(done.args[2:])} failed:\n{done.stdout}{done.stderr}")
+
+
+def report(run: Path) -> dict[str, Any]:
+    return json.loads((run / "report.json").read_text(encoding="utf-8"))
+
+
+def judge(data: Path, rtl: Path, test: Path) -> dict[str, Any]:
+    """Score and size a core from its Verilog alone, with the judge that lies beside `data`."""
+    path = f"{tools.folder()}{os.pathsep}{os.environ['PATH']}"
+    printed = subprocess.check_output(
+        [sys.executable, data / ".." / "tools" / "judge", rtl, test],
+        env=os.environ | {"PATH": path},
+        timeout=TIMEOUT,
+    )
+    return json.loads(printed)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = (header, ["---"] * len(header), *rows)
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def publish(page: str, marker: str, text: str) -> None:
+    """Print `text`, and put it between `<!-- marker -->` and `<!-- /marker -->` in a docs page."""
+    print(text, end="\n\n", flush=True)
+    path = DOCS / page
+    before, opening, rest = path.read_text(encoding="utf-8").partition(f"<!-- {marker} -->\n")
+    after = rest[rest.index(f"<!-- /{marker} -->") :]
+    path.write_text(f"{before}{opening}{text}\n{after}", encoding="utf-8")
+
+
+def machine() -> str:
+    found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text(encoding="utf-8"))
+    return f"{os.cpu_count()} cores of an {found[1] if found else platform.machine()}"
