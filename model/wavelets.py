@@ -115,6 +115,8 @@ def define(
         raise WavelutError(f"the name {name!r} belongs to a built-in function")
     if reach not in range(1, MAX_REACH + 1) or not 0 < width < np.inf:
         raise WavelutError(f"a wavelet needs a whole reach up to {MAX_REACH} and a positive width")
+    if any(np.shape(each(np.ones(2))) != (2,) for each in (function, derivative)):
+        raise WavelutError(f"each function of {name!r} must return an array like its argument")
     pieces = cubic_pieces(function, derivative, reach)
     if not np.isfinite(pieces).all():
         raise WavelutError(f"wavelet {name!r} is not finite everywhere from -{reach} to {reach}")

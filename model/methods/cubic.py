@@ -18,7 +18,7 @@ Term = tuple[int, ...]
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """`offset + synapse(signal)`, whose `values` on all rows are centred and span 2."""
+    """`offset + synapse(signal)`, whose `values` on all rows run from -1 to 1."""
 
     synapse: Synapse
     offset: float
@@ -29,8 +29,9 @@ class Variable:
         """The built-in `function` of a signal of the graph."""
         bank = Bank.single(function)
         values = bank.responses(signal)[:, 0]
-        mean, gain = values.mean(), 2 / np.ptp(values)
-        return cls(Synapse(source, bank, np.array([gain])), -gain * mean, gain * (values - mean))
+        gain = 2 / np.ptp(values)
+        offset = -1 - gain * values.min()
+        return cls(Synapse(source, bank, np.array([gain])), offset, offset + gain * values)
 
 
 def products(terms: list[Term], values: Floats) -> Floats:
@@ -70,10 +71,10 @@ def polynomial(
 
 def _mixtures(values: Floats) -> Floats:
     """The directions a, b, a + b and a - b, along which any cubic of two variables is a sum."""
-    u, v = values
+    (uu, uv), (_, vv) = np.cov(values)
     a, b = np.eye(2)
-    if abs(u @ v) > CORRELATED * np.sqrt((u @ u) * (v @ v)):
-        b = b - a * (u @ v) / (u @ u)
+    if abs(uv) > CORRELATED * np.sqrt(uu * vv):
+        b = b - a * uv / uu
         b *= 2 / max(np.ptp(b @ values), LEAST_SPREAD)
     return np.array([a, b, a + b, a - b])
 

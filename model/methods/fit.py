@@ -5,8 +5,8 @@ from collections.abc import Callable
 from threadpoolctl import threadpool_limits
 
 from ..arrays import Floats
+from ..checks import check_trainable
 from ..dataset import Dataset
-from ..train import _check
 from ..training import Training
 from .kondo import fit_kondo
 from .online import fit_online
@@ -24,8 +24,8 @@ def fit(
     class_weights: Floats | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> Training:
-    """Train by the method that `options` belong to. The same data and seed give the same network."""
-    _check(data)
+    """Train by the method that `options` belong to. The same data and seed give one result."""
+    check_trainable(data)
     with threadpool_limits(1):
         task = Task(data, options, seed, class_weights, progress or (lambda message: None))
         if isinstance(options, KondoOptions):

@@ -110,7 +110,9 @@ def search_each_output(task: Task, search: Search) -> Network:
 
 def _logit_gain(memberships: Floats, goal: Goal, rows: Ints) -> float:
     """The factor that turns fits to 0 and 1 into the logits of least log-loss."""
+    # One more row of doubt per class keeps the logits of separable classes moderate.
     targets, weights = goal.targets[rows], goal.weights[rows]
+    targets = (len(rows) * targets + 1) / (len(rows) + targets.shape[1])
     return minimize_scalar(
         lambda gain: weights @ row_losses(gain * memberships, targets, True),
         bounds=(1.0, MAX_LOGIT_GAIN),

@@ -71,7 +71,8 @@ def table_of(wavelet: Wavelet) -> Floats:
 def _locate(t: float) -> tuple[np.uint64, float]:
     position = (min(max(t, -MAX_REACH), MAX_REACH - 1e-9) + MAX_REACH) * PIECES_PER_UNIT
     piece = np.int64(position)
-    return np.uint64(piece), position - piece
+    # Even a diverging rule's NaN must stay within the table.
+    return np.uint64(piece) % np.uint64(2 * MAX_REACH * PIECES_PER_UNIT), position - piece
 
 
 @compiled

@@ -58,7 +58,7 @@ def _search(
     task: Task, options: KondoOptions, graph: Graph, sources: list[int], signals: Floats, rows: Rows
 ) -> Found:
     taught = rows.target[: rows.learning]
-    gain = max(np.ptp(taught), LEAST_SPREAD) / (1 - 2 * options.margin)
+    gain = max(float(np.ptp(taught)), LEAST_SPREAD) / (1 - 2 * options.margin)
     offset = taught.min() - options.margin * gain
     rows = replace(rows, target=(rows.target - offset) / gain)
     variables = [Variable.of(s, "identity", x) for s, x in zip(sources, signals, strict=True)]

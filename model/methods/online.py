@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Floats
 from ..axis import HIDDEN_LIMIT
+from ..checks import check_trainable
 from ..dataset import Dataset
 from ..errors import WavelutError
 from ..network import Network, Neuron, Synapse
@@ -27,8 +28,6 @@ START_ROWS = 1000
 NEURON_SAMPLES = 50_000
 LAYERS_SAMPLES = 300_000
 CHECKPOINTS = 20
-# Centres and scales are learned in this share of their start width and start value.
-SHAPE_UNIT = 0.5
 # Widths stay within this factor of their start.
 WIDTH_FREEDOM = 4.0
 UNBOUNDED = 1e30
@@ -53,7 +52,7 @@ class Learner:
     ) -> None:
         if options.rule not in ONLINE_RULES:
             raise WavelutError(f"the rule {options.rule} is not an online rule")
-        _check_finite(data.x, data.y)
+        check_trainable(data)
         goal = Goal.of(data, None)
         self._columns, self._centre, self._spread = data.take(slice(0)), goal.centre, goal.spread
         weights = np.ones(len(goal.centre)) if class_weights is None else class_weights
@@ -66,7 +65,7 @@ class Learner:
         rows = slice(None, None, 1 + len(data) // START_ROWS)
         random = np.random.default_rng(seed)
         neurons = first_neurons(
-            data.x[rows], goal.targets[rows], ranges, usable, hidden, options, random
+            data.take(rows), goal.targets[rows], ranges, usable, hidden, options, random
         )
         ranges = np.r_[ranges, np.tile([-HIDDEN_LIMIT, HIDDEN_LIMIT], (sum(hidden), 1))]
         self._wavelet = wavelet_named(options.wavelet)
@@ -107,8 +106,9 @@ class Learner:
         if np.abs(targets).max(initial=0) > kernels.DIVERGED / 1e3:
             raise WavelutError("y lies over a million standard deviations from the first rows")
         forecasts = np.empty(targets.shape)
-        if not kernels.learn(self._state, self._rule, x, targets, weights, known, forecasts):
-            raise WavelutError("the rule diverged: raise forgetting, or do without as_printed")
+        finished = kernels.learn(self._state, self._rule, x, targets, weights, known, forecasts)
+        if not (finished and np.isfinite(self._state.parameters).all()):
+            raise WavelutError("the rule diverged: take smaller steps, or do without as_printed")
         return self._centre + self._spread * forecasts
 
     def predict(self, x: ArrayLike) -> Floats:
@@ -134,11 +134,6 @@ class Learner:
         return Network(*names, tuple(neurons), state.ranges.copy())
 
 
-def _check_finite(*arrays: Floats) -> None:
-    if not all(np.isfinite(array).all() for array in arrays):
-        raise WavelutError("the rows hold values that are not finite")
-
-
 def _table(values: ArrayLike, name: str, columns: int, rows: int | None = None) -> Floats:
     """`values` as (rows, columns). A single row or column may be flat."""
     table = np.array(values, np.float64, order="C", ndmin=1)
@@ -147,7 +142,8 @@ def _table(values: ArrayLike, name: str, columns: int, rows: int | None = None) 
     if table.shape != (len(table) if rows is None else rows, columns):
         wanted = f"({'rows' if rows is None else rows}, {columns})"
         raise WavelutError(f"{name} must have the shape {wanted}, not {table.shape}")
-    _check_finite(table)
+    if not np.isfinite(table).all():
+        raise WavelutError(f"{name} holds values that are not finite")
     return table
 
 
@@ -167,7 +163,7 @@ def _flattened(neurons: list[Neuron], ranges: Floats, options: NeuronOptions) ->
     else:
         scales = parameters[kernels.SCALES]
         least, most = ranges[np.repeat(sources, options.wavelets)].T
-        units = np.array([ones, SHAPE_UNIT / scales, SHAPE_UNIT * scales, SHAPE_UNIT * ones])
+        units = np.array([ones, 1 / scales, scales, ones])
         low = np.array([-UNBOUNDED * ones, least - 1 / scales, scales / WIDTH_FREEDOM, 0 * ones])
         high = np.array([UNBOUNDED * ones, most + 1 / scales, scales * WIDTH_FREEDOM, ones])
         ends = first

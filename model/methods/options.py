@@ -14,6 +14,8 @@ LEAST_SQUARES = "least-squares"
 GROUPS = ("weights", "centres", "widths", "alphas")
 FAMILIES = ("sigmoid", "radial", "polynomial")
 
+ROW_RANGES = re.compile(r"\d{1,12}(-\d{1,12})?(,\d{1,12}(-\d{1,12})?)*")
+
 Check = Callable[[Any], object]
 
 
@@ -78,7 +80,7 @@ class MethodOptions:
         None,
         "your own checking rows, counted from 1, as in 1-100,250",
         str,
-        lambda text: text is None or re.fullmatch(r"(\d{1,12}(-\d{1,12})?(,(?!$)|$))+", text),
+        lambda text: text is None or (isinstance(text, str) and ROW_RANGES.fullmatch(text)),
         "row numbers and ranges, as in 1-100,250",
     )
 
@@ -107,12 +109,15 @@ class NeuronOptions(MethodOptions):
         None, "start width, in distances between centres (default: the wavelet's own)", 0.1, 20
     )
     alpha: float | None = _number(None, "start alpha of the adaptive wavelet (default: 1/3)", 0, 1)
-    start: str = _choice("static adjustment from the data, or a random start", "static", "random")
+    start: str = _choice(
+        "how learning starts (equal is static without a series' last value)",
+        *("static", "equal", "random"),
+    )
     rule: str = _choice("learning rule", *ONLINE_RULES)
     learn: tuple[str, ...] = _subset("what an online rule adapts", GROUPS)
-    forgetting: float = _number(0.99, "forgetting factor beta of the weighted rule", 0, 1)
-    damping: float = _number(100.0, "regularizing term a of the marquardt rule", 0, 1e12)
-    rate: float = _number(0.002, "learning rate eta of the gradient rule", 0, 1e3)
+    forgetting: float = _number(0.95, "forgetting factor beta of the weighted rule", 0, 1)
+    damping: float = _number(300.0, "regularizing term a of the marquardt rule", 0, 1e12)
+    rate: float = _number(0.004, "learning rate eta of the gradient rule", 0, 1e3)
     passes: int | None = _count(
         None, "online passes over the rows (default: more for fewer rows)", 1, 100_000
     )
@@ -142,7 +147,6 @@ class LayersOptions(NeuronOptions):
         lambda size: _is_count(size, 1, 256),
         "sizes from 1 to 256",
     )
-    forgetting: float = _number(0.95, "forgetting factor beta of the weighted rule", 0, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,9 +155,9 @@ class PairwiseOptions(NeuronOptions):
 
     rule: str = _choice("learning rule", LEAST_SQUARES, *ONLINE_RULES)
     criterion: str = _choice("what selects neurons", "regularity", "min-bias", "aic", "pss")
-    keep: int = _count(8, "neurons that each layer passes on (F or L in the papers)", 2, 100)
+    keep: int = _count(8, "neurons that each layer passes on", 2, 100)
     max_layers: int = _count(10, "most layers", 1, 50)
-    ridge: float = _number(1e-5, "least-squares penalty on squared weights, per row", 1e-12, 1e3)
+    ridge: float = _number(1e-6, "least-squares penalty on squared weights, per row", 1e-12, 1e3)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -167,7 +171,7 @@ class KondoOptions(MethodOptions):
 
     families: tuple[str, ...] = _subset("the families that compete", FAMILIES)
     criterion: str = _choice("what selects terms and stops the growth", "aic", "pss")
-    keep: int = _count(8, "neurons that each layer passes on (F or L in the papers)", 1, 100)
+    keep: int = _count(8, "neurons that each layer passes on", 1, 100)
     max_layers: int = _count(10, "most layers", 1, 50)
     linear_inputs: int | None = _count(
         None, "inputs r of a linear neuron (default: all signals but one)", 3, 100

@@ -4,10 +4,8 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..dataset import Dataset
-from ..loss import row_losses
 from ..network import Network
 from ..problem import Goal
-from ..scores import rmse
 from ..training import Point, Training
 
 ROUGH_LUTS_PER_SYNAPSE = 16
@@ -29,15 +27,10 @@ def conclude(
     held_out = validation if forecasts is None else validation[:0]
     if not len(validation):
         validation = np.arange(len(data))
-    goal, rows = Goal.of(data, class_weights), data.take(validation)
-    present = network.predict(rows.x)
+    goal, present = Goal.of(data, class_weights), network.predict(data.x[validation])
     unseen = present if forecasts is None else forecasts
     criterion = criterion_of(goal, validation, unseen)
-    loss, accuracy = criterion, None
-    if data.classes:
-        accuracy = 100 * float(np.mean(unseen.argmax(axis=1) == rows.labels))
-    else:
-        loss = rmse(unseen - rows.y)
+    loss, accuracy = goal.scores((unseen - goal.centre) / goal.spread, validation)
     point = Point(
         network=network,
         luts=ROUGH_LUTS_PER_SYNAPSE * network.synapse_count,
@@ -54,6 +47,4 @@ def conclude(
 
 def criterion_of(goal: Goal, rows: Ints, predictions: Floats) -> float:
     """The training objective for a network's `predictions` on `rows`."""
-    outputs = (predictions - goal.centre) / goal.spread
-    losses = row_losses(outputs, goal.targets[rows], goal.classify)
-    return float(np.mean(goal.weights[rows] * losses))
+    return float(goal.losses((predictions - goal.centre) / goal.spread, rows).mean())

@@ -174,7 +174,8 @@ class _LeastSquares(_Candidates):
             for block, design in self._designs(self.rows.parts[0], self.pairs[index]):
                 design *= np.sqrt(self.rows.weights[block])
                 terms = design[:-1]
-                total += pss(design[-1] - weights @ terms, (terms * (inverse @ terms)).sum(axis=0))
+                leverages = (terms * (inverse @ terms)).sum(axis=0)
+                total += float(pss(design[-1] - weights @ terms, leverages))
             scores[index] = total / gram[-2, -2]
         return scores
 

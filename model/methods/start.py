@@ -4,10 +4,13 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..axis import HIDDEN_LIMIT
+from ..dataset import Dataset
 from ..network import Neuron, Synapse
-from ..wavelets import Bank, wavelet_named
-from .options import NeuronOptions
+from ..wavelets import ADAPTIVE, Bank, wavelet_named
+from .options import LEAST_SQUARES, NeuronOptions
 
+# An online rule is slow to tell apart wavelets that overlap much.
+ONLINE_ADAPTIVE_WIDTH = 0.8
 RAMP_POINTS = 65
 RAMP_RIDGE = 1e-2
 
@@ -15,7 +18,9 @@ RAMP_RIDGE = 1e-2
 def place(low: float, high: float, options: NeuronOptions, random: np.random.Generator) -> Bank:
     """Wavelets for a signal that runs from `low` to `high`."""
     wavelet, count = wavelet_named(options.wavelet), options.wavelets
-    along, widths = np.linspace(0, 1, count), np.full(count, options.width or wavelet.width)
+    narrow = wavelet is ADAPTIVE and options.rule != LEAST_SQUARES
+    width = options.width or (ONLINE_ADAPTIVE_WIDTH if narrow else wavelet.width)
+    along, widths = np.linspace(0, 1, count), np.full(count, width)
     if options.start == "random":
         along, widths = random.random(count), widths * 2 ** random.uniform(-1, 1, count)
     alphas = np.full(count, wavelet.alpha if options.alpha is None else options.alpha)
@@ -23,7 +28,7 @@ def place(low: float, high: float, options: NeuronOptions, random: np.random.Gen
 
 
 def first_neurons(
-    x: Floats,
+    data: Dataset,
     targets: Floats,
     ranges: Floats,
     usable: Ints,
@@ -31,12 +36,14 @@ def first_neurons(
     options: NeuronOptions,
     random: np.random.Generator,
 ) -> list[Neuron]:
-    """Fully connected layers from the `usable` columns of `x` to the `targets` (rows, outputs).
+    """Fully connected layers from the `usable` inputs to the `targets` (rows, outputs).
 
-    Static adjustment makes every synapse a ramp, which is steep wherever its signal lies.
+    Static adjustment makes every synapse a ramp, which is steep wherever its signal lies. A single
+    neuron that is given its target's last known value starts with that synapse alone.
     """
     neurons: list[Neuron] = []
-    sources, signals, limits = usable, x.T[usable], ranges[usable]
+    limits: Floats
+    sources, signals, limits = usable, data.x.T[usable], ranges[usable]
     for depth, size in enumerate((*hidden, targets.shape[1])):
         layer, values = [], []
         for index in range(size):
@@ -48,6 +55,9 @@ def first_neurons(
             else:
                 ramps = np.array([_ramp(b, *ends) for b, ends in zip(banks, limits, strict=True)])
                 target = targets[:, index] if depth == len(hidden) else None
+                if options.start == "static" and data.latest is not None and not hidden:
+                    newest = (signals == data.latest[:, index % len(data.targets)]).all(axis=1)
+                    ramps[~newest & newest.any()] = 0
                 weights, bias = _adjusted(ramps, responses, target, random)
             layer.append(Neuron(bias, tuple(map(Synapse, sources.tolist(), banks, weights))))
             values.append(bias + np.einsum("srw,sw->r", responses, weights))

@@ -6,7 +6,6 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..dataset import Dataset
-from ..errors import WavelutError
 from ..problem import Goal
 from .options import MethodOptions
 from .split import split
@@ -15,10 +14,7 @@ from .split import split
 def input_ranges(x: Floats) -> tuple[Floats, Ints]:
     """Each column's least and greatest value, and the columns in which they differ."""
     ranges = np.column_stack([x.min(axis=0), x.max(axis=0)])
-    usable = np.flatnonzero(ranges[:, 0] < ranges[:, 1])
-    if not len(usable):
-        raise WavelutError("every input column is constant, so there is nothing to learn from")
-    return ranges, usable
+    return ranges, np.flatnonzero(ranges[:, 0] < ranges[:, 1])
 
 
 class Task:
