@@ -24,6 +24,8 @@ class Quantizer:
     def __init__(self, point: Point, lesson: Lesson, *, binary: bool, lut_inputs: int) -> None:
         self.lesson, self.binary, self.lut_inputs = lesson, binary, lut_inputs
         self.criterion = max(point.criterion, 1e-10)
+        # A network that was not trained for logic is wanted as it is, not improved.
+        self.trust = TRUST if point.price else 0.0
         self.sample = Sample(point.network, lesson)
         self.study = Study(self.sample, binary)
 
@@ -62,6 +64,6 @@ class Quantizer:
     def program(self, formats: Formats) -> Program:
         lesson, program = self.lesson, self.rough(formats)
         targets, real = self.sample.teaching().copy(), len(lesson.targets)
-        targets[:real] += TRUST * (lesson.targets - targets[:real])
+        targets[:real] += self.trust * (lesson.targets - targets[:real])
         codes = program.encode(lesson.x, self.sample.network.inputs)
         return polish(program, codes, lesson.goal, targets, self.sample.weights)
