@@ -242,7 +242,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         from . import commands
 
-        status = getattr(commands, arguments.command.replace("import", "import_"))(arguments)
+        name = arguments.command
+        status = getattr(commands, "import_" if name == "import" else name)(arguments)
         sys.stdout.flush()
         return status
     except BrokenPipeError:

@@ -58,9 +58,10 @@ def predict(
     for start in range(0, len(x), BLOCK_ROWS):
         known = complete[start : start + BLOCK_ROWS]
         rows = x[start : start + BLOCK_ROWS][known]
-        results = _in_float(network, rows) if in_float else program.predict(rows, columns)
         lines = np.full(len(known), "," * (len(network.targets) - 1) or '""', object)
-        lines[known] = _lines(results, network.classes)
+        if len(rows):
+            results = _in_float(network, rows) if in_float else program.predict(rows, columns)
+            lines[known] = _lines(results, network.classes)
         out.write("\n".join(lines) + "\n")
 
 

@@ -4,15 +4,12 @@ python benchmarks/perceptron.py DATA_FOLDER
 """
 
 import argparse
-import json
-import re
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from harness import publish, report, table, wavelut
 from skl2onnx import to_onnx
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -20,7 +17,6 @@ from sklearn.preprocessing import StandardScaler
 
 from wavelut.model.reader import read, read_like
 
-PAGE = Path(__file__).parents[1] / "docs" / "import.md"
 TARGET = "diagnosis"
 HIDDEN = 8
 VIRTEX, ECP5 = "xc2v6000", "lfe5u-25f"
@@ -42,36 +38,34 @@ def train(learning: Path, test: Path, model: Path) -> float:
     return 100 * pipeline.score(held_out.x, labels[held_out.labels])
 
 
-def wavelut(*arguments: object) -> None:
-    command = [sys.executable, "-m", "wavelut", *map(str, arguments)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, timeout=3600)
-
-
-def results(report: dict[str, Any], original: float) -> str:
-    network, latency = report["delivered"], report["latency"]
-    lines = [
-        f"The perceptron has {len(network['inputs'])} inputs and {HIDDEN} sigmoid neurons, and is "
-        "imported from ONNX with default options.",
-        "",
-        f"| accuracy on {report['scored']['rows']} test rows | |",
-        "|---|---|",
-        f"| scikit-learn | {original:.2f}% |",
-        f"| imported, in float | {network['scores']['accuracy']:.2f}% |",
-        f"| fixed point | {report['fixed']['accuracy']:.2f}% |",
-        "",
-        "| part | LUT4s | flip-flops | multipliers | block RAMs | latency | routed Fmax |",
-        "|---|---|---|---|---|---|---|",
-    ]
+def results(found: dict[str, Any], original: float) -> str:
+    network = found["delivered"]
+    accuracies = {
+        "scikit-learn": original,
+        "imported, in float": network["scores"]["accuracy"],
+        "fixed point": found["fixed"]["accuracy"],
+    }
+    costs = []
     for name in VIRTEX, ECP5:
-        part = report["parts"][name]
-        counts = " | ".join(f"{part['cost'][key]:,}" for key in ("luts", "ffs", "dsps", "rams"))
+        part = found["parts"][name]
+        counts = [f"{part['cost'][key]:,}" for key in ("luts", "ffs", "dsps", "rams")]
         fmax = f"{part['placement']['fmax_mhz']:.0f} MHz" if part["placement"] else "not placed"
-        lines.append(f"| {name} | {counts} | {latency} cycles | {fmax} |")
-    stages = {(s["stage"], s["part"], s["simulator"]): s for s in report["stages"]}
-    lines += ["", "| simulation | result | samples |", "|---|---|---|"]
-    for key, title in CHECKS.items():
-        lines.append(f"| {title} | {stages[key]['status']} | {stages[key]['samples']:,} |")
-    return "\n".join(lines)
+        costs.append([name, *counts, f"{found['latency']} cycles", fmax])
+    stages = {(s["stage"], s["part"], s["simulator"]): s for s in found["stages"]}
+    checks = [
+        [title, stages[key]["status"], f"{stages[key]['samples']:,}"]
+        for key, title in CHECKS.items()
+    ]
+    sections = [
+        f"The perceptron has {len(network['inputs'])} inputs and {HIDDEN} sigmoid neurons.",
+        table(
+            ["model", f"accuracy on {found['scored']['rows']} test rows"],
+            ([name, f"{accuracy:.2f}%"] for name, accuracy in accuracies.items()),
+        ),
+        table(["part", "LUT4s", "flip-flops", "DSPs", "RAMs", "latency", "routed Fmax"], costs),
+        table(["simulation", "result", "samples"], checks),
+    ]
+    return "\n\n".join(sections)
 
 
 def main() -> None:
@@ -86,11 +80,7 @@ def main() -> None:
         wavelut("quantize", run, "--part", VIRTEX, "--part", ECP5)
         wavelut("generate", run)
         wavelut("verify", run, "--sim", "ghdl,icarus")
-        text = results(json.loads((run / "report.json").read_bytes()), original)
-    print(text)
-    block = r"(?s)(?<=<!-- results -->\n).*(?=<!-- /results -->)"
-    page = re.sub(block, lambda _: f"{text}\n", PAGE.read_text(encoding="utf-8"))
-    PAGE.write_text(page, encoding="utf-8")
+        publish("import.md", "results", results(report(run), original))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """An ONNX graph of dense layers as a Perceptron. Nothing in the file is ever run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -137,7 +138,7 @@ def _apply(operator: str, operands: list[Any], attributes: dict[str, Any]) -> An
 
 
 def _compute(
-    operator: str, net: Perceptron, constants: list[Floats], attributes: dict[str, Any]
+    operator: str, net: Perceptron, constants: Sequence[Floats], attributes: dict[str, Any]
 ) -> Perceptron:
     def row(values: Any) -> Floats:
         return np.broadcast_to(np.asarray(values, np.float64), (1, net.width))[0]

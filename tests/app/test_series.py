@@ -49,6 +49,8 @@ def test_a_series_is_forecast_scored_and_verified(wavelut, plant, options, horiz
     assert np.array_equal(values(wavelut("predict", folder, gapped).out), forecasts, equal_nan=True)
     in_float = values(wavelut("predict", folder, gapped, "--float").out)
     assert in_float == pytest.approx(forecasts, abs=0.2, nan_ok=True)
+    one_row = write_table(table, {"u": u[:1], "y": y[:1]})
+    assert wavelut("predict", folder, one_row).out == 'y\n""\n'
     assert "--ports codes does not" in wavelut("quantize", folder, "--ports", "codes", status=2).err
 
 
