@@ -103,7 +103,7 @@ def _layers(
         weighted = design[:, learning] * roots
         gram = weighted @ weighted.T
         for name in families:
-            fit = stepwise(weighted, gram, wanted[name], options.criterion)
+            fit = stepwise(weighted, gram, wanted[name], options.criterion, options.novelty)
             z = fit.weights @ design
             limits = float(z[learning].min()), float(z[learning].max())
             error = rows.error(FAMILIES[name].activate(np.clip(z[checking], *limits)), checking)

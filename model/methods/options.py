@@ -172,9 +172,12 @@ class KondoOptions(MethodOptions):
     families: tuple[str, ...] = _subset("the families that compete", FAMILIES)
     criterion: str = _choice("what selects terms and stops the growth", "aic", "pss")
     keep: int = _count(8, "neurons that each layer passes on", 1, 100)
-    max_layers: int = _count(10, "most layers", 1, 50)
+    max_layers: int = _count(4, "most layers", 1, 50)
     linear_inputs: int | None = _count(
         None, "inputs r of a linear neuron (default: all signals but one)", 3, 100
+    )
+    novelty: float = _number(
+        0.01, "share of a new term that the chosen terms must leave unexplained", 1e-9, 0.5
     )
     margin: float = _number(0.1, "the target is scaled from this to 1 minus this", 1e-6, 0.49)
 

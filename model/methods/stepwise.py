@@ -7,9 +7,6 @@ import numpy as np
 from ..arrays import Floats, Mask
 from .criteria import aic, pss
 
-# A term is left out if those already chosen explain all but this share of its square.
-COLLINEAR = 1e-7
-
 
 class Fit(NamedTuple):
     """`weights` are 0 for the terms that are not `chosen`."""
@@ -19,8 +16,11 @@ class Fit(NamedTuple):
     criterion: float
 
 
-def stepwise(terms: Floats, gram: Floats, target: Floats, criterion: str) -> Fit:
-    """Fit `target` by `terms` (terms, rows), whose products are `gram`. The first always stays."""
+def stepwise(terms: Floats, gram: Floats, target: Floats, criterion: str, novelty: float) -> Fit:
+    """Fit `target` by `terms` (terms, rows), whose products are `gram`. The first always stays.
+
+    A term can enter only if those already chosen leave the share `novelty` of its square open.
+    """
     rows, moments, square = len(target), terms @ target, target @ target
     chosen, latest = np.arange(len(terms)) == 0, None
     while True:
@@ -30,7 +30,7 @@ def stepwise(terms: Floats, gram: Floats, target: Floats, criterion: str) -> Fit
         # Row k mixes the terms into the direction that adding or dropping term k gains or loses.
         directions = np.where(chosen[:, None], inverse, np.eye(len(terms)) - gram @ inverse)
         squares = np.einsum("ki,ki->k", directions @ gram, directions)
-        allowed = chosen | (squares > COLLINEAR * gram.diagonal())
+        allowed = chosen | (squares > novelty * gram.diagonal())
         allowed[0] = False
         # Entry 0 of the scores is the fit as it stands.
         signs = np.where(chosen, -1, 1) * allowed

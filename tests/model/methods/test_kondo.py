@@ -31,12 +31,19 @@ def test_stepwise_regression_drops_a_decoy_and_ends_where_no_step_helps(criterio
     y = 2 + a + b + 0.05 * noise
     terms = np.array([np.ones(40), a + b + 0.4 * blur, a, b, idle, a])
     assert np.argmax([abs(np.corrcoef(term, y)[0, 1]) for term in terms[1:]]) == 0
-    found = stepwise(terms, terms @ terms.T, y, criterion)
+    found = stepwise(terms, terms @ terms.T, y, criterion, 1e-7)
     assert found.chosen.tolist() == [True, False, True, True, False, False]
     assert found.weights == pytest.approx([2, 0, 1, 1, 0, 0], abs=0.03)
     assert found.criterion == pytest.approx(judged(terms[found.chosen], y, criterion))
     for step in np.eye(6, dtype=bool)[1:]:
         assert judged(terms[found.chosen ^ step], y, criterion) >= found.criterion - 1e-9
+
+
+@pytest.mark.parametrize(("novelty", "count"), [(0.01, 2), (1e-7, 3)])
+def test_a_term_that_is_nearly_a_chosen_one_needs_a_low_novelty(novelty, count):
+    a, b = np.random.default_rng(0).normal(size=(2, 200))
+    terms = np.array([np.ones(200), a, a + 0.01 * b])
+    assert stepwise(terms, terms @ terms.T, a + b, "aic", novelty).chosen.sum() == count
 
 
 @pytest.mark.parametrize("function", ["identity", "sigmoid", "radial"])
