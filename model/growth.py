@@ -13,12 +13,14 @@ import numpy as np
 from .arrays import Ints
 from .compiled import in_parallel
 from .draft import Draft
+from .least_squares import fit_outputs
 from .panel import Panel
-from .pricing import RATE, opening_price, refine
+from .pricing import RATE, appraise, opening_price, refine
 
 # The neurons that each round offers.
 CANDIDATES = (12, 12, 16, 16)
 DENSE_DISCOUNT = 0.01
+SOLVES = 2
 LEAST_GAIN = 0.01
 MAX_DEPTH = 3
 FAN_IN = 16
@@ -40,10 +42,9 @@ def grow(panel: Panel, effort: float, progress: Callable[[str], None]) -> list[G
     """Every network that was tried, best first. `effort` scales the steps of each refinement."""
     for draft in panel.drafts:
         _feed_outputs(draft, draft.problem.usable)
-    # With few rows, a little of every input often predicts better than a choice among them.
+    floor = _solve(panel, FIRST_FLOOR)
     tried = in_parallel(
-        lambda start: _settle(start[0], FIRST_FLOOR, effort / 2, start[1]),
-        [(panel.fork(), 1.0), (panel.fork(), DENSE_DISCOUNT)],
+        lambda job: job(panel.fork(), floor, effort / 2), [_settle, _settle_densely]
     )
     best, parent = min(tried, key=lambda grown: grown.loss), tried[0]
     progress(f"no hidden neurons: criterion {best.loss:.4g}")
@@ -67,6 +68,26 @@ def _round(parent: Panel, count: int, floor: float, effort: float) -> list[Grown
         return _settle(panel, floor, effort)
 
     return in_parallel(attempt, [(parent.fork(), _widen), (parent.fork(), _deepen)])
+
+
+def _solve(panel: Panel, floor: float) -> float:
+    """Fit a regression without hidden neurons exactly. Returns a new guess at the floor."""
+    if panel.delivered.problem.goal.classify:
+        return floor
+    for _ in range(SOLVES):
+        for draft in panel.drafts:
+            price = DENSE_DISCOUNT * opening_price(draft, floor)
+            fit_outputs(draft, appraise(draft, price, floor).charges.ridge)
+        floor = max(panel.judge().loss, 1e-9)
+    return floor
+
+
+def _settle_densely(panel: Panel, floor: float, effort: float) -> Grown:
+    """With few rows, a little of every input often predicts better than a choice among them."""
+    if panel.delivered.problem.goal.classify:
+        return _settle(panel, floor, effort, DENSE_DISCOUNT)
+    floor = _solve(panel, floor)
+    return Grown(floor, panel, DENSE_DISCOUNT * opening_price(panel.delivered, floor))
 
 
 def _settle(panel: Panel, floor: float, effort: float, discount: float = 1.0) -> Grown:

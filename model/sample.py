@@ -10,6 +10,9 @@ from .network import Network
 
 CURVE_POINTS = 256
 OVERALL_SHARE = 0.05
+# The log-loss is flat where a classifier is sure, yet a large error there costs much. So curvature
+# is also probed with the scores divided by a temperature. These are (temperature, share).
+SOFTENED = ((1, 0.35), (1, 0.35), (2, 0.12), (4, 0.03))
 
 
 class Sample:
@@ -72,17 +75,16 @@ class Sample:
         random = np.random.default_rng(0)
         outputs = self.network.output_count
         stiffness = np.zeros((len(self.network.neurons), len(self.x)))
-        rounds = 1 if outputs == 1 else 3
-        for _ in range(rounds):
+        rounds = SOFTENED if self.goal.classify else [(1, 1)] if outputs == 1 else [(1, 1 / 3)] * 3
+        for temperature, share in rounds:
             errors = np.zeros_like(stiffness)
-            errors[-outputs:] = (
-                probes(self.outputs, self.weights, self.goal.classify, random) / self.goal.spread
-            ).T
+            found = probes(self.outputs / temperature, self.weights, self.goal.classify, random)
+            errors[-outputs:] = (found / self.goal.spread).T
             for index in sorted(slopes, reverse=True):
                 errors[self.source[index] - self.inputs] += (
                     errors[self.target[index]] * slopes[index]
                 )
-            stiffness += errors**2 / rounds
+            stiffness += share * errors**2
         # A large error leaves the flat stretch that a row happens to lie on, so mix in the slope
         # that each synapse has overall.
         overall = stiffness.mean(axis=1)

@@ -30,6 +30,11 @@ def within_tolerance(
         return point, candidates.quantizer(point).narrowest(share * point.criterion)
 
     point, formats = min(in_parallel(plan, points[:SHORTLIST]), key=lambda pair: pair[1].luts)
+    if formats.loss > share * point.criterion:
+        # No table is fine enough. A network that was trained for coarser ones may end up better.
+        robust = sorted(candidates.training.front, key=lambda other: other.rounded_criterion)
+        plans = [(point, formats), *in_parallel(plan, robust[: 2 * SHORTLIST])]
+        point, formats = min(plans, key=lambda pair: pair[0].criterion + pair[1].loss)
     tried = []
     for attempt in range(1, ATTEMPTS + 1):
         tried.append(candidates.make(point, formats))

@@ -129,3 +129,12 @@ def test_a_skewed_input_gets_a_compander():
     data = dataset(np.c_[skewed, x[:, 1:]], y)
     program = core_of(data, max_luts=200, ports="codes").program
     assert "x0 companded" in [step.name for step in program.operations if isinstance(step, Table)]
+
+
+def test_a_class_that_is_never_in_doubt_keeps_its_synapses():
+    x, noise = uniform(2600, 2)
+    apart = x[:, 1] > 0.9
+    labels = np.where(apart, 2, x[:, 0] + 0.1 * noise > 0.5)
+    data = dataset(np.c_[x[:, 0], x[:, 1] + apart], labels, "abc")
+    program = core_of(data, max_luts=8, ports="codes", class_output="scores").program
+    assert (program.predict(data.x[apart], data.inputs).argmax(axis=1) == 2).all()

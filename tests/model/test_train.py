@@ -98,3 +98,9 @@ def test_targets_of_different_sizes_are_both_learned():
 def test_bad_rows_are_refused(spoil, message):
     with pytest.raises(WavelutError, match=message):
         train(spoil(sectors(60)))
+
+
+def test_what_correlated_inputs_say_together_is_found():
+    x, noise = uniform(2500, 2)
+    data = dataset(np.c_[x[:, 0], x[:, 0] + 0.01 * x[:, 1]], x[:, 1] + 0.01 * noise)
+    assert train(data).best.loss < 0.015
