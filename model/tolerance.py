@@ -9,6 +9,8 @@ from .training import Point
 
 # Standard errors by which a network must be worse before it counts as worse: one-sided 95%.
 SIGNIFICANCE = 1.645
+# Few rows can tell almost nothing apart, which is no reason to give up more of the criterion.
+MOST_LOST = 0.05
 SHORTLIST = 4
 ATTEMPTS = 7
 
@@ -18,10 +20,11 @@ def within_tolerance(
 ) -> Candidate:
     """If no word lengths meet the tolerance, those beyond which little more is gained."""
     best = candidates.training.best
+    most_lost = MOST_LOST * best.criterion
     points = [
         point
         for point in candidates.training.front
-        if point.criterion <= best.criterion + SIGNIFICANCE * point.doubt
+        if point.criterion <= best.criterion + min(SIGNIFICANCE * point.doubt, most_lost)
     ] or [best]
     share = (1 + tolerance) ** (1 if candidates.goal.classify else 2) - 1
 

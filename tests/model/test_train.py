@@ -90,6 +90,7 @@ def test_targets_of_different_sizes_are_both_learned():
     ("spoil", "message"),
     [
         (lambda data: data.take(slice(9)), "at least 10 rows, and there are 9"),
+        (lambda data: replace(data, inputs=("x",) * 6000), "times 3 classes is past the limit"),
         (lambda data: replace(data, x=0 * data.x), "every input column is constant"),
         (lambda data: replace(data, x=data.x + np.nan), "not finite"),
         (lambda data: replace(data, classes=tuple("abcd")), "class 'd' has 0 of the rows"),

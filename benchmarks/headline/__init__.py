@@ -1,0 +1,1 @@
+"""The comparison with other tools, and the speed of training."""
