@@ -61,8 +61,8 @@ def first_neurons(
             layer.append(Neuron(bias, tuple(map(Synapse, sources.tolist(), banks, weights))))
             values.append(bias + np.einsum("srw,sw->r", responses, weights))
         sources = len(ranges) + len(neurons) + np.arange(size)
-        signals = np.clip(values, -HIDDEN_LIMIT, HIDDEN_LIMIT)
-        limits = np.tile([-HIDDEN_LIMIT, HIDDEN_LIMIT], (size, 1))
+        signals = np.array(values).clip(-HIDDEN_LIMIT, HIDDEN_LIMIT)
+        limits = np.full((size, 2), [-HIDDEN_LIMIT, HIDDEN_LIMIT])
         neurons += layer
     return neurons
 

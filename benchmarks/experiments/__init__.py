@@ -1,0 +1,1 @@
+"""The papers' experiments. Each gives a Markdown table, and chooses nothing on test rows."""
