@@ -42,6 +42,7 @@ def first_neurons(
     neuron that is given its target's last known value starts with that synapse alone.
     """
     neurons: list[Neuron] = []
+    weights: Floats
     sources, signals, limits = usable, data.x.T[usable], ranges[usable]
     for depth, size in enumerate((*hidden, targets.shape[1])):
         layer, values = [], []
