@@ -34,6 +34,10 @@ class Address:
     def cell(self) -> float:
         return self.width / (1 << self.bits)
 
+    @property
+    def finest_cell(self) -> float:
+        return self.width / (1 << MAX_ADDRESS_BITS)
+
 
 @dataclass(frozen=True, eq=False)
 class Formats:

@@ -29,17 +29,18 @@ class Stop(NamedTuple):
 
 def trace_front(grown: list[Grown], effort: float) -> tuple[Point, tuple[Point, ...]]:
     """The most accurate network, and the front. The `grown` networks come best first."""
-    first, floor = grown[0], grown[0].loss
+    first = grown[0]
     # Shrinking finds different networks from different starts, most of all from larger ones.
     second = next((other for other in grown[1:] if other.panel.delivered.hidden), first)
-    starts = [(start.panel.fork(), start.price) for start in (first, second)]
-    paths = in_parallel(lambda start: _shrink(*start, floor, effort), starts)
-    stops = [_stop(first.panel, first.price, floor), *chain(*paths)]
+    starts = [start._replace(panel=start.panel.fork()) for start in (first, second)]
+    paths = in_parallel(lambda start: _shrink(start, effort), starts)
+    stops = [_stop(first.panel, first.price, first.loss), *chain(*paths)]
     best = min(stops, key=lambda stop: stop.exact.loss)
     return _point(best, best.exact), tuple(_point(stop, best.exact) for stop in _undominated(stops))
 
 
-def _shrink(panel: Panel, price: float, floor: float, effort: float) -> list[Stop]:
+def _shrink(start: Grown, effort: float) -> list[Stop]:
+    floor, panel, price = start
     luts, stops = np.inf, []
     rates = RATE * np.linspace(1, 0.05, round(STEPS_PER_PRICE * effort))
     while luts > SMALLEST_LUTS:

@@ -20,7 +20,7 @@ from .pricing import RATE, appraise, opening_price, refine
 # The neurons that each round offers.
 CANDIDATES = (12, 12, 16, 16)
 DENSE_DISCOUNT = 0.01
-SOLVES = 2
+SOLVES = 4
 LEAST_GAIN = 0.01
 MAX_DEPTH = 3
 FAN_IN = 16
@@ -42,12 +42,11 @@ def grow(panel: Panel, effort: float, progress: Callable[[str], None]) -> list[G
     """Every network that was tried, best first. `effort` scales the steps of each refinement."""
     for draft in panel.drafts:
         _feed_outputs(draft, draft.problem.usable)
-    floor = _solve(panel, FIRST_FLOOR)
     tried = in_parallel(
-        lambda job: job(panel.fork(), floor, effort / 2), [_settle, _settle_densely]
+        lambda job: job(panel.fork(), FIRST_FLOOR, effort / 2), [_settle, _settle_densely]
     )
-    best, parent = min(tried, key=lambda grown: grown.loss), tried[0]
-    progress(f"no hidden neurons: criterion {best.loss:.4g}")
+    best = parent = tried[0]
+    progress(f"no hidden neurons: criterion {min(grown.loss for grown in tried):.4g}")
     for index, count in enumerate(CANDIDATES):
         offers = _round(parent.panel, count, HOPED_FOR * best.loss, effort)
         tried += offers
@@ -70,24 +69,19 @@ def _round(parent: Panel, count: int, floor: float, effort: float) -> list[Grown
     return in_parallel(attempt, [(parent.fork(), _widen), (parent.fork(), _deepen)])
 
 
-def _solve(panel: Panel, floor: float) -> float:
-    """Fit a regression without hidden neurons exactly. Returns a new guess at the floor."""
+def _settle_densely(panel: Panel, floor: float, effort: float) -> Grown:
+    """A little of every input often beats a choice among them, if rows are few or inputs alike.
+
+    Nothing grows from this network: its weights may cancel, which descent would not undo.
+    """
     if panel.delivered.problem.goal.classify:
-        return floor
+        return _settle(panel, floor, effort, DENSE_DISCOUNT)
     for _ in range(SOLVES):
         for draft in panel.drafts:
             price = DENSE_DISCOUNT * opening_price(draft, floor)
             fit_outputs(draft, appraise(draft, price, floor).charges.ridge)
         floor = max(panel.judge().loss, 1e-9)
-    return floor
-
-
-def _settle_densely(panel: Panel, floor: float, effort: float) -> Grown:
-    """With few rows, a little of every input often predicts better than a choice among them."""
-    if panel.delivered.problem.goal.classify:
-        return _settle(panel, floor, effort, DENSE_DISCOUNT)
-    floor = _solve(panel, floor)
-    return Grown(floor, panel, DENSE_DISCOUNT * opening_price(panel.delivered, floor))
+    return Grown(floor, panel, price)
 
 
 def _settle(panel: Panel, floor: float, effort: float, discount: float = 1.0) -> Grown:

@@ -9,9 +9,12 @@ from scipy.linalg import solve
 from .arrays import Floats
 from .axis import KNOTS, SHAPES
 from .draft import Draft
+from .luts import MAX_ADDRESS_BITS
 
 MOST_ROWS = 4096
 MOST_WEIGHTS = 512
+# The variance that the finest address adds to a unit ramp. Weights must not cancel beyond that.
+ROUNDING = 4.0 ** (1 - MAX_ADDRESS_BITS)
 
 
 def fit_outputs(draft: Draft, ridge: Floats) -> None:
@@ -29,8 +32,11 @@ def fit_outputs(draft: Draft, ridge: Floats) -> None:
         )
         means, target = design.mean(axis=1), problem.goal.targets[rows, output]
         design -= means[:, None]
-        penalty = 2 * len(draft.learning) * ridge[own, :size].ravel() + 1e-9 * len(rows)
-        amounts = solve(design @ design.T + np.diag(penalty), design @ target, assume_a="pos")
+        penalty = 2 * len(draft.learning) * ridge[own, :size]
+        penalty += len(rows) * ROUNDING * np.arange(1, size + 1) ** 2
+        amounts = solve(
+            design @ design.T + np.diag(penalty.ravel()), design @ target, assume_a="pos"
+        )
         draft.amounts[own] = 0
         draft.amounts[own, :size] = amounts.reshape(len(own), size)
         draft.bias[output] = target.mean() - means @ amounts

@@ -10,6 +10,7 @@ from .problem import Goal
 FEWEST_ROWS = 4096
 MOST_ROWS = 8192
 NEIGHBOURS = 8
+REACH = 0.7
 
 
 class Lesson:
@@ -29,13 +30,16 @@ class Lesson:
             self._add_crosses(FEWEST_ROWS - len(rows), random)
 
     def _add_crosses(self, count: int, random: np.random.Generator) -> None:
-        """Each value is one that its column really takes, so a coarse column stays coarse."""
+        """Each value lies between those of a row and a neighbour, or somewhat beyond."""
         unit = (self.x - self.x.min(axis=0)) / np.maximum(np.ptp(self.x, axis=0), 1e-300)
         near = KDTree(unit).query(unit, np.arange(min(NEIGHBOURS, len(unit))) + 1)[1]
         own = np.resize(np.arange(len(unit)), count)
         partner = near[own, random.integers(near.shape[1], size=count)]
-        crossed = random.random((count, self.x.shape[1])) < 0.5
-        self.x = np.r_[self.x, np.where(crossed, self.x[partner], self.x[own])]
+        shares = random.normal(0.5, REACH, (count, self.x.shape[1]))
+        # A column of few values stays on them.
+        coarse = [len(np.unique(column)) <= 32 for column in self.x.T]
+        shares[:, coarse] = shares[:, coarse] > 0.5
+        self.x = np.r_[self.x, self.x[own] * (1 - shares) + self.x[partner] * shares]
         self.weights = np.r_[self.weights, self.weights[own]]
 
 

@@ -17,6 +17,8 @@ from .program import Output, Program, Sum, Table, Window
 SWEEPS = 4
 # A move must gain this many standard errors, or entries would be fitted to the rows' luck.
 CAUTION = 1.5
+# A sweep's time grows with rows times neurons times outputs, so many classes get fewer rows.
+MOST_WORK = 4_000_000
 CACHE_SLOTS = 8
 
 
@@ -63,6 +65,8 @@ def polish(program: Program, codes: Ints, goal: Goal, targets: Floats, weights: 
         return program
     signals = [windows.get(neuron, neuron) for neuron in neurons]
     signals += sorted({operations[table].sources[0] for table in tables} - set(signals))
+    rows = slice(MOST_WORK // (len(neurons) * len(program.outputs)) + 1)
+    codes, targets, weights = codes[rows], targets[rows], weights[rows]
     trace = program.trace(codes)
     sums, addresses = (np.array([trace[index] for index in part]) for part in (neurons, signals))
     wiring = _wiring(program, neurons, tables, signals)

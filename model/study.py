@@ -69,6 +69,9 @@ class Study:
         whole_port = ((low == 0) | (low == -width / 2)) & (low <= ends[0]) & (low + width > ends[1])
         luts = OFFSET_LUTS * (is_input and self.binary) * ~whole_port
         fractions = np.linspace(0, 1, (1 << MAX_ADDRESS_BITS) + 1)
+        if is_input:
+            # A port rounds to nearest, which puts edges half of the finest address lower.
+            fractions -= fractions[1] / 2
         edges = np.searchsorted(x, low[:, None] + width[:, None] * fractions)
         edges[:, 0], edges[:, -1] = 0, len(x)
         loss = np.maximum(total[:, None] - distortion.addressing(mass, moment, edges), 0)

@@ -52,7 +52,7 @@ class _Builder:
 
     def _input(self, signal: int, address: Address) -> None:
         name, cell = self.names[signal], address.cell
-        port = Port(name, address.bits, False, cell, address.low + cell / 2)
+        port = Port(name, address.bits, False, cell, address.low + (cell - address.finest_cell) / 2)
         start = shift = 0
         if self.binary:
             port = self._binary_port(signal)
@@ -76,9 +76,11 @@ class _Builder:
         lesson, addresses = self.sample.lesson, self.formats.addresses
         column = lesson.columns[signal]
         kin = [s for s, name in enumerate(lesson.columns) if name == column and s in addresses]
-        scale = min(addresses[other].cell for other in kin)
         if lesson.whole_inputs[kin].all():
-            scale = min(scale, 1.0)
+            scale = min(1.0, *(addresses[other].cell for other in kin))
+        else:
+            # Unread low bits cost nothing, and keep the addresses' edges where they were planned.
+            scale = min(addresses[other].finest_cell for other in kin)
         ends = np.floor(self.network.ranges[kin] / scale + 0.5)
         low, high = int(ends.min()), int(ends.max())
         return Port(self.names[signal], width_of(low, high), low < 0, scale)

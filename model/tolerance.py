@@ -11,6 +11,8 @@ from .training import Point
 SIGNIFICANCE = 1.645
 # Few rows can tell almost nothing apart, which is no reason to give up more of the criterion.
 MOST_LOST = 0.05
+# Below this log-loss, more logic would buy only confidence.
+SURE_LOG_LOSS = 1e-3
 SHORTLIST = 4
 ATTEMPTS = 7
 
@@ -21,10 +23,11 @@ def within_tolerance(
     """If no word lengths meet the tolerance, those beyond which little more is gained."""
     best = candidates.training.best
     most_lost = MOST_LOST * best.criterion
+    sure = SURE_LOG_LOSS * candidates.goal.classify
     points = [
         point
         for point in candidates.training.front
-        if point.criterion <= best.criterion + min(SIGNIFICANCE * point.doubt, most_lost)
+        if point.criterion <= max(best.criterion + min(SIGNIFICANCE * point.doubt, most_lost), sure)
     ] or [best]
     share = (1 + tolerance) ** (1 if candidates.goal.classify else 2) - 1
 

@@ -138,3 +138,11 @@ def test_a_class_that_is_never_in_doubt_keeps_its_synapses():
     data = dataset(np.c_[x[:, 0], x[:, 1] + apart], labels, "abc")
     program = core_of(data, max_luts=8, ports="codes", class_output="scores").program
     assert (program.predict(data.x[apart], data.inputs).argmax(axis=1) == 2).all()
+
+
+@pytest.mark.parametrize("ports", ["binary", "codes"])
+def test_close_values_of_a_coarse_input_keep_addresses_of_their_own(ports):
+    x, noise = uniform(2500, 1)
+    level = np.floor(4 * x).astype(int)
+    data = dataset(np.array([31.7, 39.6, 55.5, 71.3])[level], level[:, 0] % 2 + 0.05 * noise)
+    assert error(core_of(data, max_luts=4, ports=ports), data) < 0.06

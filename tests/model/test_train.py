@@ -103,5 +103,5 @@ def test_bad_rows_are_refused(spoil, message):
 
 def test_what_correlated_inputs_say_together_is_found():
     x, noise = uniform(2500, 2)
-    data = dataset(np.c_[x[:, 0], x[:, 0] + 0.01 * x[:, 1]], x[:, 1] + 0.01 * noise)
+    data = dataset(np.c_[x[:, 0], x[:, 0] + 0.03 * x[:, 1]], x[:, 1] + 0.01 * noise)
     assert train(data).best.loss < 0.015
