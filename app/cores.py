@@ -58,7 +58,7 @@ def quantize(
         ports=options.ports,
         class_output=options.class_output,
         lut_inputs=targets[0].lut_inputs if targets else 6,
-        estimate=lambda program: cost.estimate(streamed(program, data.series), **schedule).luts,
+        estimate=lambda program: cost.estimate(streamed(program, data.series), **schedule),
         measure=measure,
         progress=progress,
     )

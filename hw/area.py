@@ -1,5 +1,6 @@
 """Counts the LUTs and flip-flops that synthesis is expected to make of a pipeline."""
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -74,7 +75,9 @@ class _Tally:
             halves = piece(low, bits - 1) + piece(high, bits - 1)
             return halves + sizes.multiplexer * (high != low)
 
-        return piece(truth, len(address))
+        luts = piece(truth, len(address))
+        # A lone choice between two halves has a LUT to itself.
+        return math.ceil(luts) if self.family.folds and len(address) == lut_inputs + 1 else luts
 
     def adder(self, cell: Add, width: int) -> float:
         if not self.family.folds:

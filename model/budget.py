@@ -13,6 +13,8 @@ from .training import Point
 
 MAX_SYNTHESES = 12
 MAX_FITS = 8
+# Criteria this close are within the luck of rounding: half a percent of an RMSE.
+TIE = 0.01
 # Training's estimate is rough, so networks that suit these multiples of the budget are all tried.
 STRETCHES = (1.1, 1.1, 1.4, 0.85, 0.65, 1.1)
 
@@ -69,7 +71,7 @@ def _most_promising(candidates: Candidates, max_luts: int) -> Candidate:
         middle = min(points, key=lambda point: abs(point.luts - planned))
         quantizer = candidates.quantizer(middle)
         formats = quantizer.widest(planned)
-        scale = (formats.luts + 1) / (candidates.estimate(quantizer.rough(formats)) + 1)
+        scale = (formats.luts + 1) / (candidates.estimate(quantizer.rough(formats))[0] + 1)
         planned = max_luts * scale
         if abs(scale - 1) < 0.2:
             break
@@ -86,7 +88,11 @@ def _most_promising(candidates: Candidates, max_luts: int) -> Candidate:
         excess = max(candidate.estimate - max_luts, -0.05 * max_luts)
         return candidate.criterion + candidate.formats.price * excess
 
-    return min(in_parallel(attempt, chosen), key=outlook)
+    tried = in_parallel(attempt, chosen)
+    best = min(tried, key=outlook)
+    # Among those that are as good as equal, flip-flops decide.
+    equal = [other for other in tried if outlook(other) <= (1 + TIE) * outlook(best)]
+    return min(equal, key=lambda candidate: (candidate.flip_flops, outlook(candidate)))
 
 
 def _promise(point: Point, luts: float) -> float:

@@ -15,6 +15,9 @@ from .program import Program
 from .quantizer import Quantizer
 from .training import Point, Training
 
+# A Program's LUTs and flip-flops, without synthesis.
+Estimate = Callable[[Program], tuple[int, int]]
+
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
@@ -22,17 +25,18 @@ class Candidate:
     formats: Formats
     program: Program
     estimate: int
+    flip_flops: int
     criterion: float
 
 
 class Candidates:
-    """Makes candidates. `estimate` gives a Program's LUTs, and `judged` are the validation rows."""
+    """Makes candidates. `judged` are the validation rows."""
 
     def __init__(
         self,
         training: Training,
         data: Dataset,
-        estimate: Callable[[Program], int],
+        estimate: Estimate,
         *,
         binary: bool,
         lut_inputs: int,
@@ -64,7 +68,7 @@ class Candidates:
     def make(self, point: Point, formats: Formats) -> Candidate:
         program = self.quantizer(point).program(formats)
         criterion = self._criterion(point, program.predict(self.x, self.data.inputs))
-        return Candidate(point, formats, program, self.estimate(program), criterion)
+        return Candidate(point, formats, program, *self.estimate(program), criterion)
 
     def rise(self, candidate: Candidate) -> float:
         """The relative rise of the RMSE or the log-loss from float to fixed point."""

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from .agreement import deviation
 from .arrays import Floats
 from .budget import within_budget
-from .candidates import Candidate, Candidates
+from .candidates import Candidate, Candidates, Estimate
 from .core import Core
 from .dataset import Dataset
 from .program import Program
@@ -28,14 +28,14 @@ def deliver(
     ports: Literal["binary", "codes"] = "binary",
     class_output: Literal["index", "scores"] = "index",
     lut_inputs: int = 6,
-    estimate: Callable[[Program], int],
+    estimate: Estimate,
     measure: Callable[[Program], int],
     progress: Callable[[str], None] | None = None,
 ) -> Core:
     """The most accurate core within `max_luts`, or else the smallest that is as good as any.
 
-    `data` are the rows that `training` came from. `estimate` and `measure` give the LUTs of a
-    finished Program, quickly and by synthesis.
+    `data` are the rows that `training` came from. `estimate` gives a finished Program's LUTs and
+    flip-flops quickly, and `measure` its LUTs by synthesis.
     """
     say = progress or (lambda message: None)
     with threadpool_limits(1):

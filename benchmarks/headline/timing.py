@@ -48,7 +48,7 @@ def _from_python(data: Path, peers: list[Peer]) -> tuple[float, list[float]]:
     marks.append(time.perf_counter())
     for peer in peers:
         deliver(training, rows, max_luts=peer.budget, ports="codes", class_output="scores",
-                estimate=_luts, measure=_luts)  # fmt: skip
+                estimate=estimate, measure=_luts)  # fmt: skip
         marks.append(time.perf_counter())
     first, *rest = (end - start for start, end in pairwise(marks))
     return first, rest

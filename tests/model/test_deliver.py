@@ -19,7 +19,7 @@ def luts(program):
 
 
 def core_of(data, training=None, measure=luts, **options):
-    return deliver(training or train(data), data, estimate=luts, measure=measure, **options)
+    return deliver(training or train(data), data, estimate=estimate, measure=measure, **options)
 
 
 def error(core, data):
