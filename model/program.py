@@ -70,12 +70,16 @@ class Delay:
 
 @dataclass(frozen=True)
 class Table:
-    """A synapse: `entries[source >> shift]`. The source is never negative."""
+    """A synapse or a part of one: `entries[source >> shift]`. The source is never negative.
+
+    Hardware holds it in block RAM if `in_ram`, and otherwise in LUTs.
+    """
 
     name: str
     source: int
     shift: int
     entries: tuple[int, ...]
+    in_ram: bool = False
 
     @property
     def sources(self) -> tuple[int, ...]:
@@ -94,6 +98,63 @@ class Table:
     @cached_property
     def _lookup(self) -> Ints:
         return np.array(self.entries, np.int64)
+
+
+@dataclass(frozen=True)
+class Bits:
+    """Wires: `fields` of a source that is never negative, side by side above `zeros` zero bits.
+
+    A field is `(lowest bit, bits)`, and the first one lies lowest. If `inverted`, their bits are.
+    """
+
+    name: str
+    source: int
+    fields: tuple[tuple[int, int], ...]
+    zeros: int = 0
+    inverted: bool = False
+
+    @property
+    def sources(self) -> tuple[int, ...]:
+        return (self.source,)
+
+    def range(self, operands: Sequence[Range]) -> Range:
+        low, high = operands[0]
+        if low < 0:
+            raise ValueError(f"{self.name} takes bits of a number that can be negative")
+        ends = [
+            np.array([low, high]) >> start if high >> start + bits == 0 else np.array([0, -1])
+            for start, bits in self.fields
+        ]
+        return Range(*sorted(self._joined(ends).tolist()))
+
+    def apply(self, operands: Sequence[Ints]) -> Ints:
+        return self._joined([operands[0] >> start for start, _ in self.fields])
+
+    def _joined(self, shifted: Sequence[Ints]) -> Ints:
+        word, position = np.zeros_like(shifted[0]), self.zeros
+        for field, (_, bits) in zip(shifted, self.fields, strict=True):
+            word |= ((~field if self.inverted else field) & (1 << bits) - 1) << position
+            position += bits
+        return word
+
+
+@dataclass(frozen=True)
+class Product:
+    """`first * second >> shift`, in a DSP block where the part has one."""
+
+    name: str
+    sources: tuple[int, ...]
+    shift: int
+
+    def range(self, operands: Sequence[Range]) -> Range:
+        first, second = operands
+        if first.width + second.width > 62:
+            raise ValueError(f"the factors of {self.name} are too wide")
+        corners = [a * b >> self.shift for a in first for b in second]
+        return Range(min(corners), max(corners))
+
+    def apply(self, operands: Sequence[Ints]) -> Ints:
+        return operands[0] * operands[1] >> self.shift
 
 
 @dataclass(frozen=True)
@@ -148,7 +209,7 @@ class Argmax:
         return np.argmax(np.broadcast_arrays(*operands), axis=0)
 
 
-Operation = Input | Delay | Table | Sum | Window | Argmax
+Operation = Input | Delay | Table | Bits | Product | Sum | Window | Argmax
 _KINDS = {kind.__name__.lower(): kind for kind in get_args(Operation)}
 
 
@@ -345,6 +406,8 @@ def _fields(stored: dict[str, Any]) -> dict[str, Any]:
         for key, value in stored.items()
         if key != "kind"
     }
+    if "fields" in fields:
+        fields["fields"] = tuple(map(tuple, stored["fields"]))
     if "port" in fields:
         fields["port"] = Port(**_fields(stored["port"]))
     return fields

@@ -9,7 +9,7 @@ from .arrays import Floats
 from .dataset import Dataset, Series, Tap
 from .errors import WavelutError
 from .port import Port
-from .program import Delay, Input, Operation, Output, Program, Table, Window
+from .program import Bits, Delay, Input, Operation, Output, Program, Table, Window
 
 MAX_TAPS = 1024
 MAX_CELLS = 100_000_000
@@ -111,7 +111,7 @@ def streamed(program: Program, series: Series | None) -> Program:
                 moved.append(source)
                 continue
             step = Delay(step.name, source, lag)
-        elif isinstance(step, Delay | Table | Window):
+        elif isinstance(step, Delay | Table | Bits | Window):
             step = replace(step, source=moved[step.source])
         else:
             step = replace(step, sources=tuple(moved[source] for source in step.sources))
