@@ -32,7 +32,7 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	rm -rf build/lint && mkdir -p build/lint/wavelut
 	cd build/lint/wavelut && ln -s ../../../app/*.py ../../../sim ../../../hw ../../../flow \
-	    ../../../model .
+	    ../../../boards ../../../model .
 	MYPYPATH=build/lint $(BIN)/mypy -p wavelut
 	PYTHONPATH=build/lint $(BIN)/lint-imports --no-cache
 
