@@ -12,6 +12,7 @@ import numpy as np
 from wavelut.model.arrays import Floats
 from wavelut.model.core import Core
 from wavelut.model.dataset import Series
+from wavelut.model.free_run import check_feeds_back, free_run_samples
 from wavelut.model.network import Network
 from wavelut.model.reader import read_inputs
 from wavelut.model.reader_layout import NUMBER
@@ -26,7 +27,13 @@ BLOCK_ROWS = 65536
 
 
 def predict(
-    folder: Folder, table: Path, out: TextIO, *, in_float: bool, note: Callable[[str], None]
+    folder: Folder,
+    table: Path,
+    out: TextIO,
+    *,
+    in_float: bool,
+    free_run: bool = False,
+    note: Callable[[str], None],
 ) -> None:
     """Write one row for each row of `table`: the core's result, or the float network's.
 
@@ -45,6 +52,17 @@ def predict(
         program = core.program.finished(options.class_output)
         columns = tuple(port.column for port in program.unrolled.inputs)
     series = Series.from_json(MODEL.load(folder)["data"]["series"])
+    if free_run:
+        series = check_feeds_back(series, network.targets)
+        names = list(dict.fromkeys(tap.column for tap in series.taps if tap.name in columns))
+        samples = read_inputs(table, names, timed=True)
+        model = network if in_float else program
+        results = free_run_samples(model, series, network.targets, samples, names)
+        known = ~np.isnan(results[:, 0])
+        lines = np.full(len(known), "," * (len(network.targets) - 1) or '""', object)
+        lines[known] = _lines(results[known], ())
+        out.write("\n".join([",".join(map(_cell, network.targets)), *lines, ""]))
+        return
     x = _read_histories(table, columns, series) if series else read_inputs(table, columns)
     complete = np.count_nonzero(np.isnan(x), axis=1) == 0
     if series:
