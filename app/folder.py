@@ -126,9 +126,9 @@ class Folder:
     def check_free(self, names: Iterable[str]) -> None:
         """Refuse names under which writing would destroy something of the user's."""
         for name in names:
-            parent = (self.path / name).parent
-            if os.path.lexists(parent) and not parent.is_dir():
-                raise WavelutError(f"{parent} is a file, where a folder must go: move it away")
+            for above in Path(name).parents:
+                if os.path.lexists(parent := self.path / above) and not parent.is_dir():
+                    raise WavelutError(f"{parent} is a file, where a folder must go: move it away")
             if self.is_foreign(name):
                 why = "has been edited" if name in self._ledger else "was not written by wavelut"
                 raise WavelutError(
@@ -156,7 +156,7 @@ class Folder:
             changes.append((LEDGER, encode({"files": dict(sorted((kept | hashes).items()))})))
             for name, content in changes:
                 target = self.path / name
-                target.parent.mkdir(exist_ok=True)
+                target.parent.mkdir(parents=True, exist_ok=True)
                 staged.append((target.with_name(f".{secrets.token_hex(8)}.tmp"), target))
                 with staged[-1][0].open("xb") as file:
                     file.write(content)
@@ -166,8 +166,9 @@ class Folder:
                 temporary.replace(target)
             for name in set(removed) & set(self._ledger):
                 (self.path / name).unlink(missing_ok=True)
-                with suppress(OSError):  # unless it is empty
-                    (self.path / name).parent.rmdir()
+                with suppress(OSError):  # only empty folders go
+                    for parent in Path(name).parents[:-1]:
+                        (self.path / parent).rmdir()
             self._ledger, self._pending = kept | hashes, {}
 
     @staticmethod

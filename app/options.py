@@ -1,7 +1,7 @@
 """The choices that users have. Each step inherits the Options of the one before."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from wavelut.model.errors import WavelutError
@@ -14,6 +14,11 @@ IMPORTED = "import"
 
 Ports = Literal["binary", "codes"]
 ClassOutput = Literal["index", "scores"]
+Block = Literal["dsp", "bram"]
+Rounding = Literal["nearest", "floor", "ceil", "trunc"]
+Kind = Literal["tables", "programmable", "learning"]
+Bus = Literal["axis"]
+LEAST_BITS, MOST_BITS = 2, 18
 
 
 def flag(option: str) -> str:
@@ -25,7 +30,8 @@ class Options:
     """`max_luts` bounds the finished core in each of `parts`, or on UltraScale+ without any.
 
     The logic is shaped for the first part's family. `tolerance` is the relative rise of the
-    validation error that fixed point may cause.
+    validation error that fixed point may cause. The formats are by column, and the key "" stands
+    for every other column.
     """
 
     name: str = "wavelut_core"
@@ -35,6 +41,13 @@ class Options:
     class_output: ClassOutput = "index"
     clock_mhz: float | None = None
     parts: tuple[str, ...] = ()
+    use: tuple[Block, ...] = ()
+    bits: int | None = None
+    rounding: Rounding = "nearest"
+    input_formats: dict[str, str] = field(default_factory=dict, hash=False)
+    output_formats: dict[str, str] = field(default_factory=dict, hash=False)
+    core: Kind = "tables"
+    bus: Bus | None = None
 
     def __post_init__(self) -> None:
         valid = {
@@ -44,6 +57,11 @@ class Options:
             "class_output": self.class_output in get_args(ClassOutput),
             "clock_mhz": self.clock_mhz is None or 0 < self.clock_mhz < math.inf,
             "parts": not isinstance(self.parts, str),
+            "use": set(self.use) <= set(get_args(Block)),
+            "bits": self.bits is None or self.bits in range(LEAST_BITS, MOST_BITS + 1),
+            "rounding": self.rounding in get_args(Rounding),
+            "core": self.core in get_args(Kind),
+            "bus": self.bus in (None, *get_args(Bus)),
         }
         for name, is_valid in valid.items():
             if not is_valid:
@@ -51,4 +69,5 @@ class Options:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Options":
-        return replace(cls(**stored), parts=tuple(stored["parts"]))
+        """An option that an earlier version did not store has its default."""
+        return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()})

@@ -121,8 +121,7 @@ def quantize(folder: Folder, options: Options, progress: Progress) -> None:
 
 
 def generate(folder: Folder, options: Options, progress: Progress) -> None:
-    names = records.rtl_files(options.name)
-    folder.check_free(names)
+    folder.check_free(records.rtl_files(options.name))
     if options.max_luts and options != options_of(FIXED.load(folder)):
         progress(f"These options change the core's size: fitting it into {options.max_luts} again")
         quantize(folder, options, progress)
@@ -132,8 +131,10 @@ def generate(folder: Folder, options: Options, progress: Progress) -> None:
             folder.remove(name)
     for name, text in files.items():
         folder.put(f"rtl/{name}", text.encode())
-    latency = json.loads(files["interface.json"])["latency"]
-    RTL.save(folder, with_options(options, files=names, latency=latency))
+    interface = json.loads(files["interface.json"])
+    names = [f"rtl/{name}" for name in files]
+    content = with_options(options, files=names, latency=interface["latency"], interface=interface)
+    RTL.save(folder, content)
     if not RESULTS.current(folder):
         records.drop_results(folder)
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from .options import DEFAULT_METHOD, IMPORTED
 from .records import Json
+from .text import error, names, percent, plain, table
 
 _SCORED_ON = {
     "test": "test rows",
@@ -21,42 +22,15 @@ def render(report: Json, folder: Path, *, with_front: bool) -> str:
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
 
-def _plain(text: str) -> str:
-    """Text from a user's table, without what would steer the terminal."""
-    return text if text.isprintable() else repr(text)
-
-
-def _names(names: list[str]) -> str:
-    return ", ".join(map(_plain, names))
-
-
-def _table(rows: list[list[str]], left: int = 1) -> list[str]:
-    """Indented columns, of which the first `left` are aligned to the left."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    aligns = [str.ljust] * left + [str.rjust] * (len(widths) - left)
-    return [
-        "".join("  " + a(cell, w) for cell, a, w in zip(row, aligns, widths, strict=True)).rstrip()
-        for row in rows
-    ]
-
-
-def _error(value: float | None) -> str:
-    return "" if value is None else f"{value:#.4g}".rstrip(".")
-
-
-def _percent(value: float | None) -> str:
-    return "" if value is None else f"{value:.2f}%"
-
-
 def _data(report: Json) -> list[str]:
     data = report["data"]
     task = f"{len(data['classes'])} classes" if data["classes"] else "regression"
     method = "an imported perceptron" if report["method"] == IMPORTED else f"by {report['method']}"
-    lines = [f"{_names(data['targets'])}: {task}, from {data['rows']:,} rows, {method}"]
+    lines = [f"{names(data['targets'])}: {task}, from {data['rows']:,} rows, {method}"]
     if series := data["series"]:
         lags: dict[str, list[int]] = {}
         for column, lag in series["taps"]:
-            lags.setdefault(_plain(column), []).append(lag)
+            lags.setdefault(plain(column), []).append(lag)
         spans = ", ".join(f"{name} {min(own)} to {max(own)}" for name, own in lags.items())
         warmup = max(map(max, lags.values()))
         lines.append(f"  a series: horizon {series['horizon']}, warm-up {warmup}, lags {spans}")
@@ -80,21 +54,21 @@ def _scores(report: Json) -> list[str]:
     models, scored, targets = _models(report), report["scored"], report["data"]["targets"]
     scores = [model["scores"] for model in models.values()]
     if report["data"]["classes"]:
-        columns = [["accuracy", *(_percent(s["accuracy"]) for s in scores)]]
-        columns.append(["log-loss", *(_error(s["log_loss"]) for s in scores)])
-        held_out = [_percent(model.get("validation_accuracy")) for model in models.values()]
+        columns = [["accuracy", *(percent(s["accuracy"]) for s in scores)]]
+        columns.append(["log-loss", *(error(s["log_loss"]) for s in scores)])
+        held_out = [percent(model.get("validation_accuracy")) for model in models.values()]
     else:
-        columns = [["RMSE", *(_error(s["rmse"]) for s in scores)]]
+        columns = [["RMSE", *(error(s["rmse"]) for s in scores)]]
         for name in targets if len(targets) > 1 else ():
-            columns.append([_plain(name), *(_error(s["target_rmse"][name]) for s in scores)])
+            columns.append([plain(name), *(error(s["target_rmse"][name]) for s in scores)])
         if report["data"]["series"]:
             columns.append(["Wegstreke", *(f"{s['wegstreke']:+.3f}" for s in scores)])
-        held_out = [_error(model.get("validation_loss")) for model in models.values()]
+        held_out = [error(model.get("validation_loss")) for model in models.values()]
     if scored["on"] == "training":
         how = "out-of-fold" if scored["folds"] > 1 else "held-out"
         columns.append([f"{how} {columns[0][0]}", *held_out])
     rows = [list(row) for row in zip(["", *models], *columns, strict=True)]
-    lines = [f"Scores on {scored['rows']:,} {_SCORED_ON[scored['on']]}", *_table(rows)]
+    lines = [f"Scores on {scored['rows']:,} {_SCORED_ON[scored['on']]}", *table(rows)]
     if clamped := report.get("clamped_rows"):
         lines.append(
             f"  Rows with an input outside the model's range, which saturates: {clamped:,}"
@@ -106,27 +80,27 @@ def _recall(report: Json) -> list[str]:
     models = _models(report)
     rows = [
         [
-            _plain(label),
-            *(_percent(m["scores"]["recall"][label]) or "no rows" for m in models.values()),
+            plain(label),
+            *(percent(m["scores"]["recall"][label]) or "no rows" for m in models.values()),
         ]
         for label in report["data"]["classes"]
     ]
-    return ["Recall per class", *_table([["", *models], *rows])] if rows else []
+    return ["Recall per class", *table([["", *models], *rows])] if rows else []
 
 
 def _core(report: Json) -> list[str]:
     network, options = report["delivered" if "fixed" in report else "best"], report["options"]
     used = f"{len(network['inputs'])} of {len(report['data']['inputs'])}"
     rows = [
-        ["inputs used", f"{used}: {_names(network['inputs'])}"],
+        ["inputs used", f"{used}: {names(network['inputs'])}"],
         ["network", ", ".join(f"{key} {network[key]}" for key in ("neurons", "synapses", "depth"))],
     ]
     if "fixed" not in report:
-        return ["Best float network", *_table(rows, left=2)]
+        return ["Best float network", *table(rows, left=2)]
     verdict = "within" if report["rise"] <= options["tolerance"] else "which EXCEEDS"
     change = f"{report['rise']:+.2%}, {verdict} the tolerance of {100 * options['tolerance']:g}%"
-    error = "validation error" if report["method"] != IMPORTED else "error on the given rows"
-    rows.append(["rounding", f"changes the {error} by {change}"])
+    judged = "validation error" if report["method"] != IMPORTED else "error on the given rows"
+    rows.append(["rounding", f"changes the {judged} by {change}"])
     outputs = f", class {options['class_output']}" if report["data"]["classes"] else ""
     rows.append(["ports", options["ports"] + outputs])
     if options["max_luts"]:
@@ -137,8 +111,8 @@ def _core(report: Json) -> list[str]:
         clock = f", pipelined for {options['clock_mhz']:g} MHz" if options["clock_mhz"] else ""
         rows.append(["latency", f"{report['latency']} cycles, one sample per clock{clock}"])
     if edited := report.get("edited"):
-        rows.append(["edited", f"{_names(edited)}: the figures above are of the generated core"])
-    return [f"Core {options['name']}", *_table(rows, left=2)]
+        rows.append(["edited", f"{names(edited)}: the figures above are of the generated core"])
+    return [f"Core {options['name']}", *table(rows, left=2)]
 
 
 def _cost(report: Json) -> list[str]:
@@ -151,7 +125,7 @@ def _cost(report: Json) -> list[str]:
             timing = [f"{fmax:.1f} MHz", f"{1000 * report['latency'] / fmax:.1f} ns"]
         rows.append([name, *counts, *timing])
     header = ["", "LUTs", "flip-flops", "DSPs", "RAMs", "routed Fmax", "latency"]
-    return ["Cost after synthesis", *_table([header, *rows])] if rows else []
+    return ["Cost after synthesis", *table([header, *rows])] if rows else []
 
 
 def _front(report: Json) -> list[str]:
@@ -161,13 +135,13 @@ def _front(report: Json) -> list[str]:
     header = ["estimated LUTs", *(["log-loss", "accuracy"] if classifies else ["RMSE"])]
     rows = [[*header, "inputs", "neurons", "depth"]]
     for point in report["front"]:
-        row = [f"{point['estimated_luts']:,}", _error(point["validation_loss"])]
-        row += [_percent(point["validation_accuracy"])] if classifies else []
+        row = [f"{point['estimated_luts']:,}", error(point["validation_loss"])]
+        row += [percent(point["validation_accuracy"])] if classifies else []
         rows.append([*row, *map(str, (len(point["inputs"]), point["neurons"], point["depth"]))])
     how = "out of fold" if report["scored"]["folds"] > 1 else "on validation rows"
     title = f"Front, scored {how} (`wavelut quantize DIR --max-luts N` picks another point)"
     caveat = "  LUTs are estimates for --ports codes, at the rounding that training assumed."
-    return [title, *_table(rows, left=0), caveat]
+    return [title, *table(rows, left=0), caveat]
 
 
 def _stages(report: Json, folder: Path) -> list[str]:
@@ -181,4 +155,4 @@ def _stages(report: Json, folder: Path) -> list[str]:
         subject = _LANGUAGES[stage["simulator"]] if stage["stage"] == "rtl" else stage["part"]
         status = "FAILED" if stage["status"] == "failed" else stage["status"]
         rows.append([stage["stage"], subject, stage["simulator"], status, detail])
-    return ["Stages", *_table(rows, left=5)]
+    return ["Stages", *table(rows, left=5)]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from wavelut.model.dataset import Dataset
+from wavelut.model.series import lagged
 
 
 def dataset(x, y, classes=()):
@@ -30,3 +31,16 @@ def sectors(rows, seed=0):
     x, noise = uniform(rows, 2, seed)
     angle = np.arctan2(x[:, 0] - 0.5, x[:, 1] - 0.5) / (2 * np.pi) + 0.01 * noise
     return dataset(x, np.floor(angle % 1 * 3), "abc")
+
+
+def curved(rows=300, noise=0.05):
+    """A curve of the first input plus a line of the third. The other two are idle."""
+    random = np.random.default_rng(0)
+    x = random.uniform(-1, 1, (rows, 4))
+    return dataset(x, x[:, 0] ** 2 + 0.5 * x[:, 2] + random.normal(0, noise, rows))
+
+
+def oscillation(rows=600):
+    k = np.arange(rows)
+    y = np.sin(0.3 * k) + 0.5 * np.sin(0.11 * k) + np.random.default_rng(0).normal(0, 0.02, rows)
+    return lagged(dataset(np.empty((rows, 0)), y), 4, 1)

@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
-from generated import curved, dataset, oscillation
+from tables import curved, dataset, oscillation
 
 from wavelut.model.errors import WavelutError
 from wavelut.model.methods.options import METHODS, MethodOptions

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from generated import curved, dataset
+from tables import curved, dataset
 
 import wavelut
 from wavelut.cli import main

@@ -2,8 +2,8 @@ from itertools import combinations_with_replacement, product
 
 import numpy as np
 import pytest
-from generated import curved, dataset
 from scipy.special import expit
+from tables import curved, dataset
 
 from wavelut.model.methods.cubic import Variable, polynomial, products
 from wavelut.model.methods.fit import fit

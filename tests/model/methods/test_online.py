@@ -4,8 +4,8 @@ from copy import deepcopy
 
 import numpy as np
 import pytest
-from generated import curved, dataset, oscillation
 from scipy.special import softmax
+from tables import curved, dataset, oscillation
 
 from wavelut.model import wavelets
 from wavelut.model.errors import WavelutError

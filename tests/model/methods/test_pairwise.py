@@ -2,7 +2,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from generated import curved, dataset, oscillation
+from tables import curved, dataset, oscillation
 
 from wavelut.model.methods.fit import fit
 from wavelut.model.methods.options import PairwiseOptions

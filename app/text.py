@@ -1,0 +1,30 @@
+"""Names, figures and tables as text for the terminal."""
+
+from collections.abc import Iterable
+
+
+def plain(text: str) -> str:
+    """Text from a user's table, without what would steer the terminal."""
+    return text if text.isprintable() else repr(text)
+
+
+def names(texts: Iterable[str]) -> str:
+    return ", ".join(map(plain, texts))
+
+
+def table(rows: list[list[str]], left: int = 1) -> list[str]:
+    """Indented columns, of which the first `left` are aligned to the left."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    aligns = [str.ljust] * left + [str.rjust] * (len(widths) - left)
+    return [
+        "".join("  " + a(cell, w) for cell, a, w in zip(row, aligns, widths, strict=True)).rstrip()
+        for row in rows
+    ]
+
+
+def error(value: float | None) -> str:
+    return "" if value is None else f"{value:#.4g}".rstrip(".")
+
+
+def percent(value: float | None) -> str:
+    return "" if value is None else f"{value:.2f}%"
