@@ -1,10 +1,11 @@
 PYTHON ?= python3
 DATA ?= ../shared/data
 PYTEST_FLAGS ?= -n 2
+LOWER := sim boards hw flow model
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup demo test test-all lint bench papers
+.PHONY: setup demo test-tools test test-all lint bench papers mutants speed
 
 setup: $(READY)
 	$(BIN)/wavelut tools install
@@ -20,10 +21,13 @@ demo: setup
 	$(BIN)/wavelut run out/demo-data/breast_cancer.train.csv --target diagnosis \
 	    --test out/demo-data/breast_cancer.test.csv -o out/demo
 
-test: setup
+test-tools: setup
+	PYTHON=$(PYTHON) .ci/system-packages tests
+
+test: test-tools
 	$(BIN)/pytest $(PYTEST_FLAGS)
 
-test-all: setup
+test-all: test-tools
 	$(BIN)/pytest $(PYTEST_FLAGS) -m ""
 
 # mypy and import-linter cannot follow an editable install, so they read a tree of links.
@@ -31,8 +35,7 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf build/lint && mkdir -p build/lint/wavelut
-	cd build/lint/wavelut && ln -s ../../../app/*.py ../../../sim ../../../hw ../../../flow \
-	    ../../../boards ../../../model .
+	cd build/lint/wavelut && ln -s ../../../app/* $(LOWER:%=../../../%) .
 	MYPYPATH=build/lint $(BIN)/mypy -p wavelut
 	PYTHONPATH=build/lint $(BIN)/lint-imports --no-cache
 
@@ -42,3 +45,10 @@ bench: setup
 papers: setup
 	$(BIN)/python benchmarks/papers.py $(DATA)
 	$(BIN)/python benchmarks/perceptron.py $(DATA)
+
+mutants: setup
+	$(BIN)/python benchmarks/mutants.py $(DATA)
+
+speed: setup
+	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/verification.py $(DATA)

@@ -8,10 +8,13 @@ from dataclasses import Field, fields
 from pathlib import Path
 from typing import Any, get_args
 
-from .options import DEFAULT_METHOD, SIMULATORS, STAGES, STEPS, ClassOutput, Ports, flag
+from . import options
+from .options import DEFAULT_METHOD, SIMULATORS, STAGES, STEPS, flag
+
+NONE = "none"
 
 
-def _number(kind: type, least: float, most: float = math.inf) -> Callable[[str], Any]:
+def number(kind: type, least: float, most: float = math.inf) -> Callable[[str], Any]:
     def parse(text: str) -> Any:
         try:
             if least <= (value := kind(text)) <= most and value != math.inf:
@@ -26,7 +29,7 @@ def _number(kind: type, least: float, most: float = math.inf) -> Callable[[str],
     return parse
 
 
-def _some_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
+def some_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
     def parse(text: str) -> list[str]:
         names = [name.strip() for name in text.lower().split(",")]
         for name in names:
@@ -37,9 +40,24 @@ def _some_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
     return parse
 
 
+def _several(choices: Sequence[str], help_: str, **more: Any) -> dict[str, Any]:
+    metavar = ",".join(choices)
+    return {"action": "extend", "type": some_of(choices), "metavar": metavar, "help": help_} | more
+
+
+def _extras(choices: Sequence[str], help_: str) -> dict[str, Any]:
+    """Some of `choices`, or `none` to undo what an earlier step was given."""
+    parse = some_of(choices)
+    return _several(choices, help_, type=lambda text: [] if text == NONE else parse(text))
+
+
+def _switch(help_: str) -> dict[str, Any]:
+    return {"action": "store_true", "help": help_}
+
+
 def _lag_count(text: str) -> tuple[str, int]:
     column, _, count = text.rpartition("=")
-    return column.strip(), _number(int, 0)(count)
+    return column.strip(), number(int, 0)(count)
 
 
 def _names(text: str) -> list[str]:
@@ -65,10 +83,10 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
         "help": "needed for a target of a few whole numbers",
     },
     "--seed": {
-        "type": _number(int, 0, 2**32 - 1),
+        "type": number(int, 0, 2**32 - 1),
         "default": 0,
         "metavar": "N",
-        "help": "seed of the split and of training (default: 0)",
+        "help": "seed of every random choice (default: 0)",
     },
     "--class-weight": {
         "metavar": "balanced|LABEL=W,...",
@@ -81,7 +99,7 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
         "help": "a series: read the last N samples of each column, or of COL; may be repeated",
     },
     "--horizon": {
-        "type": _number(int, 0),
+        "type": number(int, 0),
         "metavar": "H",
         "help": "a series: predict H samples past the newest (default with --lags: 1)",
     },
@@ -96,26 +114,26 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
         "help": "the table's labels in the network's order (default: its own, or else sorted)",
     },
     "--max-luts": {
-        "type": _number(int, 1),
+        "type": number(int, 1),
         "metavar": "N",
         "help": "deliver the most accurate core within N LUTs, checked by synthesis",
     },
     "--tolerance": {
-        "type": _number(float, 0, 1),
+        "type": number(float, 0, 1),
         "metavar": "FRACTION",
         "help": "how far fixed point may raise the validation error (default: 0.01)",
     },
     "--ports": {
-        "choices": get_args(Ports),
+        "choices": get_args(options.Ports),
         "help": "plain fixed-point numbers (default), or codes that the sender scales",
     },
     "--class-output": {
-        "choices": get_args(ClassOutput),
+        "choices": get_args(options.ClassOutput),
         "help": "a classifier gives the best class's index (default), or a score per class",
     },
     "--clock": {
         "dest": "clock_mhz",
-        "type": _number(float, 1, 2000),
+        "type": number(float, 1, 2000),
         "metavar": "MHZ",
         "help": "the clock to pipeline for, which placement must then meet",
     },
@@ -126,29 +144,88 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
         "help": "such as xc7vx485t, lfe5u-85f or ice40hx8k; may be repeated",
     },
     "--name": {"help": "the module's name (default: from the table's file name)"},
-    "--stage": {
-        "dest": "stages",
-        "action": "extend",
-        "type": _some_of(STAGES),
-        "metavar": ",".join(STAGES),
-        "help": "the stages to check (default: all that can run)",
+    "--use": _extras(get_args(options.Block), "the blocks that the core may use beside LUTs"),
+    "--bits": {
+        "type": number(int, options.LEAST_BITS, options.MOST_BITS),
+        "metavar": "N",
+        "help": "one word length for every address and table value of the best float network",
     },
-    "--sim": {
-        "dest": "simulators",
-        "action": "extend",
-        "type": _some_of(SIMULATORS),
-        "metavar": ",".join(SIMULATORS),
-        "help": "the simulators to use (default: all for the RTL, icarus for netlists)",
+    "--rounding": {
+        "choices": get_args(options.Rounding),
+        "help": "how table entries are rounded (default: nearest)",
+    },
+    "--input-format": {
+        "dest": "input_formats",
+        "action": "append",
+        "metavar": "[COL=]FORMAT",
+        "help": "an input's word, as Q1.15 or fxp-u12/0,gain=0.0008,offset=-1.65; may be repeated",
+    },
+    "--output-format": {
+        "dest": "output_formats",
+        "action": "append",
+        "metavar": "[COL=]FORMAT",
+        "help": "an output's word, written as an input's; may be repeated",
+    },
+    "--flags": _extras(
+        get_args(options.Flag), "outputs that mark a history not yet full, or clamped inputs"
+    ),
+    "--bus": {
+        "choices": (*get_args(options.Bus), NONE),
+        "help": "add a wrapper with AXI4-Stream ports",
+    },
+    "--core": {
+        "choices": get_args(options.Kind),
+        "help": "fixed tables (default), wavelets loaded at run time, or a neuron that learns",
+    },
+    "--stage": _several(STAGES, "the stages to check (default: all that can run)", dest="stages"),
+    "--sim": _several(
+        SIMULATORS,
+        "the simulators to use (default: all for the RTL, icarus for netlists)",
+        dest="simulators",
+    ),
+    "--formal": _switch("also prove that the VHDL, the Verilog and the netlist are equal"),
+    "--allow-skips": _switch("list a check that cannot run, but do not fail for it"),
+    "--timeout": {
+        "type": number(float, 0.001),
+        "metavar": "SECONDS",
+        "help": "the time that each simulation or proof may take",
+    },
+    "--jobs": {
+        "dest": "workers",
+        "type": number(int, 1),
+        "metavar": "N",
+        "help": "how many jobs run at once (default: one per core)",
+    },
+    "--netlist": {
+        "type": Path,
+        "metavar": "FILE",
+        "help": "check a Verilog netlist that another tool placed",
+    },
+    "--library": {
+        "dest": "libraries",
+        "action": "append",
+        "type": Path,
+        "metavar": "PATH",
+        "help": "a file or folder with the cell models of --netlist; may be repeated",
     },
     "--vectors": {
-        "type": _number(int, 0),
+        "type": number(int, 0),
         "metavar": "N",
         "help": "random samples, beside the real rows and corner codes",
     },
-    "--pins": {"type": Path, "metavar": "FILE", "help": "pins for --part: an LPF or PCF file"},
+    "--pins": {"type": Path, "metavar": "FILE", "help": "pins for --part: an LPF, PCF or XDC file"},
+    "--board": {"help": "such as icebreaker or ulx3s: add a UART link and a self-test"},
+    "--program": _switch("load the board's bitstream with openFPGALoader"),
     "--until": {"choices": STEPS, "help": "the last step (default: as far as the tools reach)"},
-    "--float": {"action": "store_true", "help": "use the float network, not the core"},
+    "--float": _switch("use the float network, not the core"),
+    "--free-run": _switch("a series: feed each prediction back in place of the measured target"),
+    "--port": {"metavar": "DEVICE", "help": "let the board on this serial port compute the rows"},
 }
+
+
+def flag_of(dest: str) -> str:
+    """The flag that sets this name in the parsed arguments."""
+    return next((name for name, how in ARGUMENTS.items() if how.get("dest") == dest), flag(dest))
 
 
 def add_methods(command: argparse.ArgumentParser) -> None:
@@ -163,8 +240,8 @@ def add_methods(command: argparse.ArgumentParser) -> None:
         help=f"{DEFAULT_METHOD} (default) prices logic; the others are the published methods",
     )
     owners: dict[str, dict[str, Field]] = {}
-    for method, options in METHODS.items():
-        for field in fields(options):
+    for method, own in METHODS.items():
+        for field in fields(own):
             owners.setdefault(field.name, {})[method] = field
     owners["wavelet"] = {DEFAULT_METHOD: owners["wavelet"]["neuron"]} | owners["wavelet"]
     for name, by_method in owners.items():

@@ -8,27 +8,38 @@ import sys
 from collections.abc import Sequence
 
 from wavelut.model.errors import WavelutError
+from wavelut.sim.failure import CheckFailed
 
 from .arguments import ARGUMENTS, add_methods
 
-BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+CHECK_FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 _TRAIN = "data --target -o --test --task --seed --class-weight --lags --horizon"
-_SHAPE = "--class-output --clock --part --name"
-_FIT = f"--max-luts --tolerance --ports {_SHAPE}"
-_CHECK = "--stage --sim --vectors"
+_SHAPE = "--name --part --clock --class-output --flags --bus --core"
+_FIT = "--max-luts --tolerance --bits --rounding --use --ports --input-format --output-format"
+_CHECK = "--stage --sim --vectors --formal --allow-skips --timeout --jobs"
+_BUILD = "--pins --board --program"
 COMMANDS = {
-    "run": ("go from a table to a verified bitstream", f"{_TRAIN} {_FIT} {_CHECK} --pins --until"),
+    "run": (
+        "go from a table to a verified bitstream",
+        f"{_TRAIN} --until {_FIT} {_SHAPE} {_CHECK} {_BUILD}",
+    ),
     "train": ("train networks from the smallest to the most accurate", f"{_TRAIN} --max-luts"),
     "import": (
         "take a perceptron that was trained elsewhere, in place of train",
         "model data --target -o --test --task --inputs --classes --max-luts",
     ),
-    "quantize": ("pick a network and turn it into integers", f"folder {_FIT}"),
+    "quantize": ("pick a network and turn it into integers", f"folder {_FIT} {_SHAPE}"),
     "generate": ("write the core as Verilog and VHDL", f"folder {_SHAPE}"),
-    "verify": ("simulate the files in DIR/rtl against the model", f"folder --part {_CHECK}"),
-    "build": ("place and route the files in DIR/rtl into a bitstream", "folder --part --pins"),
-    "predict": ("print the core's result for each row, as CSV", "folder data --float"),
+    "verify": (
+        "simulate the files in DIR/rtl against the model",
+        f"folder --part {_CHECK} --seed --netlist --library",
+    ),
+    "build": ("place and route the files in DIR/rtl into a bitstream", f"folder --part {_BUILD}"),
+    "predict": (
+        "print the core's result for each row, as CSV",
+        "folder data --float --free-run --port",
+    ),
     "report": ("show a run's results and its front of accuracy against LUTs", "folder"),
     "tools": ("install, list or locate Yosys and the simulators", "action"),
 }
@@ -73,6 +84,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("wavelut: interrupted", file=sys.stderr)
         return INTERRUPTED
-    except (WavelutError, OSError) as error:
+    except (WavelutError, OSError, CheckFailed) as error:
         print(f"wavelut: {error}", file=sys.stderr)
-        return BAD_INPUT
+        return CHECK_FAILED if isinstance(error, CheckFailed) else BAD_INPUT

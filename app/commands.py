@@ -2,19 +2,14 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
-from dataclasses import fields, replace
-from pathlib import Path
 from typing import Any
 
-from wavelut.flow import parts
 from wavelut.flow import tools as flow_tools
-from wavelut.hw.names import check_name, identifier
 from wavelut.model.errors import WavelutError
 
-from . import cores, records, steps, summary
+from . import cores, records, request, steps, summary
 from .folder import Folder, encode
-from .options import IMPORTED, STEPS, Options
+from .options import IMPORTED, Options
 from .plan import Plan
 from .records import FIXED, MODEL, REPORT, RESULTS, ROWS, RTL, options_of
 from .report import gather
@@ -22,13 +17,6 @@ from .report import gather
 DONE, CHECK_FAILED = 0, 1
 # Every step ends by reading or writing these, so one that is not ours is refused before the work.
 _SUMMARIZED = (MODEL.name, FIXED.name, RTL.name, RESULTS.name, REPORT)
-# Options of `run` that only a late step reads, by their names in the parsed arguments.
-_LATE_OPTIONS = {
-    "stages": ("--stage", "verify"),
-    "simulators": ("--sim", "verify"),
-    "vectors": ("--vectors", "verify"),
-    "pins": ("--pins", "build"),
-}
 
 
 def say(message: str) -> None:
@@ -36,16 +24,21 @@ def say(message: str) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    wanted = STEPS[: STEPS.index(arguments.until or "build") + 1]
-    for key, (flag, reader) in _LATE_OPTIONS.items():
-        if getattr(arguments, key) is not None and reader not in wanted:
-            raise WavelutError(
-                f"{flag} is for {reader}, which --until {arguments.until} leaves out"
-            )
-    options = _options(arguments, Options(name=_default_name(arguments.data)))
-    plan = _plan(arguments, options.parts, verify=True, build="build" in wanted)
-    plan = replace(plan, must_build=arguments.until == "build")
-    plan.check(named_parts=bool(options.parts))
+    wanted = request.wanted_steps(arguments)
+    request.check_board(arguments)
+    options = request.new_options(arguments)
+    if arguments.board:
+        from . import board_builds
+
+        options = board_builds.suited(options, arguments.board)
+    builds = "build" in wanted and not arguments.board
+    plan = request.plan(
+        arguments,
+        options.parts,
+        verify=True,
+        build=builds,
+        must_build=builds and arguments.until == "build",
+    )
     with Folder(arguments.folder).locked() as folder:
         if "generate" in wanted:
             folder.check_free(records.rtl_files(options.name))
@@ -60,11 +53,14 @@ def run(arguments: Namespace) -> int:
         if "verify" not in wanted:
             return _finish(folder)
         _save(folder)
-        return _carry_out(folder, plan)
+        status = _carry_out(folder, plan)
+        if arguments.board and status == DONE:
+            status = _build_board(folder, arguments)
+        return _finish(folder, status)
 
 
 def train(arguments: Namespace) -> int:
-    options = _options(arguments, Options(name=_default_name(arguments.data)))
+    options = request.new_options(arguments)
     with Folder(arguments.folder).locked() as folder:
         _train(folder, arguments, options, needs_tools=False)
         return _finish(folder, with_front=True)
@@ -73,7 +69,7 @@ def train(arguments: Namespace) -> int:
 def import_(arguments: Namespace) -> int:
     from .methods import import_perceptron, load_perceptron
 
-    options = _options(arguments, Options(name=_default_name(arguments.data)))
+    options = request.new_options(arguments)
     with Folder(arguments.folder).locked() as folder:
         perceptron = load_perceptron(arguments.model)
         task = arguments.task or ("classification" if perceptron.classifies else None)
@@ -91,7 +87,7 @@ def import_(arguments: Namespace) -> int:
 
 def quantize(arguments: Namespace) -> int:
     with Folder.existing(arguments.folder).locked() as folder:
-        options = _options(arguments, options_of(MODEL.load(folder)))
+        options = request.options(arguments, options_of(MODEL.load(folder)))
         folder.check_free(_SUMMARIZED)
         steps.quantize(folder, options, say)
         return _finish(folder)
@@ -99,7 +95,7 @@ def quantize(arguments: Namespace) -> int:
 
 def generate(arguments: Namespace) -> int:
     with Folder.existing(arguments.folder).locked() as folder:
-        steps.generate(folder, _options(arguments, options_of(FIXED.load(folder))), say)
+        steps.generate(folder, request.options(arguments, options_of(FIXED.load(folder))), say)
         return _finish(folder)
 
 
@@ -107,27 +103,35 @@ def verify(arguments: Namespace) -> int:
     with Folder.existing(arguments.folder).locked() as folder:
         built = (RESULTS.current(folder) or {}).get("parts", ())
         names = arguments.parts or [*options_of(RTL.load(folder)).parts, *built]
-        plan = _plan(arguments, names, verify=True, build=False)
-        plan.check(named_parts=bool(arguments.parts))
-        return _carry_out(folder, plan)
+        return _finish(folder, _carry_out(folder, request.plan(arguments, names, verify=True)))
 
 
 def build(arguments: Namespace) -> int:
+    request.check_board(arguments)
     with Folder.existing(arguments.folder).locked() as folder:
-        inherited = options_of(RTL.load(folder)).parts
-        if not (arguments.parts or inherited):
-            raise WavelutError("build needs a --part, such as lfe5u-25f or ice40hx8k")
-        plan = _plan(arguments, arguments.parts or inherited, verify=False, build=True)
-        plan = replace(plan, must_build=True)
-        plan.check(named_parts=bool(arguments.parts))
-        return _carry_out(folder, plan)
+        if arguments.board:
+            return _finish(folder, _build_board(folder, arguments))
+        names = arguments.parts or options_of(RTL.load(folder)).parts
+        if not names:
+            raise WavelutError("build needs a --part, such as lfe5u-25f or ice40hx8k, or a --board")
+        plan = request.plan(arguments, names, build=True, must_build=True)
+        return _finish(folder, _carry_out(folder, plan))
 
 
 def predict(arguments: Namespace) -> int:
     from .predictions import predict
 
     folder = Folder.existing(arguments.folder)
-    predict(folder, arguments.data, sys.stdout, in_float=arguments.float, note=say)
+    how = {"in_float": arguments.float, "free_run": arguments.free_run, "note": say}
+    if not arguments.port:
+        predict(folder, arguments.data, sys.stdout, **how)
+        return DONE
+    if arguments.float or arguments.free_run:
+        raise WavelutError("--port runs the core on measured rows, without --float or --free-run")
+    from .board_builds import connect
+
+    with connect(folder, arguments.port, say) as run_on_board:
+        predict(folder, arguments.data, sys.stdout, run=run_on_board, **how)
     return DONE
 
 
@@ -148,36 +152,6 @@ def tools(arguments: Namespace) -> int:
         for tool in flow_tools.listing():
             print(f"{tool.name:15}{tool.problem or f'{tool.version:20}{tool.location}'}")
     return DONE
-
-
-def _default_name(table: Path) -> str:
-    stem = identifier(table.name.partition(".")[0])[:40].lstrip("0123456789_").rstrip("_")
-    return f"{stem}_core" if stem else Options().name
-
-
-def _options(arguments: Namespace, inherited: Options) -> Options:
-    """The inherited options, with those that this command was given in their place."""
-    given = {field.name: getattr(arguments, field.name, None) for field in fields(Options)}
-    options = replace(inherited, **{k: value for k, value in given.items() if value is not None})
-    check_name(options.name)
-    return replace(options, parts=tuple(part.name for part in _parts(options.parts)))
-
-
-def _parts(names: Iterable[str]) -> tuple[parts.Part, ...]:
-    return tuple(dict.fromkeys(map(parts.parse, names)))
-
-
-def _plan(arguments: Namespace, part_names: Iterable[str], *, verify: bool, build: bool) -> Plan:
-    given = vars(arguments)
-    return Plan(
-        parts=_parts(part_names),
-        verify=verify,
-        build=build,
-        stages=tuple(given.get("stages") or ()),
-        simulators=tuple(dict.fromkeys(given.get("simulators") or ())),
-        vectors=given.get("vectors"),
-        pins=given.get("pins"),
-    )
 
 
 def _read(folder: Folder, arguments: Namespace, **how: Any) -> steps.Tables:
@@ -218,8 +192,20 @@ def _carry_out(folder: Folder, plan: Plan) -> int:
         raise errors[0]
     for error in errors:
         say(f"wavelut: {error}")
-    _finish(folder)
+    _save(folder)
     return CHECK_FAILED if jobs.mismatch or jobs.missed_clock else DONE
+
+
+def _build_board(folder: Folder, arguments: Namespace) -> int:
+    from . import board_builds
+
+    folder.check_free(_SUMMARIZED)
+    flow_tools.ensure(say)
+    passed = board_builds.build(folder, arguments.board, say)
+    _save(folder)
+    if passed and arguments.program:
+        board_builds.program(folder, arguments.board, say)
+    return DONE if passed else CHECK_FAILED
 
 
 def _save(folder: Folder) -> records.Json:
@@ -229,6 +215,6 @@ def _save(folder: Folder) -> records.Json:
     return report
 
 
-def _finish(folder: Folder, *, with_front: bool = False) -> int:
+def _finish(folder: Folder, status: int = DONE, *, with_front: bool = False) -> int:
     print(summary.render(_save(folder), folder.path, with_front=with_front))
-    return DONE
+    return status

@@ -1,7 +1,7 @@
 """The choices that users have. Each step inherits the Options of the one before."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from wavelut.model.errors import WavelutError
@@ -17,6 +17,7 @@ ClassOutput = Literal["index", "scores"]
 Block = Literal["dsp", "bram"]
 Rounding = Literal["nearest", "floor", "ceil", "trunc"]
 Kind = Literal["tables", "programmable", "learning"]
+Flag = Literal["warmup", "clamped"]
 Bus = Literal["axis"]
 LEAST_BITS, MOST_BITS = 2, 18
 
@@ -30,8 +31,7 @@ class Options:
     """`max_luts` bounds the finished core in each of `parts`, or on UltraScale+ without any.
 
     The logic is shaped for the first part's family. `tolerance` is the relative rise of the
-    validation error that fixed point may cause. The formats are by column, and the key "" stands
-    for every other column.
+    validation error that fixed point may cause. Each of the formats is `[COL=]FORMAT`.
     """
 
     name: str = "wavelut_core"
@@ -44,8 +44,9 @@ class Options:
     use: tuple[Block, ...] = ()
     bits: int | None = None
     rounding: Rounding = "nearest"
-    input_formats: dict[str, str] = field(default_factory=dict, hash=False)
-    output_formats: dict[str, str] = field(default_factory=dict, hash=False)
+    input_formats: tuple[str, ...] = ()
+    output_formats: tuple[str, ...] = ()
+    flags: tuple[Flag, ...] = ()
     core: Kind = "tables"
     bus: Bus | None = None
 
@@ -60,6 +61,9 @@ class Options:
             "use": set(self.use) <= set(get_args(Block)),
             "bits": self.bits is None or self.bits in range(LEAST_BITS, MOST_BITS + 1),
             "rounding": self.rounding in get_args(Rounding),
+            "input_formats": not isinstance(self.input_formats, str),
+            "output_formats": not isinstance(self.output_formats, str),
+            "flags": set(self.flags) <= set(get_args(Flag)),
             "core": self.core in get_args(Kind),
             "bus": self.bus in (None, *get_args(Bus)),
         }

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from wavelut.model.arrays import Ints
 from wavelut.model.dataset import Dataset, Series
 from wavelut.model.errors import WavelutError
 
@@ -93,7 +94,7 @@ def drop_results(folder: Folder) -> None:
     """Remove our netlists, bitstreams and waveforms, which belong to other RTL."""
     folder.remove(RESULTS.name)
     for name in folder.names():
-        if "/" in name and not name.startswith("rtl/"):
+        if "/" in name and not name.startswith(("rtl/", "plots/")):
             folder.remove(name)
 
 
@@ -121,3 +122,12 @@ def load_rows(folder: Folder) -> tuple[Dataset, Dataset | None]:
             return Dataset(inputs, targets, classes=classes, series=series, **own)
 
         return table(""), table("test_") if "test_x" in arrays else None
+
+
+def scored_rows(validation: Ints, data: Dataset, test: Dataset | None) -> tuple[str, Dataset]:
+    """The rows that a run's scores are of, and what they are called."""
+    if test is not None:
+        return "test", test
+    if len(validation):
+        return "validation", data.take(validation)
+    return "training", data

@@ -23,6 +23,7 @@ def _later(folder: Folder, fixed: Json | None, rtl: Json | None) -> Json:
     if not fixed:
         return {"stages": [_stage("quantize", NOT_RUN, FIXED.why_not(folder))]}
     found = {key: fixed[key] for key in ("delivered", "fixed", "clamped_rows")}
+    found["free_run"] = fixed.get("free_run")
     found |= {"rise": fixed["core"]["rise"], "measured_luts": fixed["core"]["luts"]}
     if not rtl:
         return found | {"stages": [_stage("generate", NOT_RUN, RTL.why_not(folder))]}

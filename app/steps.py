@@ -14,6 +14,9 @@ from wavelut.model.arrays import Floats
 from wavelut.model.core import Core
 from wavelut.model.dataset import Dataset
 from wavelut.model.errors import WavelutError
+from wavelut.model.free_run import feeds_back, free_run
+from wavelut.model.network import Network
+from wavelut.model.program import Program
 from wavelut.model.reader_layout import listing
 from wavelut.model.training import Point, Training
 
@@ -77,7 +80,7 @@ def save_model(
     settings: Json | None = None,
 ) -> None:
     data, test = tables.data, tables.test
-    kind, rows = _scored_rows(training, data, test)
+    kind, rows = records.scored_rows(training.validation, data, test)
     if method == IMPORTED and test is None:
         kind = "given"
     learning = data.take(np.setdiff1d(np.arange(len(data)), training.validation))
@@ -109,12 +112,13 @@ def quantize(folder: Folder, options: Options, progress: Progress) -> None:
     data, test = records.load_rows(folder)
     training = Training.from_json(MODEL.load(folder)["training"])
     core = cores.quantize(training, data, options, progress=progress)
-    _, rows = _scored_rows(training, data, test)
+    _, rows = records.scored_rows(training.validation, data, test)
     content = with_options(
         options,
         delivered=_describe(core.point, rows),
         fixed=_score(rows, lambda x: core.program.predict(x, rows.inputs)),
         clamped_rows=cores.count_clamped(core.point.network, rows.x, rows.inputs),
+        free_run=_free_run(core, rows),
         core=core.to_json(),
     )
     FIXED.save(folder, content)
@@ -139,17 +143,17 @@ def generate(folder: Folder, options: Options, progress: Progress) -> None:
         records.drop_results(folder)
 
 
-def _scored_rows(training: Training, data: Dataset, test: Dataset | None) -> tuple[str, Dataset]:
-    if test is not None:
-        return "test", test
-    if len(training.validation):
-        return "validation", data.take(training.validation)
-    return "training", data
-
-
 def _score(rows: Dataset, predict: Callable[[Floats], Floats]) -> Json:
     blocks = (rows.x[start : start + BLOCK_ROWS] for start in range(0, len(rows), BLOCK_ROWS))
     return asdict(scores.score(rows, np.concatenate(list(map(predict, blocks)))))
+
+
+def _free_run(core: Core, rows: Dataset) -> Json | None:
+    """The scores of a model of a system, when it reads its own outputs."""
+    if not (rows.series and rows.series.horizon == 0 and feeds_back(rows.series, rows.targets)):
+        return None
+    models: dict[str, Network | Program] = {"float": core.point.network, "fixed": core.program}
+    return {name: asdict(scores.score(rows, free_run(m, rows))) for name, m in models.items()}
 
 
 def _describe(point: Point, rows: Dataset) -> Json:

@@ -17,9 +17,14 @@ _LANGUAGES = {"verilator": "Verilog", "icarus": "Verilog", "ghdl": "VHDL"}
 
 
 def render(report: Json, folder: Path, *, with_front: bool) -> str:
-    sections = [_data(report), _scores(report), _recall(report), _core(report), _cost(report)]
-    sections += [_front(report) if with_front else [], _stages(report, folder)]
-    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+    return "\n\n".join(map("\n".join, sections(report, folder, with_front=with_front)))
+
+
+def sections(report: Json, folder: Path, *, with_front: bool = True) -> list[list[str]]:
+    """Each section is its title and its lines."""
+    found = [_data(report), _scores(report), _recall(report), _core(report), _cost(report)]
+    found += [_front(report) if with_front else [], _stages(report, folder)]
+    return list(filter(None, found))
 
 
 def _data(report: Json) -> list[str]:
@@ -47,6 +52,9 @@ def _models(report: Json) -> dict[str, Json]:
             "delivered float": report["delivered"],
             "fixed point": {"scores": report["fixed"]},
         }
+    if free := report.get("free_run"):
+        models["free run, float"] = {"scores": free["float"]}
+        models["free run, fixed point"] = {"scores": free["fixed"]}
     return models
 
 

@@ -3,6 +3,13 @@
 from collections.abc import Iterable
 
 
+class Row(str):
+    """A line of a table, which remembers its cells for other ways of showing it."""
+
+    cells: list[str]
+    left: int
+
+
 def plain(text: str) -> str:
     """Text from a user's table, without what would steer the terminal."""
     return text if text.isprintable() else repr(text)
@@ -16,10 +23,13 @@ def table(rows: list[list[str]], left: int = 1) -> list[str]:
     """Indented columns, of which the first `left` are aligned to the left."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     aligns = [str.ljust] * left + [str.rjust] * (len(widths) - left)
-    return [
-        "".join("  " + a(cell, w) for cell, a, w in zip(row, aligns, widths, strict=True)).rstrip()
-        for row in rows
-    ]
+    lines: list[str] = []
+    for cells in rows:
+        padded = (align(cell, w) for cell, align, w in zip(cells, aligns, widths, strict=True))
+        line = Row(f"  {'  '.join(padded)}".rstrip())
+        line.cells, line.left = cells, left
+        lines.append(line)
+    return lines
 
 
 def error(value: float | None) -> str:
