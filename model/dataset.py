@@ -1,6 +1,6 @@
 """Rows of measurements, as numbers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,7 +42,8 @@ class Series:
 class Dataset:
     """Finite inputs `x` (rows, inputs) and targets `y` (rows, targets).
 
-    For classification there is one target, and `y` holds indices into `classes`.
+    For classification there is one target, and `y` holds indices into `classes`. Likewise the
+    inputs from a column that `categories` names are indices into its labels, which have no order.
 
     The rows of a `series` are in time order. Then `times` (rows,) numbers each row's newest sample,
     and `latest` (rows, targets) is what was last known of the targets: their newest sample, or the
@@ -57,6 +58,7 @@ class Dataset:
     series: Series | None = None
     times: Ints | None = None
     latest: Floats | None = None
+    categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.x)
