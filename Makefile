@@ -41,6 +41,7 @@ lint: $(READY)
 
 bench: setup
 	$(BIN)/python benchmarks/fronts.py $(DATA)
+	$(BIN)/python benchmarks/learning.py $(DATA)
 
 papers: setup
 	$(BIN)/python benchmarks/papers.py $(DATA)

@@ -68,6 +68,9 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "folder": {"type": Path, "metavar": "DIR", "help": "the run folder"},
     "data": {"type": Path, "metavar": "DATA", "help": "a table of delimited text, with a header"},
     "model": {"type": Path, "metavar": "MODEL.onnx", "help": "a perceptron of dense layers"},
+    "source": {"type": Path, "metavar": "MODEL_DIR", "help": "the run folder of the new network"},
+    "image": {"type": Path, "metavar": "IMAGE.json", "help": "the registers, as they were read"},
+    "loaded": {"type": Path, "metavar": "DIR", "help": "the run folder of the core that was read"},
     "action": {"choices": ("install", "list", "path")},
     "--target": {"required": True, "metavar": "COL[,COL]", "help": "the columns to predict"},
     "-o": {
@@ -177,6 +180,23 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
         "choices": get_args(options.Kind),
         "help": "fixed tables (default), wavelets loaded at run time, or a neuron that learns",
     },
+    "--fold": {
+        "type": number(int, 1),
+        "metavar": "N",
+        "help": "clocks per sample: fewer multipliers for more clocks "
+        "(default: the least that needs at most 28 multipliers)",
+    },
+    "--adapt": _extras(get_args(options.Adapted), "what a learning core adapts beside its weights"),
+    "--beta": {
+        "type": number(float, 0, 1),
+        "help": "a learning core's forgetting factor (default: the training's --forgetting)",
+    },
+    "--update-delay": {
+        "type": number(int, 0),
+        "metavar": "N",
+        "help": "samples by which a learning core's update may lag, for more samples per second "
+        "(default: the horizon less 1)",
+    },
     "--stage": _several(STAGES, "the stages to check (default: all that can run)", dest="stages"),
     "--sim": _several(
         SIMULATORS,
@@ -219,6 +239,8 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "--until": {"choices": STEPS, "help": "the last step (default: as far as the tools reach)"},
     "--float": _switch("use the float network, not the core"),
     "--free-run": _switch("a series: feed each prediction back in place of the measured target"),
+    "--c": _switch("as a C header, not JSON"),
+    "--plots": _several(("svg", "pdf"), "also save each plot in DIR/plots"),
     "--port": {"metavar": "DEVICE", "help": "let the board on this serial port compute the rows"},
 }
 

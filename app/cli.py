@@ -15,22 +15,23 @@ from .arguments import ARGUMENTS, add_methods
 CHECK_FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 _TRAIN = "data --target -o --test --task --seed --class-weight --lags --horizon"
-_SHAPE = "--name --part --clock --class-output --flags --bus --core"
+_SHAPE = "--name --part --clock --class-output --flags --bus"
+_KIND = "--core --fold --adapt --beta --update-delay"
 _FIT = "--max-luts --tolerance --bits --rounding --use --ports --input-format --output-format"
 _CHECK = "--stage --sim --vectors --formal --allow-skips --timeout --jobs"
 _BUILD = "--pins --board --program"
 COMMANDS = {
     "run": (
         "go from a table to a verified bitstream",
-        f"{_TRAIN} --until {_FIT} {_SHAPE} {_CHECK} {_BUILD}",
+        f"{_TRAIN} --until {_FIT} {_SHAPE} {_KIND} {_CHECK} {_BUILD}",
     ),
     "train": ("train networks from the smallest to the most accurate", f"{_TRAIN} --max-luts"),
     "import": (
         "take a perceptron that was trained elsewhere, in place of train",
         "model data --target -o --test --task --inputs --classes --max-luts",
     ),
-    "quantize": ("pick a network and turn it into integers", f"folder {_FIT} {_SHAPE}"),
-    "generate": ("write the core as Verilog and VHDL", f"folder {_SHAPE}"),
+    "quantize": ("pick a network and turn it into integers", f"folder {_FIT} {_SHAPE} {_KIND}"),
+    "generate": ("write the core as Verilog and VHDL", f"folder {_SHAPE} {_KIND}"),
     "verify": (
         "simulate the files in DIR/rtl against the model",
         f"folder --part {_CHECK} --seed --netlist --library",

@@ -2,7 +2,6 @@
 
 import sys
 from argparse import Namespace
-from typing import Any
 
 from wavelut.flow import tools as flow_tools
 from wavelut.model.errors import WavelutError
@@ -68,12 +67,14 @@ def train(arguments: Namespace) -> int:
 
 def import_(arguments: Namespace) -> int:
     from .methods import import_perceptron, load_perceptron
+    from .reading import Tables
 
     options = request.new_options(arguments)
     with Folder(arguments.folder).locked() as folder:
         perceptron = load_perceptron(arguments.model)
         task = arguments.task or ("classification" if perceptron.classifies else None)
-        tables = _read(folder, arguments, task=task)
+        folder.check_free([ROWS, *_SUMMARIZED])
+        tables = Tables(arguments.data, arguments.target, arguments.test, say, task=task)
         training = import_perceptron(
             perceptron,
             tables.data,
@@ -154,23 +155,18 @@ def tools(arguments: Namespace) -> int:
     return DONE
 
 
-def _read(folder: Folder, arguments: Namespace, **how: Any) -> steps.Tables:
-    folder.check_free([ROWS, *_SUMMARIZED])
-    return steps.Tables(arguments.data, arguments.target, arguments.test, say, **how)
-
-
 def _train(folder: Folder, arguments: Namespace, options: Options, *, needs_tools: bool) -> None:
     from . import methods
+    from .reading import class_weights, read_tables
 
     given = {name: getattr(arguments, name) for name in arguments.method_options}
     method, seed = arguments.method, arguments.seed
     settings = methods.settings(method, **{k: v for k, v in given.items() if v is not None})
-    lags = dict(arguments.lags or ())
-    series = {"lags": lags.pop("", None), "column_lags": lags, "horizon": arguments.horizon}
-    tables = _read(folder, arguments, task=arguments.task, **series)
+    folder.check_free([ROWS, *_SUMMARIZED])
+    tables = read_tables(arguments, say)
     data = tables.data
     cores.check_ports(options, data)
-    weights = steps.class_weights(arguments.class_weight, data)
+    weights = class_weights(arguments.class_weight, data)
     if needs_tools:
         flow_tools.ensure(say)
     say(f"Training on {len(data):,} rows of {len(data.inputs)} inputs")

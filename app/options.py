@@ -18,6 +18,7 @@ Block = Literal["dsp", "bram"]
 Rounding = Literal["nearest", "floor", "ceil", "trunc"]
 Kind = Literal["tables", "programmable", "learning"]
 Flag = Literal["warmup", "clamped"]
+Adapted = Literal["centres", "widths", "alphas", "turning-points"]
 Bus = Literal["axis"]
 LEAST_BITS, MOST_BITS = 2, 18
 
@@ -49,6 +50,10 @@ class Options:
     flags: tuple[Flag, ...] = ()
     core: Kind = "tables"
     bus: Bus | None = None
+    fold: int | None = None
+    adapt: tuple[Adapted, ...] = ()
+    beta: float | None = None
+    update_delay: int | None = None
 
     def __post_init__(self) -> None:
         valid = {
@@ -66,6 +71,10 @@ class Options:
             "flags": set(self.flags) <= set(get_args(Flag)),
             "core": self.core in get_args(Kind),
             "bus": self.bus in (None, *get_args(Bus)),
+            "fold": self.fold is None or self.fold >= 1,
+            "adapt": set(self.adapt) <= set(get_args(Adapted)),
+            "beta": self.beta is None or 0 <= self.beta <= 1,
+            "update_delay": self.update_delay is None or self.update_delay >= 0,
         }
         for name, is_valid in valid.items():
             if not is_valid:

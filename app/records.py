@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from wavelut.model.arrays import Ints
+from wavelut.model.core import Core
 from wavelut.model.dataset import Dataset, Series
 from wavelut.model.errors import WavelutError
 
@@ -76,6 +77,10 @@ MODEL = Record("model.json", "train")
 FIXED = Record("fixed.json", "quantize", MODEL)
 RTL = Record("rtl.json", "generate", FIXED)
 RESULTS = _Results("checks.json", "verify", RTL)
+
+
+def load_core(folder: Folder) -> Core:
+    return Core.from_json(FIXED.load(folder)["core"])
 
 
 def options_of(stored: Json) -> Options:

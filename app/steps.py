@@ -1,23 +1,19 @@
 """The steps from a table to HDL. Each leaves its files in the folder, for the caller to commit."""
 
 import json
-import math
 from collections.abc import Callable
 from dataclasses import asdict
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wavelut.model import reader, scores
+from wavelut.model import scores
 from wavelut.model.arrays import Floats
 from wavelut.model.core import Core
 from wavelut.model.dataset import Dataset
-from wavelut.model.errors import WavelutError
 from wavelut.model.free_run import feeds_back, free_run
 from wavelut.model.network import Network
 from wavelut.model.program import Program
-from wavelut.model.reader_layout import listing
 from wavelut.model.training import Point, Training
 
 from . import cores, records
@@ -25,53 +21,16 @@ from .folder import Folder
 from .options import IMPORTED, Options
 from .records import FIXED, MODEL, RESULTS, RTL, Json, options_of, with_options
 
+if TYPE_CHECKING:
+    from .reading import Tables
+
 Progress = Callable[[str], None]
 BLOCK_ROWS = 65536
 
 
-class Tables:
-    """The rows to learn from and those to test on, and the `notes` on how they were taken."""
-
-    def __init__(self, path: Path, target: str, test: Path | None, say: Progress, **how: Any):
-        self.notes: list[str] = []
-        self._say = say
-        self.data = reader.read(path, target, note=self.note, **how)
-        self.test = reader.read_like(test, self.data, note=self.note) if test else None
-
-    def note(self, message: str) -> None:
-        self.notes.append(message.encode(errors="replace").decode())
-        self._say(message)
-
-
-def class_weights(text: str | None, data: Dataset) -> Floats | None:
-    """One weight per class, from `balanced` or `LABEL=W,...`."""
-    if text is None:
-        return None
-    if not data.classes:
-        raise WavelutError("--class-weight is for classes, and this is a regression")
-    if text == "balanced":
-        return len(data) / len(data.classes) / np.bincount(data.labels)
-    weights = np.ones(len(data.classes))
-    for item in text.split(","):
-        label, _, number = map(str.strip, item.rpartition("="))
-        if label not in data.classes:
-            raise WavelutError(
-                f"--class-weight takes `balanced` or LABEL=W, not {item!r}; "
-                f"the labels are {listing(data.classes)}"
-            )
-        try:
-            weight = float(number)
-        except ValueError:
-            weight = math.nan
-        if not 0 < weight < math.inf:
-            raise WavelutError(f"--class-weight: {number!r} is not a positive number")
-        weights[data.classes.index(label)] = weight
-    return weights
-
-
 def save_model(
     folder: Folder,
-    tables: Tables,
+    tables: "Tables",
     training: Training,
     options: Options,
     *,
@@ -129,7 +88,7 @@ def generate(folder: Folder, options: Options, progress: Progress) -> None:
     if options.max_luts and options != options_of(FIXED.load(folder)):
         progress(f"These options change the core's size: fitting it into {options.max_luts} again")
         quantize(folder, options, progress)
-    files = cores.export(Core.from_json(FIXED.load(folder)["core"]), options)
+    files = cores.export(records.load_core(folder), options)
     for name in folder.names():
         if name.startswith("rtl/"):
             folder.remove(name)
