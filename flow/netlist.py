@@ -1,10 +1,13 @@
 """A flat netlist of one family's cells, and what it costs."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
+
+from .devices import FABRICS
 
 # A module of Yosys's JSON format. A bit is a net's number, or one of "0", "1", "x" and "z".
 Module = dict[str, Any]
@@ -14,25 +17,23 @@ Bit = int | str
 _LUTS = {
     **{f"LUT{inputs}": 1 for inputs in range(1, 7)},
     **dict.fromkeys(("LUT6_2", "INV", "SRL16E", "SRLC16E", "SRLC32E", "CFGLUT5"), 1),
-    **dict.fromkeys(("RAM32X1S", "RAM64X1S"), 1),
-    **dict.fromkeys(("RAM128X1S", "RAM32X1D", "RAM64X1D"), 2),
-    **dict.fromkeys(("RAM256X1S", "RAM128X1D", "RAM32M", "RAM64M"), 4),
-    **dict.fromkeys(("RAM512X1S", "RAM256X1D", "RAM32M16", "RAM64M8"), 8),
-    **dict.fromkeys(("RAM32X16DR8", "RAM64X8SW"), 8),
+    **dict.fromkeys(("RAM32M", "RAM64M"), 4),
+    **dict.fromkeys(("RAM32M16", "RAM64M8", "RAM32X16DR8", "RAM64X8SW"), 8),
+    "SLICE_LUTX": 1,
     "CCU2C": 2,
     "TRELLIS_DPR16X4": 6,
     "TRELLIS_COMB": 1,
     "SB_LUT4": 1,
     "ICESTORM_LC": 1,
 }
-_FFS = ("FD", "TRELLIS_FF", "SB_DFF")
+_FFS = ("FD", "SLICE_FFX", "TRELLIS_FF", "SB_DFF")
 _DSPS = ("DSP48", "MULT18X18", "SB_MAC16", "ICESTORM_DSP")
 _RAMS = ("RAMB", "URAM", "DP16KD", "PDPW16KD", "SB_RAM", "SB_SPRAM", "ICESTORM_RAM")
 
 
 @dataclass(frozen=True)
 class Cost:
-    """LUTs, flip-flops, DSP blocks and block RAMs."""
+    """LUTs, flip-flops, DSP blocks and block RAMs, of which one of 36 Kb counts twice."""
 
     luts: int
     ffs: int
@@ -40,18 +41,23 @@ class Cost:
     rams: int = 0
 
     @classmethod
-    def of(cls, module: Module) -> "Cost":
+    def of(cls, module: Module, lut_inputs: int = 6) -> "Cost":
         cells = module["cells"].values()
         kinds: Mapping[str, int] = Counter(cell["type"] for cell in cells)
 
         def count(prefixes: tuple[str, ...]) -> int:
             return sum(number for kind, number in kinds.items() if kind.startswith(prefixes))
 
-        luts = sum(_LUTS.get(kind, 0) * number for kind, number in kinds.items())
+        luts = sum(_luts(kind, lut_inputs) * number for kind, number in kinds.items())
         packed_ffs = sum(int(cell["parameters"].get("DFF_ENABLE", "0"), 2) for cell in cells)
-        return cls(
-            luts + _lone_carries(module), count(_FFS) + packed_ffs, count(_DSPS), count(_RAMS)
-        )
+        rams = count(_RAMS) + count(("RAMB36",))
+        return cls(luts + _lone_carries(module), count(_FFS) + packed_ffs, count(_DSPS), rams)
+
+
+def _luts(kind: str, lut_inputs: int) -> int:
+    if ram := re.fullmatch(r"RAM(\d+)X1([SD])", kind):
+        return max(int(ram[1]) >> lut_inputs, 1) * (2 if ram[2] == "D" else 1)
+    return _LUTS.get(kind, 0)
 
 
 def _lone_carries(module: Module) -> int:
@@ -82,7 +88,7 @@ class Netlist:
 
     @property
     def cost(self) -> Cost:
-        return Cost.of(self.module())
+        return Cost.of(self.module(), FABRICS[self.family].lut_inputs)
 
     def module(self) -> Module:
         """A fresh copy of the one module."""

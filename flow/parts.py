@@ -1,65 +1,31 @@
 """The FPGAs that cores are built for, and the ways in which people write their names."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from wavelut.model.errors import WavelutError
 
+from .devices import ECP5, FABRICS, ICE40, XILINX, Capacity, Fabric
 from .netlist import Cost
 
-_VIRTEX_LUTS = {
-    "xc7v585t": 364_200,
-    "xc7v2000t": 1_221_600,
-    "xc7vx330t": 204_000,
-    "xc7vx415t": 257_600,
-    "xc7vx485t": 303_600,
-    "xc7vx550t": 346_400,
-    "xc7vx690t": 433_200,
-    "xc7vx980t": 612_000,
-    "xc7vx1140t": 712_000,
-    "xc7vh580t": 362_800,
-    "xc7vh870t": 547_600,
-}
-_VIRTEX_II_LUTS = {
-    "xc2v40": 512,
-    "xc2v80": 1024,
-    "xc2v250": 3072,
-    "xc2v500": 6144,
-    "xc2v1000": 10_240,
-    "xc2v1500": 15_360,
-    "xc2v2000": 21_504,
-    "xc2v3000": 28_672,
-    "xc2v4000": 46_080,
-    "xc2v6000": 67_584,
-    "xc2v8000": 93_184,
-}
-# Each device's LUTs and packages. The first package is the default.
-_ECP5 = {
-    12: (12_144, ("cabga381", "cabga256", "csfbga285", "tqfp144")),
-    25: (24_288, ("cabga381", "cabga256", "csfbga285", "tqfp144")),
-    45: (43_848, ("cabga554", "cabga381", "cabga256", "csfbga285", "tqfp144")),
-    85: (83_640, ("cabga756", "cabga554", "cabga381", "csfbga285")),
-}
-_ICE40 = {
-    "lp384": (384, ("cm49", "cm36", "qn32")),
-    "lp1k": (1280, ("cm121", "cb121", "qn84", "cm81", "cb81", "cm49", "cm36", "swg16tr")),
-    "lp4k": (3520, ("cm225", "cm121", "cm81")),
-    "lp8k": (7680, ("cm225", "cm121", "cm81")),
-    "hx1k": (1280, ("tq144", "cb132", "vq100")),
-    "hx4k": (3520, ("tq144", "cb132", "bg121")),
-    "hx8k": (7680, ("ct256", "cm225", "cb132", "bg121")),
-    "up3k": (2800, ("sg48", "uwg30")),
-    "up5k": (5280, ("sg48", "uwg30")),
-}
+UNITS = {"luts": "LUTs", "ffs": "flip-flops", "dsps": "DSPs", "rams": "block RAMs"}
 _ORDER_CODES = {"bg": "cabga", "mg": "csfbga", "tg": "tqfp"}
 DEFAULT_SPEED = 8
 # Routing gets hard in a fuller device, and the port registers need room too.
 _COMFORTABLE_FILL = 0.75
+# What may follow a Xilinx device: the grade before or after the package, and a temperature range.
+_XILINX_SUFFIX = re.compile(
+    r"[il]?(?:-(?P<early>[lgh]?\d|\d[lh]v?))?(?:-?(?P<package>[a-z]{2,4}\d{3,4}))?"
+    r"(?:-(?P<late>[lgh]?\d|\d[lh]v?))?(?:-?[ceiqm])?(?:-?es\d?)?"
+)
 
 
 @dataclass(frozen=True)
 class Part:
-    """A device and its capacity. `name` is the user's spelling in lower case, with no spaces."""
+    """A device and its capacity. `name` is the user's spelling in lower case, with no spaces.
+
+    `grade` is a Xilinx speed grade as the placers spell it, such as 2 or 1L.
+    """
 
     name: str
     family: str
@@ -68,16 +34,41 @@ class Part:
     ffs: int
     package: str | None = None
     speed: int | None = None
+    dsps: int = 0
+    rams: int = 0
+    grade: str | None = None
+
+    @property
+    def fabric(self) -> Fabric:
+        return FABRICS[self.family]
+
+    @property
+    def is_xilinx(self) -> bool:
+        return self.family in XILINX
 
     @property
     def lut_inputs(self) -> int:
-        return 6 if self.family == "xc7" else 4
+        return self.fabric.lut_inputs
+
+    @property
+    def dsp_bits(self) -> int:
+        """The widest signed factors that one DSP multiplies, or 0 if the part has none."""
+        return self.fabric.dsp_bits if self.dsps else 0
+
+    @property
+    def ram_bits(self) -> int:
+        """The size of each of the `rams` blocks."""
+        return self.fabric.ram_bits
+
+    def use(self, cost: Cost) -> dict[str, list[int]]:
+        """What is used and what there is, for each of UNITS."""
+        return {unit: [need, getattr(self, unit)] for unit, need in asdict(cost).items()}
 
     def check_fits(self, cost: Cost, what: str = "the core") -> None:
-        for unit, need, room in ("LUTs", cost.luts, self.luts), ("flip-flops", cost.ffs, self.ffs):
+        for unit, (need, room) in self.use(cost).items():
             if need > room:
                 raise WavelutError(
-                    f"{what} needs {need:,} {unit}, and {self.name} has {room:,}: "
+                    f"{what} needs {need:,} {UNITS[unit]}, and {self.name} has {room:,}: "
                     "choose a larger part or a smaller core (--max-luts)"
                 )
 
@@ -85,41 +76,48 @@ class Part:
 def parse(text: str) -> Part:
     """The part with a name such as xc7vx485t, LFE5U-85F-8BG756C or ice40hx8k-ct256."""
     name = "-".join(text.lower().split())
-    if part := _virtex(name) or _virtex_ii(name) or _ecp5(name) or _ice40(name):
+    if part := _xilinx(name) or _ecp5(name) or _ice40(name):
         return part
+    known = {FABRICS[family].title: list(devices) for family, devices in XILINX.items()}
+    known["ECP5 (from 25f on also lfe5um- and lfe5um5g-)"] = [f"lfe5u-{size}f" for size in ECP5]
+    known["iCE40"] = [f"ice40{device}" for device in ICE40]
     raise WavelutError(
         f"unknown part {text!r}. The known parts, to which a speed grade and a package may be "
-        f"added, are\n  Virtex-7: {', '.join(_VIRTEX_LUTS)}\n"
-        f"  Virtex-II: {', '.join(_VIRTEX_II_LUTS)}\n"
-        f"  ECP5: {', '.join(f'lfe5u-{size}f' for size in _ECP5)}, "
-        "and from 25f on also lfe5um- and lfe5um5g-\n"
-        f"  iCE40: {', '.join(f'ice40{device}' for device in _ICE40)}"
+        "added, are" + "".join(f"\n  {title}: {', '.join(names)}" for title, names in known.items())
     )
 
 
-def _virtex(name: str) -> Part | None:
-    grade = r"(?:-[lg]?([123])l?)?"
-    match = re.fullmatch(rf"(xc7v[xh]?\d+t){grade}(?:-?([a-z]{{2,3}}\d{{4}}))?{grade}[cei]?", name)
-    if not match or match[1] not in _VIRTEX_LUTS:
-        return None
-    luts, speed = _VIRTEX_LUTS[match[1]], match[2] or match[4]
-    return Part(name, "xc7", match[1], luts, 2 * luts, match[3], int(speed) if speed else None)
+def _part(
+    name: str,
+    family: str,
+    device: str,
+    capacity: Capacity,
+    package: str | None,
+    speed: int | None = None,
+    grade: str | None = None,
+) -> Part:
+    luts, dsps, rams = capacity
+    ffs = luts * FABRICS[family].ffs_per_lut
+    return Part(name, family, device, luts, ffs, package, speed, dsps, rams, grade)
 
 
-def _virtex_ii(name: str) -> Part | None:
-    match = re.fullmatch(
-        r"(xc2v\d+)(?:-([456]))?(?:-?([a-z]{2,3}\d{3,4}))?(?:-([456]))?[ci]?", name
-    )
-    if not match or match[1] not in _VIRTEX_II_LUTS:
-        return None
-    luts, speed = _VIRTEX_II_LUTS[match[1]], match[2] or match[4]
-    return Part(name, "xc2v", match[1], luts, luts, match[3], int(speed) if speed else None)
+def _xilinx(name: str) -> Part | None:
+    # The longest device wins: xcv50ecs144 is an xcv50e in a cs144.
+    devices = [(device, family) for family in XILINX for device in XILINX[family]]
+    for device, family in sorted(devices, key=lambda found: -len(found[0])):
+        if name.startswith(device) and (match := _XILINX_SUFFIX.fullmatch(name, len(device))):
+            # Ordering codes put the letter first (L2), and the tools put it last (2L).
+            grade = re.sub(r"^(\D)(\d)", r"\2\1", match["early"] or match["late"] or "").upper()
+            speed = int(grade[0]) if grade else None
+            capacity = XILINX[family][device]
+            return _part(name, family, device, capacity, match["package"], speed, grade or None)
+    return None
 
 
 def _ecp5(name: str) -> Part | None:
     pattern = r"lfe5(u|um|um5g)-?(\d\d)f?(?:-(\d))?(?:-?([a-z]+)(\d{3}))?(?:-(\d))?[ci]?"
     match = re.fullmatch(pattern, name)
-    if not match or int(match[2]) not in _ECP5 or (match[1] != "u" and match[2] == "12"):
+    if not match or int(match[2]) not in ECP5 or (match[1] != "u" and match[2] == "12"):
         return None
     variant, size, grade, style, balls, late_grade = match.groups()
     device, speed = f"lfe5{variant}-{size}f", int(grade or late_grade or DEFAULT_SPEED)
@@ -128,19 +126,19 @@ def _ecp5(name: str) -> Part | None:
         raise WavelutError(
             f"{device} has no speed grade {speed}; it has {', '.join(map(str, speeds))}"
         )
-    luts, packages = _ECP5[int(size)]
+    capacity, packages = ECP5[int(size)]
     if variant != "u":
         packages = tuple(package for package in packages if package != "tqfp144")
     package = _package(device, style and _ORDER_CODES.get(style, style) + balls, packages)
-    return Part(name, "ecp5", device, luts, luts, package, speed)
+    return _part(name, "ecp5", device, capacity, package, speed)
 
 
 def _ice40(name: str) -> Part | None:
     match = re.fullmatch(r"(?:ice40-?)?([a-z]{2}\d+k?)(?:-?([a-z]+\d+(?:tr)?)i?)?", name)
-    if not match or match[1] not in _ICE40:
+    if not match or match[1] not in ICE40:
         return None
-    device, (luts, packages) = f"ice40{match[1]}", _ICE40[match[1]]
-    return Part(name, "ice40", device, luts, luts, _package(device, match[2], packages))
+    device, (capacity, packages) = f"ice40{match[1]}", ICE40[match[1]]
+    return _part(name, "ice40", device, capacity, _package(device, match[2], packages))
 
 
 def _package(device: str, chosen: str | None, packages: tuple[str, ...]) -> str:
@@ -151,9 +149,10 @@ def _package(device: str, chosen: str | None, packages: tuple[str, ...]) -> str:
 
 def smallest_ecp5(cost: Cost) -> Part:
     """The smallest ECP5 with room to route a core of this cost."""
-    for size in _ECP5:
+    for size in ECP5:
         part = parse(f"lfe5u-{size}f")
-        if max(cost.luts, cost.ffs) <= _COMFORTABLE_FILL * part.luts:
+        has_blocks = cost.dsps <= part.dsps and cost.rams <= part.rams
+        if has_blocks and max(cost.luts, cost.ffs) <= _COMFORTABLE_FILL * part.luts:
             break
     part.check_fits(cost)
     return part

@@ -1,4 +1,4 @@
-"""Synthesis of a Verilog module with Yosys, into LUTs, carry chains and flip-flops alone."""
+"""Synthesis of a Verilog module with Yosys."""
 
 import json
 import re
@@ -6,18 +6,22 @@ import re
 from wavelut.model.errors import WavelutError
 
 from . import tools
+from .devices import XILINX
 from .netlist import Cost, Netlist
+from .parts import Part
 
 __all__ = ["Cost", "Netlist", "reference_cost", "synthesize"]
 
-_XILINX = "-flatten -noiopad -noclkbuf -nobram -nodsp"
-RECIPES = {
-    "xc2v": f"synth_xilinx -family xc2v {_XILINX}",
-    "xc7": f"synth_xilinx -family xc7 {_XILINX}",
-    "xcup": f"synth_xilinx -family xcup {_XILINX}",
-    "ecp5": "synth_lattice -family ecp5 -nobram -nodsp",
+# Even under -nobram, Yosys obeys an attribute that asks for block RAM.
+_RECIPES = {
+    **{
+        family: f"synth_xilinx -family {family} -flatten -noiopad -noclkbuf -nobram"
+        for family in XILINX
+    },
+    "ecp5": "synth_lattice -family ecp5 -nobram",
     "ice40": "synth_ice40 -nobram",
 }
+_OTHER_STARS = re.compile(r"@\s*\(?\s*\*|\(\*.*?\*\)|/\*.*?\*/|//[^\n]*", re.DOTALL)
 
 
 def check_module_name(top: str) -> None:
@@ -26,15 +30,32 @@ def check_module_name(top: str) -> None:
         raise WavelutError(f"{top!r} is not a module name: use letters, digits and underscores")
 
 
-def synthesize(verilog: str, top: str, family: str) -> Netlist:
-    """The netlist of module `top` in the text `verilog`, for one of the families in RECIPES."""
+def synthesize(verilog: str, top: str, target: Part | str) -> Netlist:
+    """The netlist of module `top` in the text `verilog`, for a part or a family.
+
+    Products go to DSPs, which among the iCE40 only a Part can have. A memory goes to block RAM
+    if it has the attribute `rom_style = "block"` or `ram_style = "block"`, and else to LUTs.
+    """
     check_module_name(top)
-    if family not in RECIPES:
-        raise WavelutError(f"unknown family {family!r}; the known ones are {', '.join(RECIPES)}")
-    script = f"read_verilog core.v; {RECIPES[family]} -top {top}; json -o netlist.json {top}"
+    family = target if isinstance(target, str) else target.family
+    if family not in _RECIPES:
+        raise WavelutError(f"unknown family {family!r}; the known ones are {', '.join(_RECIPES)}")
+    # The DSP passes move the count of LUTs by some percent even where they find nothing to do.
+    multiplies = "*" in _OTHER_STARS.sub("", verilog)
+    if family == "ice40":
+        dsps = "-dsp" if multiplies and isinstance(target, Part) and target.dsps else ""
+    else:
+        dsps = "" if multiplies else "-nodsp"
+    script = [
+        "read_verilog core.v",
+        f"{_RECIPES[family]} {dsps} -top {top}",
+        # Beside a DSP, Yosys can leave a zero start value undefined.
+        "setundef -zero -params",
+        f"json -o netlist.json {top}",
+    ]
     with tools.workspace() as work:
         (work / "core.v").write_text(verilog, encoding="utf-8")
-        log = tools.run("yosys", ["-p", script], work)
+        log = tools.run("yosys", ["-p", "; ".join(script)], work)
         design = json.loads((work / "netlist.json").read_bytes())
     return Netlist(family, top, json.dumps(design), log)
 

@@ -58,14 +58,21 @@ class Family:
         return self.lut_inputs - self.folds
 
 
-_XILINX = Sizes(0.55)
+_XILINX, _XILINX_LUT4 = Sizes(0.55), Sizes(0.35)
 _ECP5 = Family("ecp5", 4, Sizes(0.35, 0.5), Delays(0.55, 0.75, 1.3, 0.025, 0.35, 4, 0.12))
 _FAMILIES = {
     family.name: family
     for family in (
         Family("xcup", 6, _XILINX, Delays(0.3, 0.35, 0.65, 0.01, 0.2, 6, 0.05)),
+        Family("xcu", 6, _XILINX, Delays(0.4, 0.45, 0.8, 0.015, 0.25, 6, 0.06)),
         Family("xc7", 6, _XILINX, Delays(0.6, 0.6, 1.1, 0.03, 0.3, 6, 0.08)),
-        Family("xc2v", 4, Sizes(0.35), Delays(1.2, 1.3, 2.4, 0.06, 0.6, 4, 0.2)),
+        Family("xc6v", 6, _XILINX, Delays(0.7, 0.7, 1.2, 0.03, 0.35, 6, 0.09)),
+        Family("xc5v", 6, _XILINX, Delays(0.8, 0.85, 1.4, 0.03, 0.4, 6, 0.1)),
+        Family("xc4v", 4, _XILINX_LUT4, Delays(0.8, 0.85, 1.6, 0.045, 0.45, 4, 0.14)),
+        Family("xc2vp", 4, _XILINX_LUT4, Delays(1.0, 1.1, 2.0, 0.05, 0.5, 4, 0.17)),
+        Family("xc2v", 4, _XILINX_LUT4, Delays(1.2, 1.3, 2.4, 0.06, 0.6, 4, 0.2)),
+        Family("xcve", 4, _XILINX_LUT4, Delays(1.7, 1.8, 3.2, 0.08, 0.8, 4, 0.28)),
+        Family("xcv", 4, _XILINX_LUT4, Delays(2.2, 2.3, 4.0, 0.1, 1.0, 4, 0.35)),
         _ECP5,
         Family("ice40", 4, Sizes(0.7), Delays(1.2, 1.3, 1.9, 0.15, 1.1, 4, 0.15)),
     )
