@@ -1,0 +1,1 @@
+"""Plots and web pages, as the report and the sweep share them."""
