@@ -66,7 +66,7 @@ def _names(text: str) -> list[str]:
 
 ARGUMENTS: dict[str, dict[str, Any]] = {
     "folder": {"type": Path, "metavar": "DIR", "help": "the run folder"},
-    "data": {"type": Path, "metavar": "DATA", "help": "a table of delimited text, with a header"},
+    "data": {"type": Path, "metavar": "DATA", "help": "a table: text, Excel, Parquet or npy"},
     "model": {"type": Path, "metavar": "MODEL.onnx", "help": "a perceptron of dense layers"},
     "source": {"type": Path, "metavar": "MODEL_DIR", "help": "the run folder of the new network"},
     "image": {"type": Path, "metavar": "IMAGE.json", "help": "the registers, as they were read"},
@@ -109,7 +109,13 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "--inputs": {
         "type": _names,
         "metavar": "COL,...",
-        "help": "the columns that feed the network, in its order (default: the table's order)",
+        "help": "only these columns are inputs; for import, in the network's order",
+    },
+    "--ignore": {"type": _names, "metavar": "COL,...", "help": "columns that are no inputs"},
+    "--categories": {
+        "type": _names,
+        "metavar": "COL,...",
+        "help": "the columns that hold labels, not quantities (default: text with few labels)",
     },
     "--classes": {
         "type": _names,

@@ -14,7 +14,8 @@ from .arguments import ARGUMENTS, add_methods
 
 CHECK_FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
-_TRAIN = "data --target -o --test --task --seed --class-weight --lags --horizon"
+_READ = "data --target -o --test --task --inputs --ignore --categories --lags --horizon"
+_TRAIN = f"{_READ} --class-weight --seed"
 _SHAPE = "--name --part --clock --class-output --flags --bus"
 _KIND = "--core --fold --adapt --beta --update-delay"
 _FIT = "--max-luts --tolerance --bits --rounding --use --ports --input-format --output-format"
@@ -28,7 +29,7 @@ COMMANDS = {
     "train": ("train networks from the smallest to the most accurate", f"{_TRAIN} --max-luts"),
     "import": (
         "take a perceptron that was trained elsewhere, in place of train",
-        "model data --target -o --test --task --inputs --classes --max-luts",
+        "model data --target -o --test --task --inputs --ignore --classes --max-luts",
     ),
     "quantize": ("pick a network and turn it into integers", f"folder {_FIT} {_SHAPE} {_KIND}"),
     "generate": ("write the core as Verilog and VHDL", f"folder {_SHAPE} {_KIND}"),
@@ -41,7 +42,7 @@ COMMANDS = {
         "print the core's result for each row, as CSV",
         "folder data --float --free-run --port",
     ),
-    "report": ("show a run's results and its front of accuracy against LUTs", "folder"),
+    "report": ("show a run's results, and bring DIR/report.html up to date", "folder --plots"),
     "tools": ("install, list or locate Yosys and the simulators", "action"),
 }
 

@@ -2,11 +2,12 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Sequence
 
 from wavelut.flow import tools as flow_tools
 from wavelut.model.errors import WavelutError
 
-from . import cores, records, request, steps, summary
+from . import cores, page, records, request, steps, summary
 from .folder import Folder, encode
 from .options import IMPORTED, Options
 from .plan import Plan
@@ -15,7 +16,7 @@ from .report import gather
 
 DONE, CHECK_FAILED = 0, 1
 # Every step ends by reading or writing these, so one that is not ours is refused before the work.
-_SUMMARIZED = (MODEL.name, FIXED.name, RTL.name, RESULTS.name, REPORT)
+_SUMMARIZED = (MODEL.name, FIXED.name, RTL.name, RESULTS.name, REPORT, page.PAGE)
 
 
 def say(message: str) -> None:
@@ -54,6 +55,7 @@ def run(arguments: Namespace) -> int:
         _save(folder)
         status = _carry_out(folder, plan)
         if arguments.board and status == DONE:
+            _save(folder)
             status = _build_board(folder, arguments)
         return _finish(folder, status)
 
@@ -138,8 +140,17 @@ def predict(arguments: Namespace) -> int:
 
 def report(arguments: Namespace) -> int:
     folder = Folder.existing(arguments.folder)
-    print(summary.render(gather(folder), folder.path, with_front=True))
-    return DONE
+    found = gather(folder)
+    try:
+        with folder.locked():
+            return _finish(folder, with_front=True, plots=arguments.plots or ())
+    except WavelutError as error:
+        if arguments.plots:
+            raise
+        # A folder that is busy or read-only can still be looked at.
+        print(summary.render(found, folder.path, with_front=True))
+        say(f"{page.PAGE} is not brought up to date: {error}")
+        return DONE
 
 
 def tools(arguments: Namespace) -> int:
@@ -188,7 +199,6 @@ def _carry_out(folder: Folder, plan: Plan) -> int:
         raise errors[0]
     for error in errors:
         say(f"wavelut: {error}")
-    _save(folder)
     return CHECK_FAILED if jobs.mismatch or jobs.missed_clock else DONE
 
 
@@ -204,13 +214,21 @@ def _build_board(folder: Folder, arguments: Namespace) -> int:
     return DONE if passed else CHECK_FAILED
 
 
-def _save(folder: Folder) -> records.Json:
+def _save(folder: Folder, plots: Sequence[str] = ()) -> records.Json:
     report = gather(folder)
-    folder.put(REPORT, encode(report))
-    folder.commit()
+    # If drawing is interrupted, the work is kept, and no page shows an earlier state.
+    folder.remove(page.PAGE)
+    try:
+        report |= page.save(folder, report, plots=plots)
+    finally:
+        folder.put(REPORT, encode(report))
+        folder.commit()
     return report
 
 
-def _finish(folder: Folder, status: int = DONE, *, with_front: bool = False) -> int:
-    print(summary.render(_save(folder), folder.path, with_front=with_front))
+def _finish(
+    folder: Folder, status: int = DONE, *, with_front: bool = False, plots: Sequence[str] = ()
+) -> int:
+    print(summary.render(_save(folder, plots), folder.path, with_front=with_front))
+    print(f"\nReport: {folder.path / page.PAGE}")
     return status

@@ -34,10 +34,11 @@ class Tables:
 def read_tables(arguments: Namespace, say: Progress) -> Tables:
     """The tables as the flags of `train` describe them."""
     lags = dict(arguments.lags or ())
-    series = {"lags": lags.pop("", None), "column_lags": lags, "horizon": arguments.horizon}
-    return Tables(
-        arguments.data, arguments.target, arguments.test, say, task=arguments.task, **series
-    )
+    how: dict[str, Any] = {"lags": lags.pop("", None), "column_lags": lags}
+    for name in "task", "horizon", "inputs", "ignore", "categories":
+        if (value := getattr(arguments, name)) is not None:
+            how[name] = value
+    return Tables(arguments.data, arguments.target, arguments.test, say, **how)
 
 
 def class_weights(text: str | None, data: Dataset) -> Floats | None:

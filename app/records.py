@@ -120,11 +120,14 @@ def load_rows(folder: Folder) -> tuple[Dataset, Dataset | None]:
         raise WavelutError(f"{folder.path / MODEL.name} is stale: run `wavelut train`")
     inputs, targets, classes = (tuple(model["data"][k]) for k in ("inputs", "targets", "classes"))
     series = Series.from_json(model["data"]["series"])
+    categories = {k: tuple(labels) for k, labels in model["data"].get("categories", {}).items()}
     with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
 
         def table(prefix: str) -> Dataset:
             own = {name: arrays[prefix + name] for name in arrays if not name.startswith("test_")}
-            return Dataset(inputs, targets, classes=classes, series=series, **own)
+            return Dataset(
+                inputs, targets, classes=classes, series=series, categories=categories, **own
+            )
 
         return table(""), table("test_") if "test_x" in arrays else None
 

@@ -54,6 +54,7 @@ def save_model(
             "inputs": data.inputs,
             "targets": data.targets,
             "classes": data.classes,
+            "categories": data.categories,
             "series": data.series and asdict(data.series),
             "notes": tables.notes,
         },
