@@ -1,17 +1,18 @@
 """The files of an exported core: Verilog, VHDL and the description of its ports."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from amaranth.hdl import Signal
+from amaranth.hdl import Signal, Value
+from amaranth.lib import wiring
 
 from wavelut.model.port import Port
 from wavelut.model.program import Program
 
 from .components import Network
 from .expressions import Wire
-from .names import check_name, port_names, quoted
+from .names import Namespace, check_name, port_names, quoted
 from .netlist import Netlist, Pin, read_design
 from .verilog import write_verilog
 from .vhdl import write_vhdl
@@ -23,12 +24,8 @@ def export(
     program: Program, *, name: str, clock_mhz: float | None = None, family: str | None = None
 ) -> dict[str, str]:
     """The text of `NAME.v`, `NAME.vhd` and `interface.json`, by file name."""
-    netlist, interface = _core(program, name, clock_mhz, family)
-    return {
-        f"{name}.v": write_verilog(netlist),
-        f"{name}.vhd": write_vhdl(netlist),
-        "interface.json": json.dumps(interface, indent=2) + "\n",
-    }
+    netlist, described = _core(program, name, clock_mhz, family)
+    return _languages(netlist) | {"interface.json": json.dumps(described, indent=2) + "\n"}
 
 
 def verilog(
@@ -38,6 +35,44 @@ def verilog(
     return write_verilog(_core(program, name, clock_mhz, family)[0])
 
 
+def export_component(
+    component: wiring.Component,
+    *,
+    name: str,
+    comments: Sequence[str] = (),
+    port_comments: Mapping[str, str] = {},
+    vectors: Collection[str] = (),
+    signal_names: Collection[str] = (),
+) -> dict[str, str]:
+    """The text of `NAME.v` and `NAME.vhd` for any component in the `sync` domain.
+
+    The ports are `clk`, `rst` and the signature's, with nested names joined by underscores. One
+    of a single bit is a scalar unless it is among the `vectors`.
+    """
+    check_name(name)
+    space = Namespace(name)
+    pins: dict[wiring.Flow, list[Pin]] = {wiring.In: [], wiring.Out: []}
+    for path, member, value in component.signature.flatten(component):
+        if isinstance(signal := Value.cast(value), Signal) and len(signal):
+            port = "_".join(map(str, path))
+            port = port if port in ("in_valid", "out_valid") else space.claim(port)
+            wire = Wire(port, len(signal), len(signal) == 1 and port not in vectors)
+            pins[member.flow].append(Pin(wire, signal, port_comments.get(port, "")))
+    netlist = read_design(
+        component,
+        name=name,
+        comments=comments,
+        inputs=pins[wiring.In],
+        outputs=pins[wiring.Out],
+        signal_names=signal_names,
+    )
+    return _languages(netlist)
+
+
+def _languages(netlist: Netlist) -> dict[str, str]:
+    return {f"{netlist.name}.v": write_verilog(netlist), f"{netlist.name}.vhd": write_vhdl(netlist)}
+
+
 def _core(
     program: Program, name: str, clock_mhz: float | None, family: str | None
 ) -> tuple[Netlist, dict[str, Any]]:
@@ -45,7 +80,6 @@ def _core(
     core = Network(program, clock_mhz=clock_mhz, family=family)
     input_names, output_names = port_names(program, name)
     results = [output.port for output in program.outputs]
-    series = program.series
     netlist = read_design(
         core,
         name=name,
@@ -65,11 +99,19 @@ def _core(
         ],
         signal_names=core.signal_names,
     )
-    return netlist, {
+    return netlist, interface(program, name, core.latency)
+
+
+def interface(program: Program, name: str, latency: int) -> dict[str, Any]:
+    """What `interface.json` holds."""
+    input_names, output_names = port_names(program, name)
+    results = [output.port for output in program.outputs]
+    series = program.series
+    return {
         "format": INTERFACE_FORMAT,
         "core": "tables",
         "top": name,
-        "latency": core.latency,
+        "latency": latency,
         **({"horizon": series.horizon, "warmup": series.warmup} if series else {}),
         "inputs": list(map(_describe, input_names, program.inputs)),
         "outputs": list(map(_describe, output_names, results)),

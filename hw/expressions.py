@@ -1,5 +1,6 @@
-"""The expressions that both HDL writers can spell."""
+"""The expressions and statements that both HDL writers can spell."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 
@@ -16,6 +17,10 @@ class Slice(NamedTuple):
     start: int
     stop: int
 
+    @property
+    def width(self) -> int:
+        return self.stop - self.start
+
 
 class Constant(NamedTuple):
     value: int
@@ -27,18 +32,90 @@ class Concat(NamedTuple):
 
     parts: tuple[Slice | Constant, ...]
 
+    @property
+    def width(self) -> int:
+        return sum(part.width for part in self.parts)
+
+
+# The operators that give one bit.
+TESTS = frozenset(["any", "==", "!=", "<", "<=", ">", ">="])
+
 
 class Operation(NamedTuple):
-    """`+`, `-` or `~`, with operands as wide as the result; `>` or `any`, which give one bit."""
+    """One of TESTS, or `+ - ~ & | ^ << >>` on words as wide as the result, or `*` on any words."""
 
     operator: str
     operands: tuple["Expression", ...]
+    signed: bool = False
 
 
 class Choice(NamedTuple):
-    condition: "Expression"
-    chosen: "Expression"
+    """The value of the first case whose condition holds, or else `other`."""
+
+    cases: tuple[tuple["Expression", "Expression"], ...]
     other: "Expression"
 
 
-Expression = Concat | Operation | Choice
+class Element(NamedTuple):
+    """A word of the Memory with that name."""
+
+    memory: str
+    address: Concat
+
+
+Expression = Concat | Operation | Choice | Element
+
+
+class Assignment(NamedTuple):
+    wire: Wire
+    value: Expression
+
+
+class Rom(NamedTuple):
+    """`wire` is `entries[address]`. The table itself is called `name`, and its type `kind`."""
+
+    wire: Wire
+    name: str
+    kind: str
+    address: Concat
+    entries: tuple[int, ...]
+
+
+class Flop(NamedTuple):
+    """A register, which takes `value` on each clock on which `enable`, if there is one, is set."""
+
+    wire: Wire
+    value: Expression
+    initial: Constant | None
+    enable: Expression | None = None
+
+
+class Write(NamedTuple):
+    """`value` goes into the word at `address`, from bit `start` up, on a clock with `enable`."""
+
+    enable: Expression
+    address: Concat
+    start: int
+    value: Concat
+
+
+class Memory(NamedTuple):
+    """Words like `wire`, of type `kind`, which begin as `entries`."""
+
+    wire: Wire
+    kind: str
+    entries: tuple[int, ...]
+    attributes: Mapping[str, str]
+    writes: list[Write]
+
+
+class Instance(NamedTuple):
+    """Another module. Each of its ports, given as a Wire, meets a Slice."""
+
+    module: str
+    name: str
+    inputs: tuple[tuple[Wire, Slice], ...]
+    outputs: tuple[tuple[Wire, Slice], ...]
+
+
+Statement = Assignment | Rom | Flop | Memory | Instance

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 
 from wavelut.model.errors import WavelutError
 from wavelut.model.port import Port
@@ -41,7 +42,7 @@ impure in inertial is label linkage literal loop map mod next of on open others 
 procedure process range record register reject rem report restrict_guarantee rol ror select
 severity shared signal sla sll sra srl subtype then to transport unaffected units variable vmode
 vprop vunit when
-ieee std work std_logic std_logic_vector rising_edge to_integer
+ieee std work std_logic std_logic_vector rising_edge to_integer resize shift_left shift_right
 """
 _RESERVED = frozenset([*_VERILOG.split(), *_VHDL.split(), *CONTROL_PORTS])
 
@@ -79,14 +80,14 @@ class Namespace:
 
     def __init__(self, *taken: str) -> None:
         self._taken = {*_RESERVED, *(name.lower() for name in taken)}
+        self._clashes: Counter[str] = Counter()
 
     def claim(self, text: str) -> str:
         """An identifier like `text`, which must begin with an ASCII letter."""
         name = stem = identifier(text)
-        number = 1
         while name in self._taken:
-            number += 1
-            name = f"{stem}_{number}"
+            self._clashes[stem] += 1
+            name = f"{stem}_{self._clashes[stem] + 1}"
         self._taken.add(name)
         return name
 

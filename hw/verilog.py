@@ -2,8 +2,23 @@
 
 from collections.abc import Iterator
 
-from .expressions import Choice, Concat, Constant, Expression, Slice, Wire
-from .netlist import Assignment, Flop, Netlist, Rom
+from .expressions import (
+    Assignment,
+    Choice,
+    Concat,
+    Constant,
+    Element,
+    Expression,
+    Flop,
+    Instance,
+    Memory,
+    Operation,
+    Rom,
+    Slice,
+    Statement,
+    Wire,
+)
+from .netlist import Netlist
 
 
 def write_verilog(netlist: Netlist) -> str:
@@ -18,14 +33,11 @@ def write_verilog(netlist: Netlist) -> str:
         )
     lines.append(");")
     for statement in netlist.statements:
-        if isinstance(statement, Flop):
-            initial = f" = {_part(statement.initial)}" if statement.initial else ""
-            lines.append(f"  reg  {_declare(statement.wire)}{initial};")
-        else:
-            lines.append(f"  wire {_declare(statement.wire)};")
+        lines += _declaration(statement)
     lines.append("")
+    always = f"always @(posedge {_part(netlist.clock)})" if netlist.clock else ""
     for statement in [*netlist.statements, *netlist.results]:
-        lines += _statement(statement)
+        lines += _statement(statement, always)
     return "\n".join([*lines, "endmodule", ""])
 
 
@@ -33,22 +45,55 @@ def _declare(wire: Wire) -> str:
     return wire.name if wire.scalar else f"[{wire.width - 1}:0] {wire.name}"
 
 
-def _statement(statement: Assignment | Rom | Flop) -> list[str]:
-    target = statement.wire.name
-    if isinstance(statement, Assignment):
-        return [f"  assign {target} = {_expression(statement.value)};"]
-    if isinstance(statement, Flop):
-        return [f"  always @(posedge clk) {target} <= {_expression(statement.value)};"]
+def _declaration(statement: Statement) -> list[str]:
+    match statement:
+        case Flop(wire, _, initial):
+            return [f"  reg  {_declare(wire)}{f' = {_part(initial)}' if initial else ''};"]
+        case Memory(wire, _, entries, attributes):
+            marks = "".join(f'(* {key} = "{value}" *) ' for key, value in attributes.items())
+            return [f"  {marks}reg  {_declare(wire)} [0:{len(entries) - 1}];"]
+        case Instance():
+            return [f"  wire {_declare(result.wire)};" for _, result in statement.outputs]
+    return [f"  wire {_declare(statement.wire)};"]
+
+
+def _statement(statement: Statement, always: str) -> list[str]:
+    match statement:
+        case Assignment(wire, value):
+            return [f"  assign {wire.name} = {_expression(value)};"]
+        case Flop(wire, value, _, enable):
+            guard = f"if ({_expression(enable)}) " if enable else ""
+            return [f"  {always} {guard}{wire.name} <= {_expression(value)};"]
+        case Memory():
+            return _memory(statement, always)
+        case Instance(module, name, inputs, outputs):
+            ports = ",\n".join(f"    .{port.name}({_part(at)})" for port, at in inputs + outputs)
+            return [f"  {module} {name} (", ports, "  );"]
+    return _rom(statement)
+
+
+def _memory(memory: Memory, always: str) -> list[str]:
+    name, width, _ = memory.wire
+    lines = [f"  initial {name}[{at}] = {width}'d{word};" for at, word in enumerate(memory.entries)]
+    writes = []
+    for enable, address, start, value in memory.writes:
+        bits = f"[{start + value.width - 1}:{start}]" * (value.width < width)
+        target = _expression(Element(name, address)) + bits
+        writes.append(f"    if ({_expression(enable)}) {target} <= {_expression(value)};")
+    return [*lines, f"  {always} begin", *writes, "  end"] if writes else lines
+
+
+def _rom(rom: Rom) -> list[str]:
     # Unlike an always block, a function is evaluated at time zero in every simulator.
-    name, width = statement.name, statement.wire.width
-    bits = len(statement.entries).bit_length() - 1
+    name, width = rom.name, rom.wire.width
+    bits = len(rom.entries).bit_length() - 1
     return [
         "",
         f"  function [{width - 1}:0] {name}(input [{bits - 1}:0] a);",
         f"    {name} =",
-        *_decision_tree(statement.entries, bits, width),
+        *_decision_tree(rom.entries, bits, width),
         "  endfunction",
-        f"  assign {target} = {name}({_expression(statement.address)});",
+        f"  assign {rom.wire.name} = {name}({_expression(rom.address)});",
     ]
 
 
@@ -67,13 +112,20 @@ def _decision_tree(entries: tuple[int, ...], bits: int, width: int) -> Iterator[
 
 
 def _expression(value: Expression) -> str:
-    if isinstance(value, Concat):
-        parts = ", ".join(map(_part, value.parts))
-        return f"{{{parts}}}" if len(value.parts) > 1 else parts
-    if isinstance(value, Choice):
-        return "{} ? {} : {}".format(*map(_operand, value))
-    if len(value.operands) == 1:
-        return {"~": "~", "any": "|"}[value.operator] + _operand(value.operands[0])
+    match value:
+        case Concat(parts):
+            return f"{{{', '.join(map(_part, parts))}}}" if len(parts) > 1 else _part(parts[0])
+        case Element(memory, address):
+            return f"{memory}[{_expression(address)}]"
+        case Choice(cases, other):
+            tests = (f"{_operand(test)} ? {_operand(chosen)} : " for test, chosen in cases)
+            return "".join(tests) + _operand(other)
+        case Operation(operator, (operand,)):
+            return {"~": "~", "any": "|"}[operator] + _operand(operand)
+        case Operation(">>", (word, distance), True):
+            return f"$signed({_expression(word)}) >>> {_operand(distance)}"
+        case Operation(operator, operands, True):
+            return f" {operator} ".join(f"$signed({_expression(word)})" for word in operands)
     return f" {value.operator} ".join(map(_operand, value.operands))
 
 

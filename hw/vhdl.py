@@ -1,9 +1,28 @@
 """Writes a netlist as one self-contained VHDL-93 entity."""
 
 import textwrap
+from collections.abc import Iterator
 
-from .expressions import Choice, Concat, Constant, Expression, Operation, Slice, Wire
-from .netlist import Assignment, Flop, Netlist, Rom
+from .expressions import (
+    TESTS,
+    Assignment,
+    Choice,
+    Concat,
+    Constant,
+    Element,
+    Expression,
+    Flop,
+    Instance,
+    Memory,
+    Operation,
+    Rom,
+    Slice,
+    Statement,
+    Wire,
+)
+from .netlist import Netlist
+
+_SPELLINGS = {"==": "=", "!=": "/=", "&": "and", "|": "or", "^": "xor"}
 
 
 def write_vhdl(netlist: Netlist) -> str:
@@ -16,42 +35,69 @@ def write_vhdl(netlist: Netlist) -> str:
         end = ";" * (number < len(pins)) + (f"  -- {comment}" if comment else "")
         lines.append(f"    {wire.name} : {direction} {kind}{end}")
     lines += ["  );", "end entity;", "", f"architecture rtl of {netlist.name} is"]
-    for statement in netlist.statements:
-        lines += _declaration(statement)
+    statements = netlist.statements
+    marks = {key: None for s in statements if isinstance(s, Memory) for key in s.attributes}
+    lines += [f"  attribute {key} : string;" for key in marks]
+    lines += [f"  {line}" for statement in statements for line in _declaration(statement)]
 
     writer = _Writer({pin.wire for pin in netlist.inputs})
     lines.append("begin")
-    lines += [f"  {writer.assignment(s)}" for s in netlist.statements if not isinstance(s, Flop)]
-    lines += ["", "  process (clk)", "  begin", "    if rising_edge(clk) then"]
-    for statement in netlist.statements:
-        if isinstance(statement, Flop):
-            lines.append(f"      {writer.sequential(statement.wire, statement.value)}")
-    lines += ["    end if;", "  end process;", ""]
+    lines += [f"  {line}" for statement in statements for line in writer.concurrent(statement)]
+    if netlist.clock:
+        clock = _bit(netlist.clock)
+        lines += ["", f"  process ({clock})", "  begin", f"    if rising_edge({clock}) then"]
+        lines += [f"      {line}" for statement in statements for line in writer.clocked(statement)]
+        lines += ["    end if;", "  end process;", ""]
     for wire, value in netlist.results:
-        text = writer.bit(value) if wire.scalar else f"std_logic_vector({writer.word(value)})"
+        assert isinstance(value, Concat)
+        text = _bit(*value.parts) if wire.scalar else f"std_logic_vector({writer.word(value)})"
         lines.append(f"  {wire.name} <= {text};")
     return "\n".join([*lines, "end architecture;", ""])
 
 
-def _declaration(statement: Assignment | Rom | Flop) -> list[str]:
-    wire = statement.wire
-    kind = f"unsigned({wire.width - 1} downto 0)"
-    if isinstance(statement, Flop) and statement.initial:
-        return [f"  signal {wire.name} : {kind} := {_literal(*statement.initial)};"]
-    lines = [f"  signal {wire.name} : {kind};"]
+def _declaration(statement: Statement) -> Iterator[str]:
+    match statement:
+        case Instance():
+            for _, result in statement.outputs:
+                yield f"signal {result.wire.name} : {_kind(result.wire)};"
+        case Memory(wire, kind, entries, attributes):
+            yield from _array(f"signal {wire.name}", kind, wire, entries)
+            for key, value in attributes.items():
+                yield f'attribute {key} of {wire.name} : signal is "{value}";'
+        case Flop(wire, _, Constant() as initial):
+            yield f"signal {wire.name} : {_kind(wire)} := {_literal(*initial)};"
+        case _:
+            yield f"signal {statement.wire.name} : {_kind(statement.wire)};"
     if isinstance(statement, Rom):
-        words = ", ".join(_literal(entry, wire.width) for entry in statement.entries)
-        lines += [
-            f"  type {statement.kind} is array (0 to {len(statement.entries) - 1}) of {kind};",
-            f"  constant {statement.name} : {statement.kind} := (",
-            *(f"    {line}" for line in textwrap.wrap(words, 8 * (wire.width + 4))),
-            "  );",
-        ]
-    return lines
+        wire, name, kind, _, entries = statement
+        yield from _array(f"constant {name}", kind, wire, entries)
+
+
+def _array(declared: str, kind: str, word: Wire, entries: tuple[int, ...]) -> Iterator[str]:
+    words = ", ".join(_literal(entry, word.width) for entry in entries)
+    yield f"type {kind} is array (0 to {len(entries) - 1}) of {_kind(word)};"
+    yield f"{declared} : {kind} := ("
+    yield from (f"  {line}" for line in textwrap.wrap(words, 8 * (word.width + 4)))
+    yield ");"
+
+
+def _kind(wire: Wire) -> str:
+    return f"unsigned({wire.width - 1} downto 0)"
 
 
 def _literal(value: int, width: int) -> str:
     return f'"{value:0{width}b}"'
+
+
+def _bit(part: Slice | Constant) -> str:
+    if isinstance(part, Constant):
+        return f"std_logic'('{part.value}')"
+    return part.wire.name if part.wire.scalar else f"{part.wire.name}({part.start})"
+
+
+def _bits(part: Slice) -> str:
+    name = part.wire.name
+    return name if part.width == part.wire.width else f"{name}({part.stop - 1} downto {part.start})"
 
 
 class _Writer:
@@ -60,57 +106,103 @@ class _Writer:
     def __init__(self, ports: set[Wire]) -> None:
         self.ports = ports
 
-    def assignment(self, statement: Assignment | Rom) -> str:
-        if isinstance(statement, Rom):
-            text = f"{statement.name}(to_integer({self.word(statement.address)}))"
-        elif isinstance(value := statement.value, Choice):
-            chosen, other = self.word(value.chosen), self.word(value.other)
-            text = f"{chosen} when {self.condition(value.condition)} else {other}"
-        elif isinstance(value, Operation) and value.operator in (">", "any"):
-            text = f'"1" when {self.condition(value)} else "0"'
-        else:
-            text = self.word(value)
-        return f"{statement.wire.name} <= {text};"
+    def concurrent(self, statement: Statement) -> Iterator[str]:
+        match statement:
+            case Rom(wire, name, _, address):
+                yield f"{wire.name} <= {self.word(Element(name, address))};"
+            case Assignment(wire, Choice(cases, other)):
+                tests = (f"{self.word(v)} when {self.condition(test)} else " for test, v in cases)
+                yield f"{wire.name} <= {''.join(tests)}{self.word(other)};"
+            case Assignment(wire, Operation(operator) as test) if operator in TESTS:
+                yield f'{wire.name} <= "1" when {self.condition(test)} else "0";'
+            case Assignment(wire, Operation("*") as product):
+                yield f"{wire.name} <= {self.product(product, wire.width)};"
+            case Assignment(wire, value):
+                yield f"{wire.name} <= {self.word(value)};"
+            case Instance(module, name, inputs, outputs):
+                ports = [f"{port.name} => {self.actual(port, at)}" for port, at in inputs]
+                ports += [
+                    f"{port.name} => {_bit(at)}"
+                    if port.scalar
+                    else f"unsigned({port.name}) => {_bits(at)}"
+                    for port, at in outputs
+                ]
+                yield f"{name} : entity work.{module} port map ("
+                yield from (f"  {port}{',' * (port != ports[-1])}" for port in ports)
+                yield ");"
 
-    def sequential(self, wire: Wire, value: Expression) -> str:
-        if isinstance(value, Choice):
-            chosen, other = self.sequential(wire, value.chosen), self.sequential(wire, value.other)
-            return f"if {self.condition(value.condition)} then {chosen} else {other} end if;"
-        return f"{wire.name} <= {self.word(value)};"
+    def actual(self, port: Wire, at: Slice) -> str:
+        if port.scalar:
+            return _bit(at)
+        return _bits(at) if at.wire in self.ports else f"std_logic_vector({_bits(at)})"
+
+    def clocked(self, statement: Statement) -> Iterator[str]:
+        match statement:
+            case Flop(wire, Choice(cases, other)):
+                tests = (
+                    f"if {self.condition(test)} then {wire.name} <= {self.word(chosen)}; else "
+                    for test, chosen in cases
+                )
+                yield f"{''.join(tests)}{wire.name} <= {self.word(other)};{' end if;' * len(cases)}"
+            case Flop(wire, value, _, enable):
+                yield self.guarded(enable, f"{wire.name} <= {self.word(value)};")
+            case Memory(wire):
+                for enable, address, start, value in statement.writes:
+                    bits = f"({start + value.width - 1} downto {start})" * (
+                        value.width < wire.width
+                    )
+                    target = self.word(Element(wire.name, address)) + bits
+                    yield self.guarded(enable, f"{target} <= {self.word(value)};")
+
+    def guarded(self, enable: Expression | None, text: str) -> str:
+        return f"if {self.condition(enable)} then {text} end if;" if enable else text
 
     def condition(self, value: Expression) -> str:
-        if not isinstance(value, Operation):
-            return f"{self.bit(value)} = '1'"
-        operands = [self.word(operand) for operand in value.operands]
-        return " > ".join(operands) if value.operator == ">" else f"{operands[0]} /= 0"
+        if isinstance(value, Concat):
+            return f"{_bit(*value.parts)} = '1'"
+        assert isinstance(value, Operation)
+        return (
+            f"{self.word(*value.operands)} /= 0" if value.operator == "any" else self.infix(value)
+        )
 
-    def bit(self, value: Expression) -> str:
-        assert isinstance(value, Concat)
-        (part,) = value.parts
-        if isinstance(part, Constant):
-            return f"std_logic'('{part.value}')"
-        return part.wire.name if part.wire.scalar else f"{part.wire.name}({part.start})"
+    def product(self, value: Operation, width: int) -> str:
+        # To shorten a signed word, `resize` would keep its sign bit and drop the ones below.
+        if value.signed:
+            full = sum(factor.width for factor in value.operands if isinstance(factor, Concat))
+            if full <= width:
+                return f"unsigned(resize({self.infix(value)}, {width}))"
+            return f"resize(unsigned({self.infix(value)}), {width})"
+        return f"resize({self.infix(value)}, {width})"
+
+    def infix(self, value: Operation) -> str:
+        words = [self.word(operand) for operand in value.operands]
+        words = [f"signed({word})" for word in words] if value.signed else words
+        return f" {_SPELLINGS.get(value.operator, value.operator)} ".join(words)
 
     def word(self, value: Expression) -> str:
-        if isinstance(value, Concat):
-            parts = " & ".join(map(self.part, value.parts))
-            bare = len(value.parts) == 1 and isinstance(value.parts[0], Slice)
-            return parts if bare else f"unsigned'({parts})"
+        match value:
+            case Concat((Slice() as part,)):
+                return self.part(part)
+            case Concat(parts):
+                return f"unsigned'({' & '.join(map(self.part, parts))})"
+            case Element(memory, address):
+                return f"{memory}(to_integer({self.word(address)}))"
+            case Operation("~", (operand,)):
+                return f"(not {self.word(operand)})"
+            case Operation("<<" | ">>" as operator, (word, distance), signed):
+                shift = "shift_left" if operator == "<<" else "shift_right"
+                text, bits = self.word(word), f"to_integer({self.word(distance)})"
+                return (
+                    f"unsigned({shift}(signed({text}), {bits}))"
+                    if signed
+                    else f"{shift}({text}, {bits})"
+                )
         assert isinstance(value, Operation)
-        operands = [self.word(operand) for operand in value.operands]
-        return (
-            f"(not {operands[0]})"
-            if value.operator == "~"
-            else f" {value.operator} ".join(operands)
-        )
+        return self.infix(value)
 
     def part(self, part: Slice | Constant) -> str:
         if isinstance(part, Constant):
             return _literal(*part)
-        wire, start, stop = part
-        if wire.scalar:
-            return f"unsigned'(0 => {wire.name})"
-        text = (
-            wire.name if stop - start == wire.width else f"{wire.name}({stop - 1} downto {start})"
-        )
-        return f"unsigned({text})" if wire in self.ports else text
+        if part.wire.scalar:
+            return f"unsigned'(0 => {part.wire.name})"
+        return f"unsigned({_bits(part)})" if part.wire in self.ports else _bits(part)
