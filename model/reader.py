@@ -1,177 +1,219 @@
-"""Tables of delimited text as Datasets.
+"""Tables in files as Datasets.
 
 Whatever is left out is told to `note`, and whatever is ambiguous is refused.
 """
 
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import Literal
 from warnings import warn
+from zipfile import BadZipFile
 
 import numpy as np
+import pyarrow as pa
 
-from .arrays import Floats, Ints, Mask
+from .arrays import Floats, Mask
+from .categories import MAX_LABELS, by_effect, finder
 from .dataset import Dataset, Series
 from .errors import WavelutError
-from .reader_columns import GAPS, Column, check_numbers, read_columns
-from .reader_layout import NUMBER, Layout, fold, listing
+from .reader_binary import Array, Parquet, Sheet
+from .reader_columns import Column, check_numbers, fill
+from .reader_inputs import Note, choose_inputs
+from .reader_layout import Layout, Names, as_list, fold, listing
+from .reader_text import Text
 from .series import choose_taps, frame
 
-MAX_CLASSES = 256
 FEW_VALUES = 20
-NO_LABEL = ("", "?")
-ROW_NUMBER_NAMES = {"", "#", "id", "index", "no", "no.", "nr", "row", "unnamed: 0"}
+FORMATS = {".parquet": Parquet.of, ".pq": Parquet.of, ".npy": Array.of}
+FORMATS |= dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), Sheet.of)
 
 Task = Literal["regression", "classification"]
-Note = Callable[[str], None]
+Labels = Mapping[str, Sequence[str]]
 
 
 def read(
     path: str | PathLike[str],
-    target: str | Sequence[str],
+    target: Names,
     *,
     task: Task | None = None,
+    inputs: Names | None = None,
+    ignore: Names = (),
+    categories: Names | None = None,
     lags: int | None = None,
     column_lags: Mapping[str, int] | None = None,
     horizon: int | None = None,
     note: Note = warn,
 ) -> Dataset:
-    """The complete rows of a table, with every number column but the targets as an input.
+    """The complete rows of a table.
 
-    `target` is one column's name, several names, or several joined by commas. With any of `lags`,
-    `column_lags` and `horizon` the table is a series, as for `series.lagged`.
+    Columns are given as one name, several, or several joined by commas. Without `inputs`, all that
+    hold measurements are inputs, but for those to `ignore`. Without `categories`, those of text
+    are. With any of `lags`, `column_lags` and `horizon` the table is a series, as for `lagged`.
     """
     timed = lags is not None or horizon is not None or bool(column_lags)
-    names = [target] if isinstance(target, str) else list(target)
-    parts = [part.strip() for name in names for part in name.split(",")]
-    layout = Layout.of(Path(path), names + parts, timed=timed)
-    if isinstance(target, str) and fold(target) not in map(fold, layout.names):
-        names = parts
-    positions = [layout.find(name) for name in names]
-    if len(set(positions)) < len(positions):
-        raise WavelutError(f"the targets {listing(names)} name a column twice")
-    columns = read_columns(layout, range(len(layout.names)), positions)
-    targets = [columns.pop(position) for position in positions]
-    counts = {layout.names[layout.find(name)]: n for name, n in (column_lags or {}).items()}
-    wanted = [column for column in columns.values() if counts.get(column.name) != 0]
-    if timed:
-        wanted = [c for c in wanted if c.name in counts or not _is_clock(layout, c, note)]
-    inputs = _choose_inputs(layout, wanted, note)
-    classified = _is_classified(layout, targets, task)
-    if not inputs and (classified or not timed):
-        raise WavelutError(f"{layout.path} has no column of numbers to predict from")
-    check_numbers(layout, inputs if classified else inputs + targets)
-    _refuse_totals(layout, inputs)
-    classes = _classes(layout, targets[0], inputs, note) if classified else ()
-    data = _table(layout, inputs, targets, classes)
-    series = None
-    if timed:
-        counts = {name: n for name, n in counts.items() if n or name in data.targets}
-        lags, horizon = (1 if value is None else value for value in (lags, horizon))
-        series = choose_taps(data, lags, horizon, counts)
-    data = _complete_rows(layout, data, series, note)
+    expected = [name for text in as_list(target) for name in (text, *text.split(","))]
+    with _opened(path, expected, timed) as layout:
+        counts = {layout.names[layout.find(name)]: n for name, n in (column_lags or {}).items()}
+        columns, targets = _columns(layout, target, inputs, ignore, categories or (), counts)
+        fill(layout, columns, lambda: _check_classes(layout, targets[0], task))
+        offered = [column for column in columns.values() if column not in targets]
+        chosen = choose_inputs(layout, offered, note, timed=timed, with_text=categories is None)
+        classified = _is_classified(layout, targets, task)
+        if not chosen and (classified or not timed):
+            raise WavelutError(f"{layout.path} has no column of numbers to predict from")
+        table = _labelled_table(layout, chosen, targets, classified, note)
+        series = None
+        if timed:
+            counts = {name: n for name, n in counts.items() if n or name in table.targets}
+            lags, horizon = (1 if value is None else value for value in (lags, horizon))
+            series = choose_taps(table, lags, horizon, counts)
+        data = _complete_rows(layout, table, series, note)
     for name, values in zip(data.targets, data.y.T, strict=True):
         if len(data) > 1 and values.min() == values.max():
-            only = f"class, {classes[0]!r}" if classes else f"value, {values[0]:g}"
+            only = f"class, {data.classes[0]!r}" if classified else f"value, {values[0]:g}"
             raise WavelutError(f"target {name!r} has a single {only}: there is nothing to learn")
     return data
 
 
 def read_like(path: str | PathLike[str], like: Dataset, *, note: Note = warn) -> Dataset:
-    """The complete rows of a test table, with the columns and classes of `like`."""
-    layout = Layout.of(Path(path), like.targets, timed=bool(like.series))
+    """The complete rows of a test table, with the columns, categories and classes of `like`."""
     names = tuple(name for name in dict.fromkeys(like.columns) if name not in like.targets)
-    found = _named(layout, names + like.targets, like.targets if like.classes else ())
-    inputs, targets = found[: len(names)], found[len(names) :]
-    check_numbers(layout, inputs if like.classes else found)
-    return _complete_rows(layout, _table(layout, inputs, targets, like.classes), like.series, note)
+    labels = like.categories | ({like.targets[0]: like.classes} if like.classes else {})
+    with _opened(path, like.targets, bool(like.series)) as layout:
+        columns = _named(layout, names + like.targets, labels)
+        x = _numbers(layout, columns[: len(names)], labels, note, rows=columns[-1].rows)
+        y = np.column_stack([column.values for column in columns[len(names) :]])
+        if like.classes:
+            y = columns[-1].codes(like.classes)[:, None]
+            if (unknown := (y[:, 0] < 0) & _complete(x)).any():
+                row = int(unknown.argmax())
+                raise WavelutError(
+                    f"{layout.where(row)}: {columns[-1].text(row)!r} is none of the classes of "
+                    f"the training table, {listing(like.classes)}"
+                )
+            y[y < 0] = np.nan
+        table = Dataset(names, like.targets, x, y, like.classes, categories=like.categories)
+        return _complete_rows(layout, table, like.series, note)
 
 
-def read_inputs(path: str | PathLike[str], names: Sequence[str], *, timed: bool = False) -> Floats:
-    """The named columns (rows, names) of every row of a table, with NaN for an empty cell."""
-    layout = Layout.of(Path(path), names, timed=timed)
-    if not names:
-        return np.empty((sum(len(block[0]) for block in layout.blocks()), 0))
-    columns = _named(layout, names)
-    check_numbers(layout, columns)
-    return np.column_stack([column.values for column in columns])
+def read_inputs(
+    path: str | PathLike[str],
+    names: Sequence[str],
+    *,
+    timed: bool = False,
+    categories: Labels | None = None,
+    offered: Sequence[str] = (),
+    note: Note = warn,
+) -> Floats:
+    """The named columns (rows, names) of every row, with NaN for a gap or an unknown label.
+
+    A table without a header must have all columns that were `offered` to training, or else their
+    positions may have shifted.
+    """
+    with _opened(path, [*names, *offered], timed) as layout:
+        if not layout.has_header:
+            layout.find_all(offered)
+        if not names:
+            return np.empty((fill(layout, {}), 0))
+        columns = _named(layout, names, categories or {})
+        return _numbers(layout, columns, categories or {}, note, rows=columns[0].rows)
 
 
-def _named(layout: Layout, names: Sequence[str], with_text: Sequence[str] = ()) -> list[Column]:
+def class_position(label: str, classes: Sequence[str]) -> int | None:
+    return finder(classes)(label)
+
+
+@contextmanager
+def _opened(name: str | PathLike[str], expected: Sequence[str], timed: bool) -> Iterator[Layout]:
+    path = Path(name)
+    if not path.is_file():
+        raise WavelutError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
+    try:
+        yield FORMATS.get(path.suffix.lower(), Text.of)(path, expected, timed)
+    except UnicodeDecodeError:
+        raise WavelutError(f"{path} is not UTF-8 text: save it as CSV in UTF-8") from None
+    except (OSError, pa.ArrowException, BadZipFile) as error:
+        raise WavelutError(f"{path} cannot be read: {error}") from None
+
+
+def _columns(
+    layout: Layout,
+    target: Names,
+    inputs: Names | None,
+    ignore: Names,
+    categories: Names,
+    lags: Mapping[str, int],
+) -> tuple[dict[int, Column], list[Column]]:
+    """The columns to read, by position, and the targets among them."""
+    targets, ignored, labelled = map(layout.find_all, (target, ignore, categories))
+    named = layout.find_all(inputs or ())
+    if len(set(targets)) < len(targets):
+        raise WavelutError(f"the targets {listing(as_list(target))} name a column twice")
+    asked = named + labelled + [layout.find(name) for name, count in lags.items() if count]
+    for position in ignored:
+        if position in asked + targets:
+            raise WavelutError(f"column {layout.names[position]!r} is both asked for and ignored")
+    ignored += [layout.find(name) for name, count in lags.items() if not count]
+    offered = asked if inputs is not None else range(len(layout.names))
+    columns = {
+        position: Column(layout.names[position], position in labelled + targets, position in asked)
+        for position in [*(at for at in offered if at not in ignored), *targets]
+    }
+    return columns, [columns[position] for position in targets]
+
+
+def _named(layout: Layout, names: Sequence[str], labels: Labels) -> list[Column]:
     positions = [layout.find(name) for name in names]
     if len(set(positions)) < len(positions):
         twins = [name for name, at in zip(names, positions, strict=True) if positions.count(at) > 1]
         raise WavelutError(f"{layout.path} needs a column for each of {listing(twins)}")
-    columns = read_columns(layout, positions, [layout.find(name) for name in with_text])
-    for name, position in zip(names, positions, strict=True):
-        columns[position].name = name
-    return list(columns.values())
+    columns = [Column(name, labelled=name in labels, asked=True) for name in names]
+
+    def check() -> None:
+        for column in columns:
+            if column.labelled and not column.has_few_labels:
+                raise _too_many(layout, column, "labels")
+
+    fill(layout, dict(zip(positions, columns, strict=True)), check)
+    check_numbers(layout, [column for column in columns if not column.labelled])
+    return columns
 
 
-def _choose_inputs(layout: Layout, columns: list[Column], note: Note) -> list[Column]:
-    numeric = []
-    for column in columns:
-        if column.is_text:
-            example = column.first["word"].text[:40]
-            note(f"column {column.name!r} is not an input: it holds text or dates ({example!r})")
-        elif 2 * (column.numbers + column.words) < column.rows:
-            if column.name or column.numbers:
-                note(f"column {column.name!r} is not an input: most of its cells are empty")
-        else:
-            numeric.append(column)
-    # A lone column that counts is a sweep, such as a converter's codes.
-    counting = [column for column in numeric if len(numeric) > 1 and _numbers_rows(column)]
-    inputs = []
-    for column in numeric:
-        if column in counting:
-            note(f"column {column.name!r} is not an input: it numbers the rows")
-        elif not column.name:
-            note("a column is not an input: it has no name")
-        else:
-            layout.find(column.name)  # refuses a name that two columns have
-            inputs.append(column)
-    return inputs
+def _numbers(
+    layout: Layout, columns: list[Column], labels: Labels, note: Note, *, rows: int
+) -> Floats:
+    """Values or codes (rows, columns), with NaN for a gap and for a label that has no code."""
+    x = np.empty((rows, len(columns)))
+    for values, column in zip(x.T, columns, strict=True):
+        if column.name not in labels:
+            values[:] = column.values
+            continue
+        values[:] = column.codes(labels[column.name])
+        if (unknown := values < 0).any():
+            values[unknown], row = np.nan, int(unknown.argmax())
+            note(
+                f"labels in {column.name!r} that training has not seen count as empty cells: "
+                f"{np.count_nonzero(unknown):,}; the first is {column.text(row)!r} in "
+                f"{layout.where(row)}"
+            )
+    return x
 
 
-def _is_clock(layout: Layout, column: Column, note: Note) -> bool:
-    """Whether a series' column rises in equal steps, but for a few jumps."""
-    rows = np.flatnonzero(~np.isnan(column.values))
-    with np.errstate(over="ignore", invalid="ignore"):
-        steps = np.diff(column.values[rows]) / np.diff(rows)
-        if len(steps) < 4 or not steps.min() > 0:
-            return False
-        jumps = ~np.isclose(steps, np.median(steps), rtol=0.25, atol=0)
-    if jumps.mean() > 0.1:
-        return False
-    note(f"column {column.name!r} is not an input: it tells the time")
-    if jumps.any():
-        note(
-            f"{layout.where(rows[jumps.argmax() + 1])}: {column.name!r} jumps, but rows are taken "
-            "as evenly spaced; put an empty line wherever samples are missing"
-        )
-    return True
+def _check_classes(layout: Layout, target: Column, task: Task | None) -> None:
+    """Refuse too many classes at once, however long the table is."""
+    is_classified = task == "classification" or (not task and target.is_text)
+    if is_classified and not target.has_few_labels:
+        raise _too_many(layout, target, "classes")
 
 
-def _numbers_rows(column: Column) -> bool:
-    values = column.values
-    if fold(column.name) in ROW_NUMBER_NAMES:
-        return bool((values % 1 == 0).all()) and len(np.unique(values)) == len(values)
-    return len(values) > 3 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
-
-
-def _refuse_totals(layout: Layout, inputs: list[Column]) -> None:
-    def ends_in_total(values: Floats) -> bool:
-        with np.errstate(over="ignore", invalid="ignore"):
-            total = np.nansum(values[:-1])
-        return bool(
-            np.count_nonzero(values) > 5 and total and np.isclose(values[-1], total, atol=0)
-        )
-
-    if len(inputs) > 1 and all(ends_in_total(column.values) for column in inputs):
-        raise WavelutError(f"{layout.where(inputs[0].rows - 1)} holds totals: remove that row")
+def _too_many(layout: Layout, column: Column, things: str) -> WavelutError:
+    return WavelutError(
+        f"column {column.name!r} of {layout.path} has more than {MAX_LABELS} {things}, the limit: "
+        f"{listing([label[:40] for label in column.spellings][:3])} and so on"
+    )
 
 
 def _is_classified(layout: Layout, targets: list[Column], task: Task | None) -> bool:
@@ -191,95 +233,68 @@ def _is_classified(layout: Layout, targets: list[Column], task: Task | None) -> 
             f"target {target.name!r} has {len(values)} whole numbers, which may be classes or "
             "amounts: add --task classification or --task regression"
         )
-    return len(values) <= 2
+    return len(values) <= 2 and target.has_few_labels
 
 
-def _identity(label: str) -> tuple[float, str]:
-    """What sorts a label, and makes `1` and `1.0` one class."""
-    return (float(label.replace(",", ".")), "") if re.match(NUMBER, label) else (np.inf, label)
-
-
-def class_position(label: str, classes: Sequence[str]) -> int | None:
-    """The class that a label names, also if it is written another way."""
-    for spelling in str, fold:
-        known = [_identity(spelling(own)) for own in classes]
-        if (wanted := _identity(spelling(label))) in known:
-            return known.index(wanted)
-    return None
-
-
-def _labels(target: Column) -> tuple[list[str | None], Ints]:
-    """The distinct labels as they first appear, None for a gap, and each row's among them."""
-    encoded = target.texts.dictionary_encode()
-    # Among words NA may be a class. Among numbers it is a gap.
-    gaps = NO_LABEL if target.words else GAPS
-    labels = [None if label.lower() in gaps else label for label in encoded.dictionary.to_pylist()]
-    return labels, encoded.indices.to_numpy()
-
-
-def _classes(layout: Layout, target: Column, inputs: list[Column], note: Note) -> tuple[str, ...]:
-    """The labels of the complete rows."""
-    labels, indices = _labels(target)
-    present = np.unique(indices[_complete([column.values for column in inputs])])
-    spellings: dict[tuple[float, str], str] = {}
-    for label in filter(None, (labels[index] for index in present)):
-        spellings.setdefault(_identity(label), label)
-        if len(spellings) > MAX_CLASSES:
-            raise WavelutError(
-                f"target {target.name!r} of {layout.path} has more than {MAX_CLASSES} classes, "
-                f"the limit: {listing(list(spellings.values()), 3)}"
-            )
-    classes = tuple(spellings[key] for key in sorted(spellings))
-    stems = [fold(label).rstrip(".") for label in classes]
-    if alike := [
-        label for label, stem in zip(classes, stems, strict=True) if stems.count(stem) > 1
-    ]:
-        note(f"these labels look alike, and are classes of their own: {listing(alike)}")
-    return classes
-
-
-def _class_indices(layout: Layout, target: Column, classes: Sequence[str], rows: Mask) -> Floats:
-    """Each row's class, or NaN. Each of `rows` that has a label must have a known one."""
-    labels, indices = _labels(target)
-    lookup = np.full(len(labels), np.nan)
-    for index in np.unique(indices[rows]):
-        if label := labels[index]:
-            found = class_position(label, classes)
-            if found is None:
-                raise WavelutError(
-                    f"{layout.where(int(np.argmax(indices == index)))}: {label[:40]!r} is none of "
-                    f"the classes of the training table, {listing(classes)}"
-                )
-            lookup[index] = found
-    return lookup[indices]
-
-
-def _complete(columns: list[Floats]) -> Mask:
-    return ~np.logical_or.reduce([np.isnan(values) for values in columns])
-
-
-def _table(
-    layout: Layout, inputs: list[Column], targets: list[Column], classes: Sequence[str]
+def _labelled_table(
+    layout: Layout, inputs: list[Column], targets: list[Column], classified: bool, note: Note
 ) -> Dataset:
-    """Every row, with NaN for an empty cell."""
-    x = [column.values for column in inputs]
-    y = [column.values for column in targets]
-    if classes:
-        y = [_class_indices(layout, targets[0], classes, _complete(x))]
-    return Dataset(
-        tuple(column.name for column in inputs),
-        tuple(column.name for column in targets),
-        np.column_stack(x) if x else np.empty((len(y[0]), 0)),
-        np.column_stack(y),
-        tuple(classes),
-    )
+    """Every row, with NaN for a gap. Only the labels of complete rows have a code."""
+    texts = [
+        column for column in inputs if column.labelled or (column.is_text and not column.is_date)
+    ]
+    labelled = texts + targets * classified
+    numeric = [column for column in inputs + targets if column not in labelled]
+    check_numbers(layout, numeric)
+    _refuse_totals(layout, [column for column in inputs if column not in texts])
+    complete = np.ones(targets[0].rows, bool)
+    for column in inputs + targets:
+        if column in labelled and not column.has_few_labels:
+            raise _too_many(layout, column, "labels")
+        complete &= ~np.isnan(column.codes(()) if column in labelled else column.values)
+    labels = {column.name: _labels(layout, column, complete, note) for column in labelled}
+    y = _numbers(layout, targets, labels, lambda _: None, rows=len(complete))
+    for column in texts if complete.any() else ():
+        own = labels[column.name]
+        codes = column.codes(own)[complete].astype(np.int64)
+        labels[column.name] = tuple(own[at] for at in by_effect(codes, y[complete], classified))
+        note(f"column {column.name!r} is a category of {len(own)} labels: {listing(own, 3)}")
+    x = _numbers(layout, inputs, labels, lambda _: None, rows=len(complete))
+    classes = labels.pop(targets[0].name, ())
+    names = (tuple(column.name for column in group) for group in (inputs, targets))
+    return Dataset(next(names), next(names), x, y, classes, categories=labels)
+
+
+def _labels(layout: Layout, column: Column, rows: Mask, note: Note) -> tuple[str, ...]:
+    labels = column.labels(rows)
+    if len(labels) > MAX_LABELS:
+        raise _too_many(layout, column, "labels" if column.asked else "classes")
+    stems = [fold(label).rstrip(".") for label in labels]
+    if alike := [label for label, stem in zip(labels, stems, strict=True) if stems.count(stem) > 1]:
+        note(f"these labels of {column.name!r} look alike, and are kept apart: {listing(alike)}")
+    return labels
+
+
+def _refuse_totals(layout: Layout, inputs: list[Column]) -> None:
+    def ends_in_total(values: Floats) -> bool:
+        with np.errstate(over="ignore", invalid="ignore"):
+            total = np.nansum(values[:-1])
+        return bool(
+            np.count_nonzero(values) > 5 and total and np.isclose(values[-1], total, atol=0)
+        )
+
+    if len(inputs) > 1 and all(ends_in_total(column.values) for column in inputs):
+        raise WavelutError(f"{layout.where(inputs[0].rows - 1)} holds totals: remove that row")
+
+
+def _complete(rows: Floats) -> Mask:
+    return np.count_nonzero(np.isnan(rows), axis=1) == 0
 
 
 def _complete_rows(layout: Layout, table: Dataset, series: Series | None, note: Note) -> Dataset:
-    empty = np.hstack([np.isnan(table.x), np.isnan(table.y)])
-    complete = np.count_nonzero(empty, axis=1) == 0
+    complete = _complete(table.x) & _complete(table.y)
     if not complete.all():
-        holed = np.count_nonzero(empty, axis=0)
+        holed = np.r_[np.isnan(table.x).any(axis=0), np.isnan(table.y).any(axis=0)]
         gaps = listing(list(compress(table.inputs + table.targets, holed)), 5)
         if not complete.any():
             raise WavelutError(f"every row of {layout.path} has an empty cell, in {gaps}")

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wavelut.model import reader, reader_columns, reader_layout
+from wavelut.model import reader, reader_columns, reader_layout, reader_text
 from wavelut.model.errors import WavelutError
 from wavelut.model.reader import read, read_inputs, read_like
 
@@ -74,7 +74,7 @@ def test_numbers_parse_as_float_does(tmp_path_factory, cells, padding):
     [
         ("", "is empty"),
         ("a,y\n", "a header and no rows"),
-        ("1,2\n3,4\n", "no header: above line 1"),
+        ("1,2\n3,4\n", "no header, so its columns are 'column 1', 'column 2'"),
         ("a,b\n1,2\n", "no column 'y'; its columns are 'a', 'b'"),
         ("a,a,y\n5,2,3\n4,5,6\n", "2 columns named 'a'"),
         ("T\n\n" + CLEAN.replace(",7,", ",oops,"), "line 5: 'oops' in column 'b' is not a number"),
@@ -115,7 +115,7 @@ def test_other_files_are_refused(tmp_path):
         (reader_columns, "MAX_ROWS", "limits are 2 rows"),
         (reader_columns, "MAX_CELLS", "and 2 cells"),
         (reader_layout, "MAX_COLUMNS", "3 columns; the limit is 2"),
-        (reader, "MAX_CLASSES", "more than 2 classes"),
+        (reader, "MAX_LABELS", "more than 2 classes"),
     ],
 )
 def test_limits_are_stated(save, monkeypatch, module, limit, message):
@@ -183,7 +183,7 @@ def test_a_test_table_is_matched_by_name(save):
 
 
 def test_an_uneven_row_in_a_late_block_loses_and_repeats_nothing(save, monkeypatch):
-    monkeypatch.setattr(reader_layout, "BLOCK_BYTES", 64)
+    monkeypatch.setattr(reader_text, "BLOCK_BYTES", 64)
     rows = [f"{k},1" for k in range(300)]
     rows[20:20] = [",", ""]
     rows[250] += ","
