@@ -1,10 +1,26 @@
-"""Counts the LUTs and flip-flops that synthesis is expected to make of a pipeline."""
+"""Counts the LUTs, flip-flops and blocks that synthesis is expected to make of a pipeline."""
 
 import math
 from functools import lru_cache
 from typing import NamedTuple
 
-from .cells import ONE, ZERO, Add, Bit, Cell, Force, Greater, Lookup, Select, Word
+from .blocks import Blocks, dsps_for, rams_for
+from .cells import (
+    ONE,
+    ZERO,
+    Add,
+    Bit,
+    Cell,
+    Force,
+    Greater,
+    Lookup,
+    Multiply,
+    Previous,
+    Ram,
+    Select,
+    Subtract,
+    Word,
+)
 from .families import Family
 from .pipeline import Pipeline
 
@@ -22,7 +38,23 @@ def count(pipeline: Pipeline, family: Family) -> Cost:
     tally = _Tally(pipeline, family)
     luts = sum(map(tally.luts, pipeline.cells))
     ffs = sum(mask.bit_count() for cell in pipeline.cells for mask in pipeline.waiting(cell))
-    return Cost(round(luts), ffs)
+    lines = (cell for cell in pipeline.cells if isinstance(cell, Previous))
+    return Cost(round(luts), ffs + sum(pipeline.needed[cell].bit_count() for cell in lines))
+
+
+def count_blocks(pipeline: Pipeline, family: Family) -> Blocks:
+    dsps = rams = 0
+    for cell in pipeline.cells:
+        if isinstance(cell, Multiply):
+            dsps += _dsps(cell, family)
+        elif isinstance(cell, Ram):
+            rams += rams_for(family, len(cell.entries), pipeline.needed[cell].bit_count())
+    return Blocks(dsps, rams)
+
+
+def _dsps(cell: Multiply, family: Family) -> int:
+    first, second = map(len, cell.operands)
+    return dsps_for(family, (first, second), cell.signed)
 
 
 class _Tally:
@@ -49,6 +81,14 @@ class _Tally:
                 )
             case Add():
                 return self.adder(cell, needed.bit_length())
+            case Subtract() if self.family.folds:
+                pairs = zip(*(word[: needed.bit_length()] for word in cell.operands), strict=True)
+                return sum(bool(a[0] or b[0]) and ONE not in (a, b) for a, b in pairs)
+            case Subtract():
+                inverters = sum(bool(bit[0]) for bit in cell.operands[1])
+                return needed.bit_length() + inverters * (self.family.name != "ecp5")
+            case Multiply() if not _dsps(cell, self.family):
+                return math.prod(map(len, cell.operands))
             case Force():
                 return self.force(cell, needed.bit_count())
             case Greater():

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
+from .blocks import PRODUCT_LUT_DELAYS, RAM_LUT_DELAYS
 from .cells import (
     ONE,
     ZERO,
@@ -12,8 +13,12 @@ from .cells import (
     Force,
     Greater,
     Lookup,
+    Multiply,
     Owner,
+    Previous,
+    Ram,
     Select,
+    Subtract,
     Valid,
     Word,
     constant,
@@ -60,13 +65,19 @@ class Builder:
         """`value` on wires. A table is built in `stage`, or as soon after as it can be."""
         if isinstance(value, Number):
             return value
-        low, high, zeros = value.low, value.high, value.zeros
+        return self._table(Lookup, value, self.earliest(value, stage))
+
+    def ram(self, table: Function) -> Number:
+        stage = self.after(table.ready, self.delays.lut).stage
+        return self._table(Ram, table, Time(stage + 1, RAM_LUT_DELAYS * self.delays.lut))
+
+    def _table(self, kind: type[Lookup | Ram], table: Function, time: Time) -> Number:
+        low, high, zeros = table.low, table.high, table.zeros
         if low == high:
             return Number.of((), low, high)
         width = varying_bits(low, high) - zeros
-        entries = tuple([entry >> zeros & (1 << width) - 1 for entry in value.entries])
-        time = self.earliest(value, stage)
-        word = self.place(Lookup(f"table {value.name}", width, (value.address,), entries), time)
+        entries = tuple([entry >> zeros & (1 << width) - 1 for entry in table.entries])
+        word = self.place(kind(f"table {table.name}", width, (table.address,), entries), time)
         return Number.of(constant(low, zeros) + word, low, high, time)
 
     def add(self, name: str, total: Value, term: Value, carry: int = 0) -> Number:
@@ -104,6 +115,37 @@ class Builder:
             operands = (left[skipped:], right[skipped:], (self.one if carry else ZERO,))
             word += self.place(Add(f"add {name}", width - skipped, operands, folded), time)
         return Number.of(word, low, high, time)
+
+    def subtract(self, name: str, total: Number, term: Number) -> Number:
+        low, high = total.low - term.high, total.high - term.low
+        width = varying_bits(low, high)
+        left, right = total.extended(width), term.extended(width)
+        skipped = _low_zeros(right)
+        time = self.after(max(total.ready, term.ready), self.delays.add(width - skipped))
+        word = left[:skipped]
+        if skipped < width:
+            operands = (left[skipped:], right[skipped:])
+            word += self.place(Subtract(f"add {name}", width - skipped, operands), time)
+        return Number.of(word, low, high, time)
+
+    def multiply(self, name: str, first: Number, second: Number) -> Number:
+        corners = [a * b for a in (first.low, first.high) for b in (second.low, second.high)]
+        low, high = min(corners), max(corners)
+        factors = tuple(bits[_low_zeros(bits) :] for bits in (first.bits, second.bits))
+        zeros = _low_zeros(first.bits) + _low_zeros(second.bits)
+        width = varying_bits(low, high)
+        if zeros >= width or not all(factors):
+            return Number.of(constant(0, width), low, high)
+        time = self.after(max(first.ready, second.ready), PRODUCT_LUT_DELAYS * self.delays.lut)
+        cell = Multiply(f"product {name}", width - zeros, factors, (first.low < 0, second.low < 0))
+        return Number.of(constant(0, zeros) + self.place(cell, time), low, high, time)
+
+    def previous(self, name: str, number: Number, initial: int) -> Number:
+        """`number` for the sample before, or `initial` for the first one after a reset."""
+        width, time = varying_bits(number.low, number.high), Time(number.ready.stage)
+        operands = (number.bits[:width], self.valid.word)
+        word = self.place(Previous(name, width, operands, initial % (1 << width)), time)
+        return Number.of(word, number.low, number.high, time)
 
     def force(
         self, name: str, word: Word, flags: Word, level: int, ready: Time

@@ -22,6 +22,11 @@ class Cell:
     owner: Owner | None = field(default=None, kw_only=True)
 
     @property
+    def start(self) -> int:
+        """The stage in which the operands are read."""
+        return self.stage
+
+    @property
     def word(self) -> "Word":
         return tuple([(self, index) for index in range(self.width)])
 
@@ -54,6 +59,31 @@ class Lookup(Cell):
     """`entries[address]`."""
 
     entries: tuple[int, ...]
+
+
+@dataclass(eq=False, repr=False)
+class Ram(Cell):
+    """`entries[address]` from block RAM, which takes a cycle."""
+
+    entries: tuple[int, ...]
+
+    @property
+    def start(self) -> int:
+        return self.stage - 1
+
+
+@dataclass(eq=False, repr=False)
+class Multiply(Cell):
+    """`first * second`, wrapped. `signed` says which factors are in two's complement."""
+
+    signed: tuple[bool, bool]
+
+
+class Subtract(Cell):
+    """`total - term`, wrapped."""
+
+    def reads(self, needed: int) -> tuple[int, ...]:
+        return ((1 << needed.bit_length()) - 1,) * 2
 
 
 @dataclass(eq=False, repr=False)
@@ -105,3 +135,13 @@ class Register(Cell):
     """Its operand, one cycle later."""
 
     resets: bool
+
+
+@dataclass(eq=False, repr=False)
+class Previous(Cell):
+    """What `word` was when `valid` was last set, or `initial` if a reset came since."""
+
+    initial: int
+
+    def reads(self, needed: int) -> tuple[int, ...]:
+        return needed, -1

@@ -1,15 +1,15 @@
 """Amaranth components: a Network is made of Layers, a Layer of Neurons, a Neuron of Synapses.
 
-They are LUTs, carry chains and flip-flops. A lower `clock_mhz` gives fewer flip-flops and a shorter
-latency. All take a sample on every clock of the `sync` domain and never stall. `out_valid` follows
-`in_valid` by `latency` cycles, and a result counts only while it is high. A reset drops the samples
-in flight.
+They are LUTs, carry chains and flip-flops, with DSP blocks and block RAM only where a Program asks
+for them. A lower `clock_mhz` gives fewer flip-flops and a shorter latency. All take a sample on
+every clock of the `sync` domain and never stall. `out_valid` follows `in_valid` by `latency`
+cycles, and a result counts only while it is high. A reset drops the samples in flight.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import count, groupby, pairwise
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count, groupby
 from numbers import Integral
 from typing import Any, Self
 
@@ -22,7 +22,21 @@ from wavelut.model.errors import WavelutError
 from wavelut.model.port import Port, width_of
 from wavelut.model.program import Input, Operation, Output, Program, Sum, Table
 
-from .cells import Add, Cell, Force, Greater, Lookup, Register, Select, Source, Word
+from .cells import (
+    Add,
+    Cell,
+    Force,
+    Greater,
+    Lookup,
+    Multiply,
+    Previous,
+    Ram,
+    Register,
+    Select,
+    Source,
+    Subtract,
+    Word,
+)
 from .names import port_names
 from .schedule import schedule
 
@@ -54,12 +68,16 @@ class Synapse(wiring.Component):
 
 @dataclass(frozen=True)
 class Section:
-    """Scheduled `cells`, the cells outside that they read, and the words that they deliver."""
+    """Scheduled `cells`, the cells outside that they read, and the words that they deliver.
+
+    For a whole Program, `results` has the live wires of its operations, by position.
+    """
 
     cells: Sequence[Cell]
     inputs: Sequence[Cell]
     outputs: Sequence[Word]
     latency: int
+    results: Mapping[int, Word] = field(default_factory=dict)
 
     @classmethod
     def of(cls, program: Program, clock_mhz: float | None, family: str | None) -> "Section":
@@ -67,7 +85,7 @@ class Section:
         logic = planned.logic()
         inputs = [cell for cell in logic.cells if isinstance(cell, Source)]
         cells = [cell for cell in logic.cells if not isinstance(cell, Source)]
-        return cls(cells, inputs, logic.outputs, planned.latency)
+        return cls(cells, inputs, logic.outputs, planned.latency, logic.results)
 
     def part(self, cells: Sequence[Cell]) -> tuple["Section", list[Cell]]:
         """The Section of some of the cells, and those of them that are its outputs."""
@@ -91,7 +109,7 @@ class _Datapath(wiring.Component):
         inputs: dict[str, Shape] | None = None,
         outputs: dict[str, Shape] | None = None,
     ) -> None:
-        self._section = section
+        self.section = section
         inputs = inputs or {f"x{k}": Shape(cell.width) for k, cell in enumerate(section.inputs)}
         outputs = outputs or {f"y{k}": Shape(len(word)) for k, word in enumerate(section.outputs)}
         members = {name: In(shape) for name, shape in inputs.items()}
@@ -103,12 +121,12 @@ class _Datapath(wiring.Component):
     @property
     def latency(self) -> int:
         """Cycles from a sample on the inputs to its result on the outputs."""
-        return self._section.latency
+        return self.section.latency
 
     @property
     def signal_names(self) -> frozenset[str]:
         """The names of the inner signals that hold a result, here and in all subcomponents."""
-        return frozenset(cell.name for cell in self._section.cells)
+        return frozenset(cell.name for cell in self.section.cells)
 
     @classmethod
     def _of_sums(
@@ -127,14 +145,10 @@ class _Datapath(wiring.Component):
         """The kind and the identity of the subcomponent that holds `cell`, if one does."""
         return None
 
-    def _sources(self, m: Module) -> Sequence[Value]:
-        """What drives each of the Section's inputs."""
-        return self.inputs
-
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        section = self._section
-        values: dict[Cell, Value] = dict(zip(section.inputs, self._sources(m), strict=True))
+        section = self.section
+        values: dict[Cell, Value] = dict(zip(section.inputs, self.inputs, strict=True))
         # Children read each other, and this module's own cells, so all wires come first.
         values |= {cell: Signal(cell.width, name=cell.name) for cell in section.cells}
 
@@ -217,23 +231,6 @@ class Network(_Datapath):
     ) -> None:
         shapes = _shapes(program, *port_names(program))
         super().__init__(Section.of(program, clock_mhz, family), *shapes)
-        self._taps = list(program.taps.values())
-        # For each port its samples, the newest first.
-        self._lines = [
-            [port, *(Signal(len(port), name=f"{port.name}_lag{k + 1}") for k in range(depth))]
-            for port, depth in zip(self.inputs[1:], program.depths, strict=True)
-        ]
-
-    @property
-    def signal_names(self) -> frozenset[str]:
-        return super().signal_names | {stage.name for line in self._lines for stage in line[1:]}
-
-    def _sources(self, m: Module) -> Sequence[Value]:
-        valid = self.inputs[0]
-        for line in self._lines:
-            for newer, older in pairwise(line):
-                m.d.sync += older.eq(Mux(valid, newer.as_unsigned(), older))
-        return [valid, *(self._lines[port][lag] for port, lag in self._taps)]
 
     def _child(self, cell: Cell) -> tuple[type[_Datapath], Hashable] | None:
         return (Layer, cell.owner.layer) if cell.owner else None
@@ -246,6 +243,26 @@ def _build(m: Module, cell: Cell, operands: list[Value], numbers: Iterator[int])
             m.submodules[f"synapse{next(numbers)}"] = synapse
             m.d.comb += synapse.address.eq(operands[0])
             return synapse.value
+        case Ram():
+            m.submodules[f"ram_{cell.name}"] = memory = Memory(
+                shape=cell.width,
+                depth=len(cell.entries),
+                init=cell.entries,
+                attrs={"rom_style": "block"},
+            )
+            port = memory.read_port()
+            m.d.comb += port.addr.eq(operands[0])
+            return port.data
+        case Multiply():
+            first, second = (
+                word.as_signed() if signed else word
+                for word, signed in zip(operands, cell.signed, strict=True)
+            )
+            return first * second
+        case Subtract():
+            result = Signal(cell.width + 1, name=cell.name)
+            m.d.comb += result.eq(Cat(0, operands[0]) - Cat(0, operands[1]))
+            return result[1:]
         case Add():
             # The extra low bit brings in the carry. It also keeps synthesis from merging a chain
             # into one compressor tree, which takes twice the LUTs.
@@ -273,6 +290,11 @@ def _build(m: Module, cell: Cell, operands: list[Value], numbers: Iterator[int])
         case Register():
             register = Signal(cell.width, name=cell.name, reset_less=not cell.resets)
             m.d.sync += register.eq(operands[0])
+            return register
+        case Previous():
+            word, valid = operands
+            register = Signal(cell.width, name=cell.name, init=cell.initial)
+            m.d.sync += register.eq(Mux(valid, word, register))
             return register
     raise TypeError(f"{type(cell).__name__} is not logic")
 

@@ -3,9 +3,10 @@
 from wavelut.model.program import Program
 
 from .area import Cost
+from .blocks import Blocks
 from .schedule import schedule
 
-__all__ = ["Cost", "estimate"]
+__all__ = ["Blocks", "Cost", "blocks", "estimate"]
 
 
 def estimate(
@@ -13,3 +14,8 @@ def estimate(
 ) -> Cost:
     """The LUTs and flip-flops that Yosys is expected to make of the exported core."""
     return schedule(program, clock_mhz=clock_mhz, family=family).cost
+
+
+def blocks(program: Program, family: str | None = None) -> Blocks:
+    """The DSP blocks and block RAMs that Yosys is expected to give the exported core."""
+    return schedule(program, family=family).blocks

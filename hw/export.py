@@ -2,17 +2,19 @@
 
 import json
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from amaranth.hdl import Signal, Value
 from amaranth.lib import wiring
 
+from wavelut.model.flags import FLAGS
 from wavelut.model.port import Port
-from wavelut.model.program import Program
+from wavelut.model.program import Argmax, Product, Program, Sum, Window
 
+from .cells import Source
 from .components import Network
 from .expressions import Wire
-from .names import Namespace, check_name, port_names, quoted
+from .names import CONTROL_PORTS, Namespace, check_name, port_names, quoted
 from .netlist import Netlist, Pin, read_design
 from .verilog import write_verilog
 from .vhdl import write_vhdl
@@ -24,7 +26,8 @@ def export(
     program: Program, *, name: str, clock_mhz: float | None = None, family: str | None = None
 ) -> dict[str, str]:
     """The text of `NAME.v`, `NAME.vhd` and `interface.json`, by file name."""
-    netlist, described = _core(program, name, clock_mhz, family)
+    core, netlist = _core(program, name, clock_mhz, family)
+    described = interface(program, name, core.latency)
     return _languages(netlist) | {"interface.json": json.dumps(described, indent=2) + "\n"}
 
 
@@ -32,7 +35,35 @@ def verilog(
     program: Program, *, name: str, clock_mhz: float | None = None, family: str | None = None
 ) -> str:
     """The `NAME.v` of `export`, alone."""
-    return write_verilog(_core(program, name, clock_mhz, family)[0])
+    return write_verilog(_core(program, name, clock_mhz, family)[1])
+
+
+class Probe(NamedTuple):
+    """Where an operation's result can be seen in the HDL.
+
+    Each of `bits` is a position in the result, a signal, an index in that signal, and the cycles
+    since the sample came in. Bits that are constant, unread or on an input port are left out.
+    """
+
+    operation: int
+    bits: tuple[tuple[int, str, int, int], ...]
+
+
+def probes(
+    program: Program, *, name: str, clock_mhz: float | None = None, family: str | None = None
+) -> list[Probe]:
+    """A Probe for each Sum, Window, Product and Argmax that lies on wires in the exported core."""
+    core, netlist = _core(program, name, clock_mhz, family)
+    found = []
+    for operation, word in core.section.results.items():
+        bits = []
+        for position, (cell, index) in enumerate(word):
+            if cell and not isinstance(cell, Source):
+                wire, at = netlist.places[cell.name, cell.width][index]
+                bits.append((position, wire.name, at, cell.stage))
+        if bits and isinstance(program.operations[operation], Sum | Window | Product | Argmax):
+            found.append(Probe(operation, tuple(bits)))
+    return found
 
 
 def export_component(
@@ -43,11 +74,13 @@ def export_component(
     port_comments: Mapping[str, str] = {},
     vectors: Collection[str] = (),
     signal_names: Collection[str] = (),
+    own_clock: bool = False,
 ) -> dict[str, str]:
     """The text of `NAME.v` and `NAME.vhd` for any component in the `sync` domain.
 
     The ports are `clk`, `rst` and the signature's, with nested names joined by underscores. One
-    of a single bit is a scalar unless it is among the `vectors`.
+    of a single bit is a scalar unless it is among the `vectors`. A component with its
+    `own_clock` defines the domain itself, and gets no `clk` or `rst`.
     """
     check_name(name)
     space = Namespace(name)
@@ -55,7 +88,7 @@ def export_component(
     for path, member, value in component.signature.flatten(component):
         if isinstance(signal := Value.cast(value), Signal) and len(signal):
             port = "_".join(map(str, path))
-            port = port if port in ("in_valid", "out_valid") else space.claim(port)
+            port = port if port in CONTROL_PORTS else space.claim(port)
             wire = Wire(port, len(signal), len(signal) == 1 and port not in vectors)
             pins[member.flow].append(Pin(wire, signal, port_comments.get(port, "")))
     netlist = read_design(
@@ -65,6 +98,7 @@ def export_component(
         inputs=pins[wiring.In],
         outputs=pins[wiring.Out],
         signal_names=signal_names,
+        own_clock=own_clock,
     )
     return _languages(netlist)
 
@@ -75,7 +109,7 @@ def _languages(netlist: Netlist) -> dict[str, str]:
 
 def _core(
     program: Program, name: str, clock_mhz: float | None, family: str | None
-) -> tuple[Netlist, dict[str, Any]]:
+) -> tuple[Network, Netlist]:
     check_name(name)
     core = Network(program, clock_mhz=clock_mhz, family=family)
     input_names, output_names = port_names(program, name)
@@ -88,6 +122,11 @@ def _core(
             f"out_valid follows in_valid by {core.latency} cycles; only then do results count.",
             "rst is synchronous and active high.",
             *_series_comments(program),
+            *(
+                f"out_{o.port.column} is high {FLAGS[o.port.column]}."
+                for o in program.outputs
+                if o.flag
+            ),
         ],
         inputs=[
             Pin(Wire("in_valid", 1, scalar=True), core.in_valid),
@@ -99,14 +138,14 @@ def _core(
         ],
         signal_names=core.signal_names,
     )
-    return netlist, interface(program, name, core.latency)
+    return core, netlist
 
 
 def interface(program: Program, name: str, latency: int) -> dict[str, Any]:
     """What `interface.json` holds."""
     input_names, output_names = port_names(program, name)
-    results = [output.port for output in program.outputs]
-    series = program.series
+    outputs = list(map(_describe, output_names, (output.port for output in program.outputs)))
+    series, count = program.series, len(program.results)
     return {
         "format": INTERFACE_FORMAT,
         "core": "tables",
@@ -114,7 +153,8 @@ def interface(program: Program, name: str, latency: int) -> dict[str, Any]:
         "latency": latency,
         **({"horizon": series.horizon, "warmup": series.warmup} if series else {}),
         "inputs": list(map(_describe, input_names, program.inputs)),
-        "outputs": list(map(_describe, output_names, results)),
+        "outputs": outputs[:count],
+        **({"flags": outputs[count:]} if outputs[count:] else {}),
     }
 
 

@@ -1,15 +1,32 @@
 """Lowers a Program to cells, in one of several styles."""
 
 import sys
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
-from wavelut.model.program import Argmax, Input, Operation, Program, Sum, Table, Window
+import numpy as np
+
+from wavelut.model.program import (
+    Argmax,
+    Bits,
+    Delay,
+    Input,
+    Product,
+    Program,
+    Range,
+    Sum,
+    Table,
+    Warmup,
+    Window,
+)
 
 from .builder import Builder, next_stage, registered
-from .cells import Cell, Owner, Source, Word
+from .cells import ZERO, Cell, Owner, Source, Word, constant
 from .families import Family
+from .history import Line, shared_lines
 from .sums import lower_sum
-from .values import START, Function, Number, Value
+from .values import START, Complement, Function, Number, Value
 
 
 @dataclass(frozen=True)
@@ -31,10 +48,14 @@ class Style:
 
 @dataclass(frozen=True)
 class Logic:
-    """Cells in the order of evaluation, and the word on each output port, the valid bit first."""
+    """Cells in the order of evaluation, and the word on each output port, the valid bit first.
+
+    `results` has the wires of the Program's operations that have any, by position.
+    """
 
     cells: list[Cell]
     outputs: list[Word]
+    results: dict[int, Word]
 
 
 def lower(program: Program, family: Family, style: Style) -> Logic:
@@ -46,64 +67,141 @@ class _Lowering:
         self.program = program
         self.builder = builder
         self.style = style
-        self.values: list[Value] = []
+        self.values: dict[int, Value | Complement] = {}
         self.owners = _owners(program)
         self.built: dict[int, Number] = {}
-        self.loads = [0] * len(program.operations)
-        for operation, found in zip(program.operations, program.ranges, strict=True):
-            if isinstance(operation, Table):
-                self.loads[operation.source] += found.width
+        self.shared = shared_lines(program)
+        self.lines: dict[Hashable, list[Number]] = {}
+        # For each operation the one whose wires it is, and the table bits that those address.
+        self.roots: list[int] = []
+        self.loads: Counter[int] = Counter()
+        for position, step in enumerate(program.operations):
+            self.roots.append(self.roots[step.source] if isinstance(step, Bits) else position)
+            if isinstance(step, Table) and not step.in_ram:
+                self.loads[self.roots[step.source]] += program.ranges[position].width
 
     def logic(self) -> Logic:
-        for operation, owner in zip(self.program.operations, self.owners, strict=True):
-            self.builder.owner = owner
-            self.values.append(self.lower(operation))
+        inner = _inner_sums(self.program)
+        for position, owner in enumerate(self.owners):
+            if position not in inner:
+                self.builder.owner = owner
+                self.values[position] = self.lower(position)
         outputs = [self.wires(out.source).extended(out.port.width) for out in self.program.outputs]
-        return Logic(self.builder.cells, [self.builder.valid.word, *outputs])
+        results = {at: value.bits for at, value in self.values.items() if isinstance(value, Number)}
+        return Logic(self.builder.cells, [self.builder.valid.word, *outputs], results)
 
     def wires(self, source: int) -> Number:
         """The result of an operation on wires, which all its readers share."""
         if source not in self.built:
             reader, self.builder.owner = self.builder.owner, self.owners[source]
-            self.built[source] = self.builder.wires(self.values[source])
+            value = self.values[source]
+            if isinstance(value, Complement):
+                ones = Number.of((), value.ones, value.ones)
+                value = self.builder.subtract(
+                    self.program.operations[source].name, ones, value.plain
+                )
+            self.built[source] = self.builder.wires(value)
             self.builder.owner = reader
         return self.built[source]
 
-    def lower(self, operation: Operation) -> Value:
-        match operation:
+    def value(self, source: int) -> Value:
+        value = self.values[source]
+        return self.wires(source) if isinstance(value, Complement) else value
+
+    def lower(self, position: int) -> Value | Complement:
+        match operation := self.program.operations[position]:
             case Input(name, port):
                 word = self.builder.place(Source(f"x {name}", port.width, ()), START)
                 return Number(word, port.low, port.high)
+            case Delay(_, source, samples):
+                self.lines.setdefault(source, [self.wires(source)])
+                return self.past(source, f"x {self.program.operations[source].name}", samples, 0)
+            case Warmup(_, samples):
+                self.lines.setdefault(Warmup, [Number((ZERO,), 0, 1)])
+                return self.past(Warmup, "warmup", samples, 1)
             case Table():
-                return self.table(operation)
-            case Sum(name, sources, bias):
-                terms = [self.values[source] for source in sources]
-                chain, patient = self.style.chain, self.style.patient
-                return lower_sum(self.builder, name, terms, bias, chain=chain, patient=patient)
+                table = self.table(operation)
+                return self.builder.ram(table) if operation.in_ram else table
+            case Bits():
+                return self.bits(operation)
+            case Product(name, sources, shift):
+                return self.builder.multiply(name, *map(self.wires, sources)).shifted(shift)
+            case Sum(name):
+                return self.sum(name, *self.terms(operation))
+            case Window() if position in self.shared:
+                return self.shared_window(operation, *self.shared[position])
             case Window():
-                return self.window(operation)
+                return self.window(operation, self.value(operation.source))
             case Argmax():
                 return self.argmax(operation)
-        raise TypeError(f"{operation.name} has memory, and a pipeline has none")
+
+    def past(self, key: Hashable, name: str, lag: int, initial: int) -> Number:
+        """A tap of the delay line `key`, which grows as it is read."""
+        line = self.lines[key]
+        while len(line) <= lag:
+            line.append(self.builder.previous(f"{name} lag{len(line)}", line[-1], initial))
+        return line[lag]
+
+    def shared_window(self, own: Window, line: Line, lag: int) -> Number:
+        window, bias = line
+        if line not in self.lines:
+            total = self.sum(f"{window.name} offset", [self.values[window.source]], bias)
+            self.lines[line] = [self.builder.wires(self.window(window, total))]
+        initial = int(window.apply([np.array(bias)]))
+        return self.past(line, f"code {window.name}", lag, initial).shifted(
+            own.shift - window.shift
+        )
+
+    def terms(self, total: Sum) -> tuple[list[Value | Complement], int]:
+        """The terms and the bias of a Sum, with those of the inner Sums that it reads."""
+        terms, bias = [], total.bias
+        for source in total.sources:
+            inner = self.program.operations[source]
+            if isinstance(inner, Sum) and source not in self.values:
+                more, offset = self.terms(inner)
+                terms, bias = terms + more, bias + offset
+            else:
+                terms.append(self.values[source])
+        return terms, bias
+
+    def sum(self, name: str, terms: Sequence[Value | Complement], bias: int) -> Value:
+        chain, patient = self.style.chain, self.style.patient
+        return lower_sum(self.builder, name, terms, bias, chain=chain, patient=patient)
 
     def table(self, table: Table) -> Function:
-        source = self.values[table.source]
+        source, entries = self.values[table.source], table.entries
         if isinstance(source, Function):
             own_bits = (source.high >> table.shift).bit_length()
             if len(source.address) <= max(self.builder.family.term_inputs, own_bits):
-                entries = tuple(table.entries[entry >> table.shift] for entry in source.entries)
+                entries = tuple(entries[entry >> table.shift] for entry in source.entries)
                 return replace(source, name=table.name, entries=entries)
-        index = self.wires(table.source)
+        if isinstance(source, Complement):
+            index, ones = source.plain, source.ones >> table.shift
+            addresses = range((index.high >> table.shift) + 1)
+            entries = tuple([entries[min(k ^ ones, len(entries) - 1)] for k in addresses])
+        else:
+            index = self.wires(table.source)
         if isinstance(source, Function) and self.style.clamp_stages:
             # Without a register, synthesis copies a table into the tables that it addresses.
             index = registered(index)
-        function = Function.of(table.name, index.shifted(table.shift), table.entries)
+        function = Function.of(table.name, index.shifted(table.shift), entries)
         for wire in function.address:
-            self.builder.loads[wire] = self.loads[table.source]
+            self.builder.loads[wire] = self.loads[self.roots[table.source]]
         return function
 
-    def window(self, window: Window) -> Value:
-        source, limit = self.values[window.source], (1 << window.bits) - 1
+    def bits(self, bits: Bits) -> Value | Complement:
+        source = self.value(bits.source)
+        if isinstance(source, Function):
+            return source.holding(bits.apply([np.array(source.entries)]).tolist())
+        word = constant(0, bits.zeros)
+        for start, count in bits.fields:
+            word += source.extended(start + count)[start:]
+        low, high = replace(bits, inverted=False).range([Range(source.low, source.high)])
+        plain = Number.of(word, low, high, source.ready)
+        return Complement(plain, (1 << len(word)) - (1 << bits.zeros)) if bits.inverted else plain
+
+    def window(self, window: Window, source: Value) -> Value:
+        limit = (1 << window.bits) - 1
         if isinstance(source, Function):
             return source.holding(min(max(e >> window.shift, 0), limit) for e in source.entries)
         source = source.shifted(window.shift)
@@ -149,14 +247,23 @@ class _Lowering:
         )
 
 
+def _inner_sums(program: Program) -> set[int]:
+    """The Sums whose only reader is another Sum. As part of it they need no head and no bias."""
+    steps = program.operations
+    readers = Counter(source for step in steps for source in step.sources)
+    readers.update(output.source for output in program.outputs)
+    terms = (source for step in steps if isinstance(step, Sum) for source in step.sources)
+    return {source for source in terms if readers[source] == 1 and isinstance(steps[source], Sum)}
+
+
 def _owners(program: Program) -> list[Owner | None]:
-    """For each operation its neuron: a Sum of Tables, with the Windows on that Sum."""
+    """For each operation its neuron: a Sum of synapses, with the Windows on that Sum."""
     owners: list[Owner | None] = []
     depths: list[int] = []
     for position, operation in enumerate(program.operations):
         depth = max((depths[source] for source in operation.sources), default=0)
         read = (program.operations[source] for source in operation.sources)
-        if isinstance(operation, Sum) and any(isinstance(term, Table) for term in read):
+        if isinstance(operation, Sum) and any(isinstance(t, Table | Bits | Product) for t in read):
             owners.append(Owner(depth, position))
             depth += 1
         else:

@@ -102,5 +102,5 @@ def port_names(program: Program, *taken: str) -> tuple[list[str], list[str]]:
 
     return (
         [claim("x", position, port) for position, port in enumerate(program.inputs)],
-        [claim("y", position, output.port) for position, output in enumerate(program.outputs)],
+        [claim("out" if out.flag else "y", k, out.port) for k, out in enumerate(program.outputs)],
     )

@@ -44,7 +44,10 @@ class Pin(NamedTuple):
 
 @dataclass
 class Netlist:
-    """`results` drives the outputs. Without registers or memory there is no `clock`."""
+    """`results` drives the outputs. Without registers or memory there is no `clock`.
+
+    `places` has the wire and the index of each bit of the chosen signals, by their name and width.
+    """
 
     name: str
     comments: Sequence[str]
@@ -53,6 +56,7 @@ class Netlist:
     clock: Slice | None = None
     statements: list[Statement] = field(default_factory=list)
     results: list[Assignment] = field(default_factory=list)
+    places: dict[tuple[str, int], list[tuple[Wire, int]]] = field(default_factory=dict)
 
 
 def read_design(
@@ -112,6 +116,7 @@ class _Reader:
                 known = self.signals.setdefault(nets[0].cell, signal)
                 if (signal.name in names, len(signal)) > (known.name in names, len(known)):
                     self.signals[nets[0].cell] = signal
+        self.names = names
         self.kept = {index for index, signal in self.signals.items() if signal.name in names}
 
     def read(self) -> None:
@@ -122,6 +127,9 @@ class _Reader:
             self.netlist.results.append(Assignment(pin.wire, value))
         while self.pending:
             self.netlist.statements.append(self.statement(*self.pending.popleft()))
+        for signal, nets in self.source.signals.items():
+            if signal.name in self.names and all(net in self.bits for net in nets):
+                self.netlist.places[signal.name, len(nets)] = [self.bits[net] for net in nets]
 
     def bind(self, wire: Wire, nets: Nets) -> None:
         self.bits.update({net: (wire, index) for index, net in enumerate(nets)})

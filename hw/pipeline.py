@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from copy import copy
+from dataclasses import replace
 
-from .cells import ZERO, Bit, Cell, Force, Owner, Register, Source, Valid, Word
+from .cells import ZERO, Bit, Cell, Force, Owner, Previous, Register, Source, Valid, Word
 from .lower import Logic
 from .names import Namespace
 
@@ -33,14 +34,14 @@ class Pipeline:
         self._postpone_forces()
 
     def first_read(self, cell: Cell) -> int:
-        return min([reader.stage for reader, _ in self._readers[cell]])
+        return min([reader.start for reader, _ in self._readers[cell]])
 
     def waiting(self, cell: Cell) -> list[int]:
         """For each register of the cell's delay line, the mask of the bits that it holds."""
         readers = self._readers[cell]
-        masks = [0] * (max([reader.stage for reader, _ in readers]) - cell.stage)
+        masks = [0] * (max([reader.start for reader, _ in readers]) - cell.stage)
         for reader, mask in readers:
-            for age in range(reader.stage - cell.stage):
+            for age in range(reader.start - cell.stage):
                 masks[age] |= mask
         return masks
 
@@ -56,11 +57,18 @@ class Pipeline:
             live = cell in self.needed
             if not live and not isinstance(cell, Source):
                 continue
-            twin = copy(cell)
+            twin, bits = copy(cell), cell.word
+            if isinstance(cell, Previous):
+                bits = tuple(_masked(bits, self.needed[cell]))
+                word = tuple(_masked(cell.operands[0], self.needed[cell]))
+                initial = sum((cell.initial >> index & 1) << k for k, (_, index) in enumerate(bits))
+                twin = replace(
+                    cell, width=len(bits), operands=(word, cell.operands[1]), initial=initial
+                )
             twin.name = names.claim(cell.name)
-            twin.operands = tuple(at(word, cell.stage) for word in cell.operands)
+            twin.operands = tuple(at(word, cell.start) for word in twin.operands)
             cells.append(twin)
-            wires.update({((cell, k), cell.stage): (twin, k) for k in range(cell.width)})
+            wires.update({(bit, cell.stage): (twin, k) for k, bit in enumerate(bits)})
             for age, mask in enumerate(self.waiting(cell) if live else (), 1):
                 held, stage = tuple(_masked(cell.word, mask)), cell.stage + age
                 register = Register(
@@ -73,7 +81,14 @@ class Pipeline:
                 )
                 cells.append(register)
                 wires.update({(bit, stage): (register, k) for k, bit in enumerate(held)})
-        return Logic(cells, [at(word, self.latency) for word in self.logic.outputs])
+        results = {
+            position: tuple(
+                wires[(cell, k), cell.stage] if cell and self.needed.get(cell, 0) >> k & 1 else ZERO
+                for cell, k in word
+            )
+            for position, word in self.logic.results.items()
+        }
+        return Logic(cells, [at(word, self.latency) for word in self.logic.outputs], results)
 
     def _trace(self, ports: Cell) -> None:
         for reader in [ports, *reversed(self.logic.cells)]:
@@ -96,7 +111,7 @@ class Pipeline:
                 neurons[cell.owner].append(cell)
         for owner, cells in sorted(neurons.items(), reverse=True):
             slack = min(
-                reader.stage - cell.stage - 1
+                reader.start - cell.stage - 1
                 for cell in cells
                 for reader, _ in self._readers[cell]
                 if reader.owner != owner

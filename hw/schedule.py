@@ -7,9 +7,10 @@ from functools import cache
 from typing import Any
 
 from wavelut.model.errors import WavelutError
-from wavelut.model.program import Input, Program, Sum, Table, Window
+from wavelut.model.program import Delay, Input, Program, Sum, Table, Window
 
-from .area import Cost, count
+from .area import Cost, count, count_blocks
+from .blocks import Blocks
 from .families import Family, find_family
 from .lower import Logic, Style, lower
 from .pipeline import Pipeline
@@ -27,10 +28,11 @@ _DEAR_PERIOD_NS = 45.0
 
 @dataclass(frozen=True)
 class Schedule:
-    """A Program as pipelined logic that takes a sample on every clock. `cost` is an estimate."""
+    """A Program as pipelined logic that takes a sample on every clock. Its costs are estimates."""
 
     pipeline: Pipeline
     cost: Cost
+    blocks: Blocks
 
     @property
     def latency(self) -> int:
@@ -48,20 +50,16 @@ def schedule(
 
     `family` is "xcup", "xc7", "xc2v", "ecp5" or "ice40". Without one, the logic is shaped for
     six-input LUTs and timed for an ECP5 of speed grade 8. A clock that is given also puts a price
-    on latency. The pipeline of a series begins after its delay lines.
+    on latency.
     """
     if clock_mhz is not None and not 0 < clock_mhz < math.inf:
         raise WavelutError(f"a clock must be a positive number of MHz, not {clock_mhz}")
     target = find_family(family)
-    history = sum(
-        port.width * depth for port, depth in zip(program.inputs, program.depths, strict=True)
-    )
-    program = program.unrolled
 
     @cache
     def plan(style: Style) -> Schedule:
         pipeline = Pipeline(lower(program, target, style), late=style.late)
-        return Schedule(pipeline, count(pipeline, target))
+        return Schedule(pipeline, count(pipeline, target), count_blocks(pipeline, target))
 
     def price(style: Style) -> float:
         cost = plan(style).cost
@@ -75,8 +73,7 @@ def schedule(
         if not clock_mhz and target.folds and not _excess_ffs(plan(best).cost):
             break
         best = min(best, *(replace(best, **{name: option}) for option in options), key=price)
-    chosen = plan(best)
-    return replace(chosen, cost=Cost(chosen.cost.luts, chosen.cost.ffs + history))
+    return plan(best)
 
 
 def _excess_ffs(cost: Cost) -> float:
@@ -93,7 +90,7 @@ def _alternatives(
     hidden_addresses = [
         (program.ranges[step.source].high >> step.shift).bit_length()
         for step in operations
-        if isinstance(step, Table) and not isinstance(operations[step.source], Input)
+        if isinstance(step, Table) and not isinstance(operations[step.source], Input | Delay)
     ]
     terms = max((len(step.sources) for step in operations if isinstance(step, Sum)), default=0)
     chains = [length for length in (16, 8, 4, 2, 1) if length < terms]

@@ -5,24 +5,47 @@ from collections.abc import Sequence
 from itertools import count
 
 from .builder import Builder
-from .values import Function, Value
+from .values import Complement, Function, Number, Value
 
 
 def lower_sum(
-    builder: Builder, name: str, terms: Sequence[Value], bias: int, *, chain: int, patient: bool
+    builder: Builder,
+    name: str,
+    terms: Sequence[Value | Complement],
+    bias: int,
+    *,
+    chain: int,
+    patient: bool,
 ) -> Value:
     """`bias + sum(terms)`, with at most `chain` tables in a row.
 
     If `patient`, a chain waits for a late table that is cheaper at its head than further on.
     """
-    bias += sum(term.low for term in terms if term.low == term.high)
-    terms = [term for term in terms if term.low < term.high]
-    partials: list[Value] = [term for term in terms if not isinstance(term, Function)]
+    added = [term for term in terms if not isinstance(term, Complement)]
+    inverted = [term for term in terms if isinstance(term, Complement)]
+    bias += sum(term.low for term in added if term.low == term.high)
+    bias += sum(term.ones for term in inverted)
+    added = [term for term in added if term.low < term.high]
+    if not inverted:
+        return _total(builder, name, added, bias, chain, patient)
+    taken = builder.wires(_tree(builder, name, [term.plain for term in inverted]))
+    if bias or any(isinstance(term, Function) for term in added):
+        # Subtracting a 0 takes an inverter and a 1 none, so the bits above turn to ones.
+        lift = 1 << len(taken.bits)
+        taken = Number.of(taken.bits, taken.low - lift, taken.high - lift, taken.ready)
+        bias -= lift
+    total = builder.wires(_total(builder, name, added, bias, chain, patient), taken.ready.stage)
+    return builder.subtract(name, total, taken)
+
+
+def _total(
+    builder: Builder, name: str, terms: list[Value], bias: int, chain: int, patient: bool
+) -> Value:
+    numbers = [term for term in terms if isinstance(term, Number)]
     tables = [term for term in terms if isinstance(term, Function)]
     if not tables:
-        if bias or not partials:
-            partials.insert(0, Function(name, (), (bias,)))
-        return _tree(builder, name, partials)
+        constants = [Function(name, (), (bias,))] if bias or not numbers else []
+        return _tree(builder, name, [*constants, *numbers])
 
     bias += sum(table.low for table in tables)
     tables = _merge(builder, [table.offset(-table.low) for table in tables])
@@ -43,13 +66,19 @@ def lower_sum(
         bias -= share
     chains[0][0] = head.offset(bias)
 
+    partials: list[Value] = []
+    numbers.sort(key=lambda number: (number.ready.stage, number.high - number.low), reverse=True)
     for first, *rest in chains:
         total: Value = first
+        # Behind a number that is there in time, the head too lies in an adder's LUTs.
+        folds = builder.family.folds and len(first.address) <= builder.family.term_inputs
+        if folds and numbers and numbers[-1].ready.stage <= first.ready.stage:
+            total = builder.add(name, numbers.pop(), first)
         for table in rest:
             offset, carry = shares[id(table)]
             total = builder.add(name, total, table.offset(offset), carry)
         partials.append(total)
-    return _tree(builder, name, partials)
+    return _tree(builder, name, [*numbers, *partials])
 
 
 def _room(table: Function) -> int:

@@ -1,4 +1,4 @@
-"""The two forms that a result takes while a Program is lowered: wires, or a table not yet built."""
+"""The forms that a result takes while a Program is lowered: wires, or logic not yet built."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -101,6 +101,13 @@ class Function:
 
 
 Value = Number | Function
+
+
+class Complement(NamedTuple):
+    """`ones - plain`: wires whose inversion is left to the adder or the table that reads them."""
+
+    plain: Number
+    ones: int
 
 
 def varying_bits(low: int, high: int) -> int:

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from fxpmath import Fxp
 from numpy.typing import ArrayLike
 
 from .arrays import Floats, Ints
@@ -55,6 +54,8 @@ class Port:
     @property
     def format(self) -> str | None:
         """fxpmath's name for the word, such as `fxp-u8/2`, if it is a plain fixed-point number."""
+        from fxpmath import Fxp
+
         mantissa, exponent = math.frexp(self.scale)
         if self.offset or mantissa != 0.5:
             return None
@@ -64,10 +65,7 @@ class Port:
         """The nearest code of each value, ties up, saturated."""
         with np.errstate(over="ignore"):
             steps = (np.asarray(values, np.float64) - self.offset) / self.scale
-        # fxpmath saturates one value at a time, a hundred times slower than this.
-        steps = np.clip(steps + 0.5, self.low, self.high)
-        word = Fxp(steps, self.signed, self.width, 0, rounding="floor", overflow="wrap")
-        return np.asarray(word.val, np.int64)
+        return np.floor(np.clip(steps + 0.5, self.low, self.high)).astype(np.int64)
 
     def decode(self, codes: ArrayLike) -> Floats:
         return self.offset + self.scale * np.asarray(codes, np.float64)

@@ -17,6 +17,8 @@ from .dataset import Series, Tap
 from .port import MAX_WIDTH, Port, width_of
 
 BLOCK_ROWS = 8192
+# For fewer rows, loading the compiled engine takes longer than it saves.
+ENGINE_FROM_ROWS = 100_000
 
 
 class Range(NamedTuple):
@@ -66,6 +68,21 @@ class Delay:
 
     def apply(self, operands: Sequence[Ints]) -> Ints:
         return np.pad(operands[0], (self.samples, 0))[: len(operands[0])]
+
+
+@dataclass(frozen=True)
+class Warmup:
+    """1 for the first `samples` samples after a reset, and then 0."""
+
+    name: str
+    samples: int
+
+    @property
+    def sources(self) -> tuple[int, ...]:
+        return ()
+
+    def range(self, operands: Sequence[Range]) -> Range:
+        return Range(0, 1)
 
 
 @dataclass(frozen=True)
@@ -209,16 +226,29 @@ class Argmax:
         return np.argmax(np.broadcast_arrays(*operands), axis=0)
 
 
-Operation = Input | Delay | Table | Bits | Product | Sum | Window | Argmax
+Operation = Input | Delay | Warmup | Table | Bits | Product | Sum | Window | Argmax
 _KINDS = {kind.__name__.lower(): kind for kind in get_args(Operation)}
+
+
+def renumbered(step: Operation, positions: Sequence[int]) -> Operation:
+    """`step` for a list in which the operation that was at `k` now lies at `positions[k]`."""
+    if isinstance(step, Input | Warmup):
+        return step
+    if isinstance(step, Product | Sum | Argmax):
+        return replace(step, sources=tuple(positions[source] for source in step.sources))
+    return replace(step, source=positions[step.source])
 
 
 @dataclass(frozen=True)
 class Output:
-    """The result of operation `source`, as the code on an output port."""
+    """The result of operation `source`, as the code on an output port.
+
+    A `flag` is no prediction but a bit that qualifies the others. Flags come last.
+    """
 
     source: int
     port: Port
+    flag: bool = False
 
 
 @dataclass(frozen=True)
@@ -243,6 +273,8 @@ class Program:
                 isinstance(self.operations[step.source], Input) and 0 < step.samples <= self.warmup
             ):
                 raise ValueError(f"{step.name} must delay an input, within the series' warm-up")
+            if isinstance(step, Warmup) and step.samples > self.warmup:
+                raise ValueError(f"{step.name} outlasts the series' warm-up")
 
     @cached_property
     def ranges(self) -> tuple[Range, ...]:
@@ -259,6 +291,11 @@ class Program:
     @property
     def inputs(self) -> tuple[Port, ...]:
         return tuple(step.port for step in self.operations if isinstance(step, Input))
+
+    @property
+    def results(self) -> tuple[Output, ...]:
+        """The outputs that are not flags."""
+        return tuple(output for output in self.outputs if not output.flag)
 
     @property
     def warmup(self) -> int:
@@ -298,7 +335,8 @@ class Program:
         if not self.series:
             return self
         operations: list[Operation] = [
-            Sum(step.name, ()) if isinstance(step, Input) else step for step in self.operations
+            Sum(step.name, ()) if isinstance(step, Input | Warmup) else step
+            for step in self.operations
         ]
         for index, (number, lag) in self.taps.items():
             port = self.inputs[number]
@@ -313,6 +351,8 @@ class Program:
         for operation in self.operations:
             if isinstance(operation, Input):
                 results.append(next(columns))
+            elif isinstance(operation, Warmup):
+                results.append((np.arange(len(codes)) < operation.samples).astype(np.int64))
             else:
                 result = operation.apply([results[source] for source in operation.sources])
                 results.append(np.broadcast_to(result, len(codes)))
@@ -342,6 +382,11 @@ class Program:
 
         Each row of a series holds its own history, as in a Dataset.
         """
+        x = np.asarray(x, np.float64)
+        if len(x) >= ENGINE_FROM_ROWS:
+            from .engine import evaluate
+
+            return evaluate(self.unrolled, x, columns)
         codes = self.unrolled.run(self.unrolled.encode(x, columns))
         return np.column_stack(
             [output.port.decode(code) for output, code in zip(self.outputs, codes.T, strict=True)]

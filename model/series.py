@@ -9,7 +9,7 @@ from .arrays import Floats
 from .dataset import Dataset, Series, Tap
 from .errors import WavelutError
 from .port import Port
-from .program import Bits, Delay, Input, Operation, Output, Program, Table, Window
+from .program import Delay, Input, Operation, Program, renumbered
 
 MAX_TAPS = 1024
 MAX_CELLS = 100_000_000
@@ -111,11 +111,17 @@ def streamed(program: Program, series: Series | None) -> Program:
                 moved.append(source)
                 continue
             step = Delay(step.name, source, lag)
-        elif isinstance(step, Delay | Table | Bits | Window):
-            step = replace(step, source=moved[step.source])
         else:
-            step = replace(step, sources=tuple(moved[source] for source in step.sources))
+            step = renumbered(step, moved)
         moved.append(len(operations))
         operations.append(step)
-    outputs = tuple(Output(moved[output.source], output.port) for output in program.outputs)
+    outputs = tuple(replace(output, source=moved[output.source]) for output in program.outputs)
     return Program(tuple(operations), outputs, series)
+
+
+def highest_sample_rate(horizon: int, latency: int, clock_mhz: float) -> float | None:
+    """Million samples a second up to which a forecast is out no later than the sample it foretells.
+
+    A core takes at most one sample a clock. At horizon 0 nothing is foretold.
+    """
+    return clock_mhz * min(horizon / latency, 1) if horizon else None

@@ -7,7 +7,7 @@ import numpy as np
 
 from wavelut.model.dataset import Series, Tap
 from wavelut.model.port import Port
-from wavelut.model.program import Argmax, Input, Output, Program, Sum, Table, Window
+from wavelut.model.program import Argmax, Bits, Input, Output, Product, Program, Sum, Table, Window
 from wavelut.model.series import streamed
 
 
@@ -109,10 +109,27 @@ def random_program(seed):
         shift = rng.choice((0, rng.randint(0, width), max(width - 6, 0)))
         return draft.add(Window("window", source, shift, rng.randint(1, 7)))
 
-    def table():
+    def unsigned():
         source = pick()
-        if draft.ranges[source].signed:
-            source = window(source)
+        return window(source) if draft.ranges[source].signed else source
+
+    def bits():
+        source = unsigned()
+        width = draft.ranges[source].width
+        fields = [
+            (rng.randrange(width), rng.randint(1, 9)) for _ in range(rng.choice((1, 1, 2, 3)))
+        ]
+        return draft.add(
+            Bits("bits", source, tuple(fields), rng.choice((0, 0, 2, 5)), rng.random() < 0.4)
+        )
+
+    def product():
+        factors = [rng.choice((pick, bits, table))() for _ in range(2)]
+        factors = [window(f) if draft.ranges[f].width > 20 else f for f in factors]
+        return draft.add(Product("product", tuple(factors), rng.choice((0, 1, 4))))
+
+    def table():
+        source = rng.choice((unsigned, unsigned, bits))()
         shift = max(draft.ranges[source].width - rng.randint(1, 7), 0)
         span = 1 << rng.choice((0, 1, 2, 3, 4, 5, 7, 36))
         low = rng.choice((0, 0, -span, -span // 2, rng.randint(-99, 99)))
@@ -121,20 +138,42 @@ def random_program(seed):
             low + (rng.choice((0, span - 1, rng.randrange(span))) << zeros)
             for _ in range((draft.ranges[source].high >> shift) + 1)
         )
-        return draft.add(Table("table", source, shift, entries))
+        return draft.add(Table("table", source, shift, entries, rng.random() < 0.1))
 
     def neuron():
-        terms = tuple(rng.choice((table, table, table, pick))() for _ in range(rng.randint(0, 8)))
+        kinds = rng.choice(
+            ((table, table, table, pick), (table, table, bits, product, pick), (bits,))
+        )
+        terms = tuple(rng.choice(kinds)() for _ in range(rng.randint(0, 8)))
         middle = sum(sum(draft.ranges[term]) for term in terms) // 2
         return draft.add(Sum("sum", terms, rng.choice((0, -middle, rng.randint(-300, 300)))))
 
     for index in range(rng.randint(1, 4)):
         draft.input(f"x{index}", rng.choice((1, 2, 3, 4, 5, 6, 8, 12, 34)), rng.random() < 0.3)
     results = [window(neuron()) for _ in range(rng.randint(1, 3))]
-    results += [neuron(), table(), pick()]
+    results += [neuron(), table(), rng.choice((bits, product))(), pick()]
     scores = tuple(rng.choice((neuron, table, pick))() for _ in range(rng.randint(1, 5)))
     results.append(draft.add(Argmax("argmax", scores)))
     return draft.finish(**{f"y{index}": source for index, source in enumerate(results)})
+
+
+def random_series(seed):
+    """Lags of two columns behind offsets and saturations, some of which they have in common."""
+    rng = random.Random(seed)
+    draft, taps, terms = Draft(), [], []
+    for column in "uv":
+        width, signed = rng.randint(3, 9), rng.random() < 0.5
+        windows = [(rng.choice((0, rng.randint(-40, 40))), rng.randint(2, width)) for _ in range(2)]
+        for lag in rng.sample(range(6), rng.randint(1, 5)):
+            taps.append(Tap(column, lag))
+            code = draft.input(taps[-1].name, width, signed)
+            (bias, top), bits = rng.choice(windows), rng.randint(1, 5)
+            if rng.random() < 0.8:
+                code = draft.add(Sum("offset", (code,), bias)) if bias else code
+                code = draft.add(Window("code", code, max(top - bits, 0), min(bits, top)))
+                code = draft.add(Table("table", code, 0, wave(bits, 5, 0.8, lag)))
+            terms.append(code)
+    return streamed(draft.finish(y=draft.add(Sum("y", tuple(terms)))), Series(tuple(taps), 1))
 
 
 def random_codes(program, rows, seed=0):
