@@ -1,25 +1,31 @@
-"""Simulation, synthesis and placement of the files in rtl/, two tools at a time."""
+"""The matrix of checks on the files in rtl/ and on their netlists, several tools at a time."""
 
+import os
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from copy import deepcopy
 from dataclasses import asdict
+from functools import partial
 
 from wavelut.flow import parts, synthesis, tools
 from wavelut.flow.netlist import Netlist
 from wavelut.flow.parts import Part
 from wavelut.flow.placement import place, why_not_placeable
-from wavelut.model.core import Core
 from wavelut.model.errors import WavelutError
-from wavelut.sim import verify
+from wavelut.sim import testbench
+from wavelut.sim.junit import junit
+from wavelut.sim.simulation import Check, attempt, carry_out, netlist_design, rtl_design
+from wavelut.sim.simulators import Design
+from wavelut.sim.verify import TablesBench
 
-from . import records
-from .folder import Folder
-from .plan import Plan
-from .records import FIXED, RESULTS, RTL, Json, options_of
+from . import benches, records
+from .folder import Folder, encode
+from .plan import BUS, FORMAL, NETLIST, Plan
+from .records import RESULTS, RTL, Json, options_of
 
-WORKERS = 2
+JUNIT, COVERAGE = "testbench/junit.xml", "testbench/coverage.json"
+_MAX_DEFAULT_WORKERS = 8
 
 
 class Jobs:
@@ -30,46 +36,49 @@ class Jobs:
         self.options = options_of(RTL.load(folder))
         self.verilog = folder.read(f"rtl/{self.options.name}.v").decode(errors="replace")
         self.origin = RESULTS.origin(folder)
-        earlier = deepcopy(RESULTS.current(folder))
+        earlier = deepcopy(RESULTS.current(folder)) or {}
         if not earlier:
             records.drop_results(folder)
-        self.rtl: Json = earlier["rtl"] if earlier else {}
-        self.parts: Json = earlier["parts"] if earlier else {}
-        self.reference = self._reference() if plan.verify else None
-        self.mismatch = False
+        keys = "rtl", BUS, NETLIST, "parts", "coverage"
+        self.results = {key: earlier.get(key, {}) for key in keys}
+        self.parts: Json = self.results["parts"]
         self.missed_clock = False
         self._bitstreams: dict[str, tuple[str, bytes]] = {}
-        self._pool = ThreadPoolExecutor(WORKERS)
-        self._futures: deque[Future[None]] = deque()
+        self._bench = benches.bench_for(folder, plan) if plan.verify else None
+        # Each check of this plan, after the name of its subject and before whether it may skip.
+        self._cases: list[tuple[str, Check, bool]] = []
+        cores = min(len(os.sched_getaffinity(0)), _MAX_DEFAULT_WORKERS)
+        self._pool = ThreadPoolExecutor(plan.workers or cores)
+        self._futures: deque[tuple[str, Future[None]]] = deque()
 
-    def _reference(self) -> verify.Reference:
-        core = Core.from_json(FIXED.load(self.folder)["core"])
-        data, _ = records.load_rows(self.folder)
-        x = data.x[core.check_rows]
-        return verify.Reference(
-            core.program.finished(self.options.class_output),
-            data.inputs,
-            x,
-            core.point.network.predict(x),
-            core.bounds(self.options.class_output).tolist(),
-            verify.DEFAULT_VECTORS if self.plan.vectors is None else self.plan.vectors,
-        )
+    @property
+    def mismatch(self) -> bool:
+        return any(check.status == "failed" for _, check, _ in self._cases)
+
+    @property
+    def failed(self) -> bool:
+        """Whether a check failed, a check that had to run did not, or the clock was missed."""
+        return self.mismatch or bool(self._gaps()) or self.missed_clock
+
+    def _gaps(self) -> list[str]:
+        return [
+            f"{subject} ({check.simulator})"
+            for subject, check, may_skip in self._cases
+            if check.status == "skipped" and not may_skip
+        ]
 
     def run(self) -> list[WavelutError]:
         """The errors of the jobs that could not end. The results of the others are kept."""
-        plan = self.plan
-        if plan.build or plan.simulators_for("synth") or plan.simulators_for("placed"):
-            # The longest chains start first.
-            for part in sorted(plan.targets, key=lambda part: bool(why_not_placeable(part))):
-                self._submit(self._implement, part)
-        self._check("rtl", None, self.rtl, "")
         errors = []
         try:
+            self._start()
             while self._futures:
+                subject, future = self._futures.popleft()
                 try:
-                    self._futures.popleft().result()
+                    future.result()
                 except WavelutError as error:
                     errors.append(error)
+                    self._cases.append((subject, Check("", "job", "skipped", str(error)), False))
         except BaseException:
             tools.stop_all()
             raise
@@ -83,11 +92,45 @@ class Jobs:
             else:
                 self.folder.put(name, bitstream)
                 self.parts[part_name]["bitstream"] = name
-        RESULTS.save(self.folder, {"rtl": self.rtl, "parts": dict(sorted(self.parts.items()))})
+        if self.plan.verify:
+            self._hand_over()
+        if self._gaps() and not errors:
+            self.progress(
+                f"Not every check ran to its end: {', '.join(self._gaps())}. "
+                "That is a failure, unless you give --allow-skips"
+            )
+        RESULTS.save(self.folder, self.results | {"parts": dict(sorted(self.parts.items()))})
         return errors
 
-    def _submit(self, job: Callable[..., None], *arguments: object) -> None:
-        self._futures.append(self._pool.submit(job, *arguments))
+    def _start(self) -> None:
+        plan = self.plan
+        if plan.build or plan.simulators_for("synth") or plan.simulators_for("placed"):
+            # The longest chains start first.
+            for part in sorted(plan.targets, key=lambda part: bool(why_not_placeable(part))):
+                self._submit(part.name, partial(self._implement, part))
+        for name in plan.checks_for("rtl"):
+            language = "ghdl" if name == FORMAL else name
+            self._check("rtl", None, name, partial(self._rtl, language, self.options.name))
+        if self.options.bus:
+            for name in plan.simulators_for("rtl"):
+                self._check(BUS, None, name, partial(self._bus, name))
+        if plan.netlist:
+            from wavelut.sim import foreign
+
+            read = partial(foreign.read, plan.netlist, plan.libraries, self.options.name)
+            self._check(NETLIST, None, "icarus", read)
+
+    def _submit(self, subject: str, job: Callable[[], None]) -> None:
+        self._futures.append((subject, self._pool.submit(job)))
+
+    def _rtl(self, simulator: str, top: str) -> Design:
+        return rtl_design(self.folder.path / "rtl", top, simulator)
+
+    def _bus(self, simulator: str) -> Design:
+        """The core inside its bus wrapper."""
+        name = self.options.name
+        core, wrapper = (self._rtl(simulator, top) for top in (name, f"{name}_{self.options.bus}"))
+        return Design(wrapper.top, core.source + wrapper.source)
 
     def _implement(self, part: Part) -> None:
         self.progress(f"Synthesizing for {part.family}")
@@ -99,15 +142,17 @@ class Jobs:
             self._drop_bitstream(self.parts.get(part.name, {}))
             self.parts[part.name] = {"cost": asdict(netlist.cost), "synth": {}, "placed": {}}
         entry = self.parts[part.name]
-        self._check("synth", netlist, entry["synth"], part.name)
-        if why_not_placeable(part) or not (self.plan.build or self.plan.simulators_for("placed")):
-            return
-        if self.plan.build or "placement" not in entry:
-            placed = self._place(part, netlist, entry)
-        else:
-            text = self.folder.read_intact(f"{part.name}/placed.json", "build").decode()
-            placed = Netlist(part.family, netlist.top, text)
-        self._check("placed", placed, entry["placed"], part.name)
+        self._check_netlist("synth", part, netlist)
+        if reason := why_not_placeable(part):
+            for name in self.plan.checks_for("placed"):
+                self._list(Check("placed", name, "skipped", reason), part)
+        elif self.plan.build or self.plan.simulators_for("placed"):
+            if self.plan.build or "placement" not in entry:
+                placed = self._place(part, netlist, entry)
+            else:
+                text = self.folder.read_intact(f"{part.name}/placed.json", "build").decode()
+                placed = Netlist(part.family, netlist.top, text)
+            self._check_netlist("placed", part, placed)
 
     def _place(self, part: Part, netlist: Netlist, entry: Json) -> Netlist:
         self.progress(f"Placing and routing on {part.name}")
@@ -137,27 +182,64 @@ class Jobs:
         self.folder.put(f"{part.name}/{stage}.log", netlist.log.encode())
         return changed
 
-    def _check(self, stage: str, netlist: Netlist | None, checks: Json, part_name: str) -> None:
-        for simulator in self.plan.simulators_for(stage):
-            self._submit(self._simulate, stage, netlist, simulator, checks, part_name)
+    def _check_netlist(self, stage: str, part: Part, netlist: Netlist) -> None:
+        name = f"{part.name}/{stage}.v"
 
-    def _simulate(
-        self, stage: str, netlist: Netlist | None, simulator: str, checks: Json, part_name: str
-    ) -> None:
-        assert self.reference
-        rtl, words = self.folder.path / "rtl", list(filter(None, (stage, part_name, simulator)))
-        self.progress(f"Simulating: {', '.join(words)}")
-        waveform = f"testbench/{'-'.join(words)}.vcd"
-        self.folder.remove(waveform)
-        with tools.workspace() as waves:
-            if netlist:
-                check = verify.check_netlist(self.reference, rtl, netlist, waves, simulator)
-            else:
-                check = verify.check_rtl(self.reference, rtl, simulator, waves)
+        def design() -> Design:
+            made = netlist_design(netlist, self.options.name)
+            self._offer(name, testbench.netlist_file(made))
+            return made
+
+        for check in self.plan.checks_for(stage):
+            self._check(stage, part, check, design)
+
+    def _check(self, stage: str, part: Part | None, name: str, make: Callable[[], Design]) -> None:
+        """Queue a simulation or a proof of the design that `make` gives."""
+        words = [stage, *([part.name] if part else []), name]
+
+        def job() -> None:
+            self.progress(f"{'Proving' if name == FORMAL else 'Simulating'}: {', '.join(words)}")
+            check = (
+                self._prove(stage, make) if name == FORMAL else self._simulate(stage, name, make)
+            )
+            waveform = f"testbench/{'-'.join(words)}.vcd"
+            self.folder.remove(waveform)
             if check.waveform:
-                self.folder.put(waveform, (waves / check.waveform).read_bytes())
-        checks[simulator] = asdict(check) | {"waveform": waveform if check.waveform else None}
-        if check.status == "failed":
-            self.mismatch = True
-        if check.status == "skipped" and (netlist or self.plan.simulators):
-            raise WavelutError(f"stage {stage} cannot run: {check.detail}")
+                self._offer(waveform, check.waveform)
+            checks = self.parts[part.name][stage] if part else self.results[stage]
+            checks[name] = asdict(check) | {"waveform": waveform if check.waveform else None}
+            self._list(check, part)
+
+        self._submit(".".join(words[:-1]), job)
+
+    def _simulate(self, stage: str, simulator: str, make: Callable[[], Design]) -> Check:
+        assert self._bench
+        plan, bench = self.plan, benches.bus_bench(self._bench) if stage == BUS else self._bench
+        return carry_out(bench, stage, simulator, make, seed=plan.seed, timeout=plan.timeout)
+
+    def _prove(self, stage: str, make: Callable[[], Design]) -> Check:
+        from wavelut.sim.formal import prove
+
+        rtl, limit = self.folder.path / "rtl", self.plan.timeout
+        return attempt(stage, FORMAL, lambda: prove(rtl, make(), timeout=limit))
+
+    def _list(self, check: Check, part: Part | None) -> None:
+        subject = f"{check.stage}.{part.name}" if part else check.stage
+        self._cases.append((subject, check, self.plan.may_skip(check.stage, check.simulator, part)))
+
+    def _hand_over(self) -> None:
+        """Write what an engineer takes away: the outcome, the bench and its coverage."""
+        self._offer(JUNIT, junit(self.options.name, self._cases))
+        if isinstance(bench := self._bench, TablesBench) and bench.fits():
+            for name, text in testbench.files(bench.first_script(), bench.interface).items():
+                self._offer(f"testbench/{name}", text.encode())
+            coverage = bench.coverage()
+            self._offer(COVERAGE, encode(coverage))
+            self.results["coverage"] = coverage["totals"]
+
+    def _offer(self, name: str, content: bytes) -> None:
+        """Write a file, unless the user has one of that name."""
+        if self.folder.is_foreign(name):
+            self.progress(f"{self.folder.path / name} is yours, so it is not brought up to date")
+        else:
+            self.folder.put(name, content)

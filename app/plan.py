@@ -1,4 +1,4 @@
-"""Which parts, stages and simulators a command covers."""
+"""Which parts, stages and simulators a command covers, and which of them must run."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,19 +10,37 @@ from wavelut.model.errors import WavelutError
 
 from .options import SIMULATORS, STAGES
 
+# A proof stands among the checks of a stage as one more simulator.
+FORMAL = "formal"
+# The stages of the HDL inside its bus wrapper, and of a netlist that another tool wrote.
+BUS, NETLIST = "bus", "netlist"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """What is named must run. What is left empty goes as far as the installed tools reach."""
+    """The matrix of checks. What is left empty means all of it.
+
+    A check that cannot run fails the plan, unless it has `allow_skips`. A `lenient` plan goes as
+    far as the installed tools reach, and insists only on what is named.
+    """
 
     parts: tuple[Part, ...] = ()
+    named_parts: bool = False
     verify: bool = False
     build: bool = False
     must_build: bool = False
     stages: tuple[str, ...] = ()
     simulators: tuple[str, ...] = ()
     vectors: int | None = None
+    seed: int = 0
+    formal: bool = False
+    lenient: bool = False
+    allow_skips: bool = False
+    timeout: float | None = None
+    workers: int | None = None
     pins: Path | None = None
+    netlist: Path | None = None
+    libraries: tuple[Path, ...] = ()
 
     @property
     def targets(self) -> tuple[Part, ...]:
@@ -30,15 +48,27 @@ class Plan:
 
     def simulators_for(self, stage: str) -> tuple[str, ...]:
         """Empty for a stage that is not checked."""
-        if not self.verify or stage not in (self.stages or STAGES):
+        if not self.verify or stage not in (self.stages or (() if self.netlist else STAGES)):
             return ()
         if stage == "rtl":
             return self.simulators or SIMULATORS
         return tuple(name for name in self.simulators or ("icarus",) if name != "ghdl")
 
-    def check(self, *, named_parts: bool) -> None:
+    def checks_for(self, stage: str) -> tuple[str, ...]:
+        simulators = self.simulators_for(stage)
+        return (*simulators, FORMAL) if simulators and self.formal else simulators
+
+    def may_skip(self, stage: str, check: str, part: Part | None) -> bool:
+        if self.allow_skips:
+            return True
+        if stage == "placed" and part and why_not_placeable(part):
+            # Nobody asked for a default part, so the lack of its placer is no gap in the matrix.
+            return self.lenient or not self.named_parts
+        return self.lenient and check != FORMAL
+
+    def check(self, *, named_parts: bool = False) -> None:
         """Refuse what cannot run, before any work is done."""
-        from wavelut.sim.verify import MAX_VECTORS
+        from wavelut.sim.reference import MAX_VECTORS
 
         if self.vectors and self.vectors > MAX_VECTORS:
             raise WavelutError(f"--vectors is at most {MAX_VECTORS:,}")
@@ -47,10 +77,11 @@ class Plan:
                 raise WavelutError(f"ghdl simulates only VHDL, not the netlist of stage {stage}")
         if "ghdl" in self.simulators and not self.simulators_for("rtl"):
             raise WavelutError("ghdl simulates only stage rtl")
-        if "ghdl" in self.simulators:
+        if "ghdl" in self.simulators and not self.allow_skips:
             tools.find("ghdl")
+        self._check_netlist()
         placeable = [part for part in self.targets if not why_not_placeable(part)]
-        if self.must_build or self.pins or "placed" in self.stages:
+        if self.must_build or self.pins or ("placed" in self.stages and not self.allow_skips):
             for part in self.targets:
                 if part not in placeable and (named_parts or not placeable):
                     raise WavelutError(f"cannot place for {part.name}: {why_not_placeable(part)}")
@@ -58,3 +89,11 @@ class Plan:
             raise WavelutError("--pins belongs to one package: give exactly one --part")
         if self.pins and not self.pins.is_file():
             raise WavelutError(f"the pins file {self.pins} does not exist")
+
+    def _check_netlist(self) -> None:
+        if self.libraries and not self.netlist:
+            raise WavelutError("--library has the cell models for a --netlist: give one")
+        if self.netlist and not self.stages and (self.formal or self.simulators):
+            raise WavelutError(
+                "a --netlist is simulated with Icarus: --sim and --formal need a --stage too"
+            )

@@ -2,8 +2,8 @@
 
 
 class CheckFailed(Exception):
-    """The message becomes the check's detail. `cycle` is where a waveform shows the fault."""
+    """The message becomes the check's detail. `waveform` is VCD text that shows the fault."""
 
-    def __init__(self, message: str, cycle: int | None = None) -> None:
+    def __init__(self, message: str, waveform: bytes | None = None) -> None:
         super().__init__(message)
-        self.cycle = cycle
+        self.waveform = waveform

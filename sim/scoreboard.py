@@ -1,18 +1,19 @@
 """Holding what a simulation recorded against the Program and the float network."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import fields
 
 import numpy as np
 
+from wavelut.hw.interface import Interface
 from wavelut.model.agreement import deviation
 from wavelut.model.arrays import Floats, Ints
 from wavelut.model.port import Port
 from wavelut.model.program import Program
 
 from .failure import CheckFailed
-from .interface import Interface
-from .stimulus import Stimulus
+from .stimulus import Script
 
 _LAYOUT = ("column", "width", "signed")
 
@@ -43,44 +44,32 @@ def check_timing(interface: Interface, program: Program) -> None:
             raise CheckFailed(f"interface.json gives the {key} {given}, and the model has {value}")
 
 
-def compare(
-    observed: list[list[str]], stimulus: Stimulus, expected: Ints, interface: Interface, delay: int
-) -> dict[int, list[int]]:
-    """The output codes of each sample that came through, by the cycle in which it went in.
+def mismatch(
+    script: Script, cycle: int, found: dict[str, str], interface: Interface, earlier: Counter[str]
+) -> tuple[str, str]:
+    """What is wrong with the bits `found` in a cycle of `script`, and the inputs behind it.
 
-    `expected` has a row for each cycle, and `delay` cycles of port registers surround the core.
+    `earlier` counts the samples of each kind in the scripts before this one.
     """
-    latency, reset = interface.latency, stimulus.reset
-    if len(observed) != len(reset):
-        raise CheckFailed(f"the bench recorded {len(observed)} of {len(reset)} cycles")
-    observed = observed[delay:]
-    _check_latency(observed, stimulus, latency, delay)
-    results = {}
-    for cycle, (flag, *words) in enumerate(observed):
-        start = cycle - latency
-        # A reset takes effect at the next edge, so until then out_valid may do as it likes.
-        if reset[cycle] and not (latency and cycle and reset[cycle - 1]):
-            continue
-        sent = start >= 0 and bool(stimulus.valid[start])
-        due = sent and not reset[start:cycle].any()
-        if flag != str(int(due)):
-            where = stimulus.describe(start) if sent else f"cycle {cycle + delay}, with no sample"
-            why = " after a reset" if sent and not due else ""
-            message = f"{where}: port out_valid is {flag}, expected {int(due)}{why}"
-            raise CheckFailed(message, cycle + delay)
-        if due:
-            results[start] = codes = expected[start].tolist()
-            for (name, port), bits, code in zip(
-                interface.outputs.items(), words, codes, strict=True
-            ):
-                if (found := _code(bits, port)) != code:
-                    inputs = zip(interface.inputs, stimulus.codes[start].tolist(), strict=True)
-                    raise CheckFailed(
-                        f"{stimulus.describe(start)}: port {name} is {found}, expected {code} "
-                        f"(cycle {cycle + delay}; {', '.join(f'{x}={v}' for x, v in inputs)})",
-                        cycle + delay,
-                    )
-    return results
+    start = cycle - interface.latency
+    sent, due = start >= 0 and bool(script.valid[start]), int(script.due[cycle])
+    where = "with no sample"
+    if sent:
+        before, kind = earlier + script.samples(start), script.kinds[start]
+        where = f"sample {before.total()} ({kind} {before[kind]})"
+    if found["out_valid"] != str(due):
+        why = " after a reset" if sent and not due else ""
+        return f"{where}: port out_valid is {found['out_valid']}, expected {due}{why}", ""
+    name, given, code = next(
+        (name, given, code)
+        for (name, port), code in zip(
+            interface.outputs.items(), script.expected[cycle].tolist(), strict=True
+        )
+        if (given := _code(found[name], port)) != code
+    )
+    inputs = zip(interface.inputs, script.codes[start].tolist(), strict=True)
+    codes = ", ".join(f"{port}={value}" for port, value in inputs)
+    return f"{where}: port {name} is {given}, expected {code}", codes
 
 
 def _code(bits: str, port: Port) -> int | str:
@@ -90,16 +79,6 @@ def _code(bits: str, port: Port) -> int | str:
     return int(bits, 2) - (1 << len(bits) if port.signed and bits[0] == "1" else 0)
 
 
-def _check_latency(observed: list[list[str]], stimulus: Stimulus, latency: int, delay: int) -> None:
-    sent = int(np.argmax(stimulus.valid))
-    answer = next((at for at in range(sent, len(observed)) if observed[at][0] != "0"), None)
-    if answer is not None and observed[answer][0] == "1" and answer - sent != latency:
-        raise CheckFailed(
-            f"the measured latency is {answer - sent} cycles, and interface.json says {latency}",
-            max(answer, sent + latency) + delay,
-        )
-
-
 def check_agreement(
     codes: Ints,
     interface: Interface,
@@ -107,9 +86,13 @@ def check_agreement(
     predictions: Floats,
     bounds: Sequence[float],
 ) -> None:
-    """Read the codes of the real rows as a user would, and hold them against the float network."""
-    ports = list(interface.outputs.values())
-    described, labels = _labels(ports), _labels([output.port for output in program.outputs])
+    """Read the codes of the real rows as a user would, and hold them against the float network.
+
+    Flags follow the results, and have no bound.
+    """
+    ports = list(interface.outputs.values())[: len(bounds)]
+    codes, results = codes[:, : len(bounds)], program.outputs[: len(bounds)]
+    described, labels = _labels(ports), _labels([output.port for output in results])
     if sorted(described) != sorted(labels):
         raise CheckFailed(f"interface.json has the classes {described}, and the model {labels}")
     if labels:

@@ -1,76 +1,100 @@
-"""Compiling a design and running the bench on it, with Icarus, Verilator or GHDL.
+"""Compiling a design for cocotb, with Icarus, Verilator or GHDL.
 
 cocotb's own runner is not used: it has no time-out, takes tools only from PATH, and exits the
 process on an error.
 """
 
-import json
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from importlib import metadata
 from pathlib import Path
-from typing import Any
-from xml.etree import ElementTree
 
 import cocotb_tools.config
 
-from wavelut.flow import toolchain, tools
+from wavelut.flow import tools
 
-from .failure import CheckFailed
+from . import cache
 
 WAVEFORM = "waves.vcd"
+# How often Verilator lets logic settle within one time step, which bounds a block of vectors.
+SETTLING_STEPS = 1_000_000
+_RUNTIME = ("verilated", "verilated_dpi", "verilated_vpi", "verilated_threads")
 
 
 @dataclass(frozen=True)
 class Design:
-    """One self-contained HDL file. A waveform of a netlist shows only the ports.
+    """Self-contained HDL as one text. A waveform of a netlist shows only the ports.
 
-    `delay` is the number of cycles that port registers add to the core's latency.
+    `delay` is the number of cycles that port registers add to the core's latency. A design that
+    `runs_long` is worth the time of the C++ optimizer. Messages call the file `name`, or `top`.
     """
 
     top: str
     source: bytes
     is_netlist: bool = False
     delay: int = 0
+    runs_long: bool = False
+    name: str = ""
+
+
+def _compile(tool: str, arguments: list[str], product: Path, work: Path, *read: object) -> None:
+    """Have `tool` make `product` from what it `read`, unless the cache holds that."""
+    build = partial(tools.run, tool, arguments, work)
+    # The cache would not notice a change in an included file.
+    if any(isinstance(text, bytes) and b"`include" in text for text in read):
+        build()
+        return
+    versions = tools.find(tool), tools.version(tool), metadata.version("cocotb")
+    cache.provide(product, build, product.name, arguments, versions, read)
 
 
 def _icarus(design: Design, work: Path, waves: bool) -> list[str]:
     (work / "options").write_text("+timescale+1ns/1ns\n")
     # Under -g2012, `always @*` blocks would not run at time zero.
     arguments = ["-g2005", "-f", "options", "-o", "core.vvp", "-s", design.top, "core.v"]
+    dump = ""
     if waves:
         dump = f'$dumpfile("{WAVEFORM}"); $dumpvars({int(design.is_netlist)}, {design.top});'
         (work / "dump.v").write_text(f"module wavelut$dump; initial begin {dump} end endmodule\n")
         arguments += ["-s", "wavelut$dump", "dump.v"]
-    tools.run("iverilog", arguments, work)
-    return [
-        *tools.find("vvp"),
-        "-n",
-        "-m",
-        cocotb_tools.config.lib_entry("vpi", "icarus"),
-        "core.vvp",
-    ]
+    _compile("iverilog", arguments, work / "core.vvp", work, design.source, dump)
+    library = cocotb_tools.config.lib_entry("vpi", "icarus")
+    return [*tools.find("vvp"), "-n", "-m", library, "core.vvp"]
 
 
 def _verilator(design: Design, work: Path, waves: bool) -> list[str]:
     # Verilator's makefiles refuse spaces, so cocotb's files get plain paths.
     (work / "libs").symlink_to(cocotb_tools.config.libs_dir)
     shutil.copy(cocotb_tools.config.share_dir / "lib" / "verilator" / "verilator.cpp", work)
-    # As one file, the run-time library compiles a third faster.
-    parts = ["verilated", "verilated_dpi", "verilated_vpi", "verilated_threads", "verilator"]
-    parts += ["verilated_vcd_c"] * waves
-    (work / "main.cpp").write_text("".join(f'#include "{part}.cpp"\n' for part in parts))
+    common = ["--cc", "--exe", "--build", "--vpi", "--no-timing", "--prefix", "Vtop"]
+    common += ["--trace-vcd"] * waves
+    level = "-O1" if design.runs_long else "-O0"
+    _verilator_runtime(common, level, work, waves)
     arguments = [
-        *("--cc", "--exe", "--build", "--vpi", "--public-flat-rw", "--no-timing"),
+        *common,
         *("-Wno-fatal", "-Wno-lint", "--timescale", "1ns/1ns", "--default-language", "1364-2005"),
-        *("--prefix", "Vtop", "--top-module", design.top, "--output-split", "0"),
-        # A few thousand cycles take less time than the C++ optimizer would.
-        *("-MAKEFLAGS", "OPT_FAST=-O0 VM_GLOBAL_FAST="),
-        *("-LDFLAGS", f"-Wl,-rpath,{work}/libs -L{work}/libs -lcocotbvpi_verilator"),
-        *(["--trace-vcd", "--trace-depth", "1" if design.is_netlist else "99"] if waves else []),
+        *("--top-module", design.top, "--public-depth", "1", "--output-split", "0"),
+        *("--converge-limit", str(SETTLING_STEPS)),
+        *("-MAKEFLAGS", f"OPT_FAST={level} VM_GLOBAL_FAST="),
+        *("-LDFLAGS", "../runtime/runtime.o -L../libs -lcocotbvpi_verilator -Wl,-rpath,libs"),
+        *(["--trace-depth", "1"] if waves and design.is_netlist else []),
+        *("verilator.cpp", "core.v"),
     ]
-    tools.run("verilator", [*arguments, "main.cpp", "core.v"], work)
-    return [str(work / "obj_dir" / "Vtop"), *(["--trace", "--trace-file", WAVEFORM] * waves)]
+    program = work / "obj_dir" / "Vtop"
+    _compile("verilator", arguments, program, work, design.source)
+    return [str(program), *(["--trace", "--trace-file", WAVEFORM] * waves)]
+
+
+def _verilator_runtime(common: list[str], level: str, work: Path, waves: bool) -> None:
+    """Verilator's library is the same for every design. As one file it compiles a third faster."""
+    parts = [*_RUNTIME, *["verilated_vcd_c"] * waves]
+    (work / "runtime.cpp").write_text("".join(f'#include "{part}.cpp"\n' for part in parts))
+    (work / "empty.v").write_text("module empty; endmodule\n")
+    arguments = [*common, "--Mdir", "runtime", "-MAKEFLAGS", f"OPT_FAST={level} runtime.o"]
+    product = work / "runtime" / "runtime.o"
+    _compile("verilator", [*arguments, "runtime.cpp", "empty.v"], product, work, parts)
 
 
 def _ghdl(design: Design, work: Path, waves: bool) -> list[str]:
@@ -94,55 +118,3 @@ BY_NAME = {
     "icarus": Simulator(".v", _icarus),
     "ghdl": Simulator(".vhd", _ghdl),
 }
-
-
-def simulate(
-    name: str, design: Design, plan: dict[str, Any], work: Path, timeout: float, waves: bool = False
-) -> list[list[str]]:
-    """For each cycle of the plan, the bits of out_valid and, if that is 1, of each output."""
-    simulator = BY_NAME[name]
-    (work / f"core{simulator.suffix}").write_bytes(design.source)
-    (work / "plan.json").write_text(json.dumps(plan))
-    shutil.copy(Path(__file__).with_name("bench.py"), work / "wavelut_bench.py")
-    try:
-        command = simulator.build(design, work, waves)
-    except tools.ToolFailure as failure:
-        message = str(failure).replace("core.v", f"{design.top}.v")
-        raise CheckFailed(f"the HDL does not compile: {message}") from failure
-    try:
-        output = tools.execute(name, command, work, timeout=timeout, env=_environment(design, work))
-    except tools.ToolFailure as failure:
-        raise CheckFailed(f"the simulation broke off: {failure}") from failure
-    return read_results(work, output)
-
-
-def _environment(design: Design, work: Path) -> dict[str, str]:
-    python, library = toolchain.embeddable_python()
-    packages = Path(cocotb_tools.config.__file__).parents[1]
-    return {
-        "GPI_USERS": f"{library};{cocotb_tools.config.pygpi_entry_point()}",
-        "PYGPI_PYTHON_BIN": str(python),
-        "PYTHONPATH": f"{work}:{packages}",
-        "COCOTB_TOPLEVEL": design.top,
-        "COCOTB_TEST_MODULES": "wavelut_bench",
-        "COCOTB_RESULTS_FILE": "results.xml",
-        "COCOTB_RANDOM_SEED": "0",
-        "COCOTB_ANSI_OUTPUT": "0",
-        "COCOTB_REWRITE_ASSERTION_FILES": "",
-        # Inputs change half a period from the clock edge, so writes need no scheduling.
-        "COCOTB_TRUST_INERTIAL_WRITES": "1",
-    }
-
-
-def read_results(work: Path, output: str) -> list[list[str]]:
-    """What the bench recorded. A simulator's exit status says nothing about that."""
-    try:
-        tests = list(ElementTree.parse(work / "results.xml").iter("testcase"))
-        for test in tests:
-            for fault in (*test.iter("failure"), *test.iter("error")):
-                raise CheckFailed(f"the bench failed: {fault.get('message')}")
-        if not tests:
-            raise CheckFailed("the bench ran no test")
-        return json.loads((work / "observed.json").read_bytes())
-    except (OSError, ElementTree.ParseError) as error:
-        raise CheckFailed(f"the bench left no result{tools.complaint(output)}") from error

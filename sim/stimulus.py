@@ -1,6 +1,7 @@
-"""Samples laid out in clock cycles, with gaps and resets."""
+"""Samples laid out in clock cycles, with gaps and resets, and what must come out in each."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,80 +9,120 @@ import numpy as np
 from wavelut.model.arrays import Ints
 from wavelut.model.program import Program
 
-from .interface import Interface
-from .vectors import random_codes
+from .vectors import Sampler
 
 REAL = "real row"
-_GAP_CHANCE = 0.2
+# Every Stimulus begins with this many cycles of reset.
+FIRST_SAMPLE = 2
 
 
 @dataclass(frozen=True)
 class Stimulus:
-    """What is driven in each cycle. `kinds` says where a cycle's codes came from."""
+    """What is driven in each cycle, from a reset until the core is empty again.
+
+    `kinds` says where a cycle's codes came from.
+    """
 
     codes: Ints
     valid: np.ndarray
     reset: np.ndarray
     kinds: np.ndarray
 
-    def describe(self, cycle: int) -> str:
-        """Such as `sample 12 (real row 11)`, counted from 0."""
-        kind = self.kinds[cycle]
-        number = np.sum(self.valid[:cycle] & (self.kinds[:cycle] == kind))
-        return f"sample {np.sum(self.valid[:cycle])} ({kind} {number})"
+    def samples(self, before: int | None = None) -> Counter[str]:
+        """How many samples of each kind go in `before` a cycle."""
+        return Counter(self.kinds[:before][self.valid[:before]].tolist())
 
-    def expected(self, program: Program) -> Ints:
-        """Output codes (cycles, outputs). A history skips idle cycles, and ends at a reset."""
+    def histories(self) -> list[Ints]:
+        """The cycles of the samples from one reset to the next. Idle cycles are no history."""
+        runs = np.split(np.arange(len(self.codes)), np.flatnonzero(self.reset) + 1)
+        return [cycles[self.valid[cycles]] for cycles in runs]
+
+    def results(self, program: Program) -> Ints:
+        """Output codes (cycles, outputs), in the cycle in which each sample goes in."""
+        if not program.series:
+            return program.run(self.codes)
         results = np.zeros((len(self.codes), len(program.outputs)), np.int64)
-        for cycles in np.split(np.arange(len(self.codes)), np.flatnonzero(self.reset) + 1):
-            taken = cycles[self.valid[cycles]]
+        for taken in self.histories():
             results[taken] = program.run(self.codes[taken])
         return results
 
-    def plan(self, interface: Interface, cycles: int | None = None) -> dict[str, Any]:
-        """The first `cycles` cycles in the form that the bench reads."""
-        widths = {name: port.width for name, port in interface.inputs.items()}
-        patterns = self.codes % (1 << np.array(list(widths.values()), np.int64))
-        return {
-            "inputs": {"rst": 1, "in_valid": 1, **widths},
-            "outputs": {name: port.width for name, port in interface.outputs.items()},
-            "cycles": np.column_stack([self.reset, self.valid, patterns])[:cycles].tolist(),
-        }
+    def script(self, program: Program, latency: int) -> "Script":
+        resets = np.cumsum(self.reset, dtype=np.int32) - self.reset
+        due = _later(self.valid, latency) & (resets == _later(resets, latency))
+        # A reset takes effect at the next edge, so until then out_valid may do as it likes.
+        compared = ~self.reset | (_later(self.reset, 1) & bool(latency))
+        expected = _later(self.results(program), latency)
+        return Script(self.codes, self.valid, self.reset, self.kinds, compared, due, expected)
 
 
-def lay_out(
-    program: Program, samples: dict[str, Ints], vectors: int, latency: int, seed: int
-) -> Stimulus:
-    """A lone all-zero sample, `samples` at full rate, random ones with gaps, and then resets.
+@dataclass(frozen=True)
+class Script(Stimulus):
+    """In a `compared` cycle out_valid must be `due`, and if so the outputs must be `expected`."""
 
-    `samples` are codes of the unrolled program. Each is led by the history that it needs.
-    """
-    random = np.random.default_rng(seed)
-    parts = []
+    compared: np.ndarray
+    due: np.ndarray
+    expected: Ints
 
-    def add(kind: Any, codes: Ints, valid: Any = True, reset: bool = False) -> None:
-        parts.append(
-            [codes, *(np.broadcast_to(value, len(codes)) for value in (valid, reset, kind))]
+    def delayed(self, cycles: int) -> "Script":
+        """For a core with so many more registers at its ports."""
+        compared, due, expected = (
+            _later(values, cycles) for values in (self.compared, self.due, self.expected)
         )
+        return replace(self, compared=compared, due=due, expected=expected)
 
-    def noise(cycles: int) -> Ints:
-        return random_codes(program, cycles, random)
 
-    # The inputs do not change until the first result is out, so no event hides an undefined start.
-    add("idle", 0 * noise(2), valid=False, reset=True)
-    add("all-zero sample", 0 * noise(1))
-    add("idle", 0 * noise(2 * latency + 8), valid=False)
-    for kind, codes in samples.items():
-        burst = program.depth + 1
-        stream = noise(len(codes) * burst)
-        for column, (port, lag) in zip(codes.T, program.taps.values(), strict=True):
-            stream[program.depth - lag :: burst, port] = column
-        add(np.tile(["history"] * program.depth + [kind], len(codes)), stream)
-    gapped = random.permutation(np.arange(vectors + int(vectors * _GAP_CHANCE)) < vectors)
-    add("random vector", noise(len(gapped)), gapped)
-    for cycles, held in (1, False), (1, True), (3, True):
-        add("vector before a reset", noise(latency + 2))
-        add("vector during a reset", noise(cycles), held, reset=True)
-        add("vector after a reset", noise(program.depth + 2), held)
-        add("idle", noise(latency + 4), valid=False)
-    return Stimulus(*map(np.concatenate, zip(*parts, strict=True)))
+def _later(values: np.ndarray, cycles: int) -> np.ndarray:
+    moved = np.zeros_like(values)
+    moved[cycles:] = values[: len(values) - cycles]
+    return moved
+
+
+class Layout:
+    """A Stimulus in the making. Idle cycles carry noise, which must not matter."""
+
+    def __init__(self, program: Program, sampler: Sampler, latency: int, seed: list[int]) -> None:
+        self.program, self.sampler, self.latency = program, sampler, latency
+        self.random = np.random.default_rng(seed)
+        self.parts: list[list[np.ndarray]] = []
+        self._add("idle", 0 * self._noise(FIRST_SAMPLE), valid=False, reset=True)
+
+    def _add(self, kind: Any, codes: Ints, valid: Any = True, reset: bool = False) -> None:
+        values = valid, reset, np.array(kind, object)
+        self.parts.append([codes.T, *(np.broadcast_to(value, len(codes)) for value in values)])
+
+    def _noise(self, cycles: int) -> Ints:
+        return self.sampler.draw(cycles, self.random)
+
+    def lone_zero(self) -> None:
+        """The inputs do not change until the result is out, so no event hides an undefined start."""
+        self._add("all-zero sample", 0 * self._noise(1))
+        self._add("idle", 0 * self._noise(2 * self.latency + 8), valid=False)
+
+    def samples(self, kind: str, codes: Ints) -> None:
+        """Codes of the unrolled program at full rate, each led by the history that it needs."""
+        depth = self.program.depth
+        stream = self._noise(len(codes) * (depth + 1))
+        for column, (port, lag) in zip(codes.T, self.program.taps.values(), strict=True):
+            stream[depth - lag :: depth + 1, port] = column
+        self._add(np.tile(np.array(["history"] * depth + [kind], object), len(codes)), stream)
+
+    def random_samples(self, count: int, gaps: int) -> None:
+        valid = np.ones(count + gaps, bool)
+        valid[self.random.choice(len(valid), gaps, replace=False)] = False
+        self._add("random vector", self._noise(len(valid)), valid)
+
+    def resets(self) -> None:
+        """Of one and three cycles, into a full pipeline, with in_valid low and held high."""
+        for cycles, held in (1, False), (1, True), (3, True):
+            self._add("vector before a reset", self._noise(self.latency + 2))
+            self._add("vector during a reset", self._noise(cycles), held, reset=True)
+            self._add("vector after a reset", self._noise(self.program.depth + 2), held)
+            self._drain()
+
+    def _drain(self) -> None:
+        self._add("idle", self._noise(self.latency + 8), valid=False)
+
+    def finish(self) -> Stimulus:
+        self._drain()
+        codes, *flags = (np.concatenate(part, -1) for part in zip(*self.parts, strict=True))
+        return Stimulus(codes.T, *flags)

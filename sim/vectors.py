@@ -1,23 +1,78 @@
-"""Input codes that provoke faults: corners, and a search for codes that expose each table word."""
+"""Input codes that provoke faults: random ones, corners, and the steps of table addresses."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from wavelut.model.arrays import Ints
-from wavelut.model.program import Input, Program, Table
+from wavelut.model.program import Bits, Input, Program, Table, Window
 
-MAX_SEARCHED = 10_000
-_ROUNDS = 32
-_CANDIDATES = 8192
 # The most values of all operations that one trace may hold, which bounds memory and time.
 _TRACE_VALUES = 8_000_000
+_TRACE_ROWS = 8192
+_SCANNED_CODES = 1 << 16
 
 
-def random_codes(program: Program, count: int, random: np.random.Generator) -> Ints:
-    """Codes (count, inputs), uniform over each port."""
-    low, high = _limits(program)
-    return random.integers(low, high, (count, len(low)), endpoint=True)
+def trace_rows(program: Program) -> int:
+    return min(_TRACE_ROWS, _TRACE_VALUES // len(program.operations))
+
+
+def traces(program: Program, codes: Ints) -> Iterator[tuple[Ints, list[Ints]]]:
+    """Some rows of `codes` at a time, each with every operation's result."""
+    rows = trace_rows(program)
+    for start in range(0, len(codes), rows):
+        block = np.asfortranarray(codes[start : start + rows])
+        yield block, program.trace(block)
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """Random codes, most of them where the tables are: elsewhere a wide port only saturates."""
+
+    whole: list[tuple[int, int]]
+    live: list[tuple[int, int]]
+
+    @classmethod
+    def of(cls, program: Program, boundaries: list[Ints]) -> "Sampler":
+        """`boundaries` are those of the unrolled program."""
+        ports = [port for port, _ in program.taps.values()]
+        whole, live = [(port.low, port.high) for port in program.inputs], []
+        for number, ends in enumerate(whole):
+            own = [codes for codes, port in zip(boundaries, ports, strict=True) if port == number]
+            live.append(_live_range(np.unique(np.concatenate([ends, *own]))))
+        return cls(whole, live)
+
+    def draw(self, count: int, random: np.random.Generator) -> Ints:
+        """Codes (count, inputs)."""
+        codes = np.empty((len(self.whole), count), np.int64)
+        for column, whole, live in zip(codes, self.whole, self.live, strict=True):
+            column[:] = random.integers(*live, count, endpoint=True)
+            anywhere = random.integers(count or 1, size=count // 8)
+            column[anywhere] = random.integers(*whole, len(anywhere), endpoint=True)
+        return codes.T
+
+
+def _live_range(boundaries: Ints) -> tuple[int, int]:
+    """From a little below the first step to a little above the last."""
+    low, *steps, high = boundaries.tolist()
+    if len(steps) < 4:
+        return low, high
+    margin = (steps[-1] - steps[0]) // 16
+    return max(steps[0] - margin, low), min(steps[-1] + margin, high)
+
+
+def every_code(program: Program, start: int, stop: int) -> Ints:
+    """Rows `start` to `stop` of the list of all combinations of input codes.
+
+    An odd multiplier shuffles the list, so that all ports change from one sample to the next.
+    """
+    numbers = np.arange(start, stop) * 0x9E3779B1
+    codes = np.empty((len(numbers), len(program.inputs)), np.int64, order="F")
+    for column, port in zip(codes.T, program.inputs, strict=True):
+        column[:] = port.low + numbers % (1 << port.width)
+        numbers >>= port.width
+    return codes
 
 
 def corner_codes(program: Program, random: np.random.Generator) -> Ints:
@@ -29,27 +84,77 @@ def corner_codes(program: Program, random: np.random.Generator) -> Ints:
     return np.vstack([levels, np.where(alone, high, low), np.where(alone, low, high), mixed])
 
 
-def boundary_codes(program: Program) -> list[Ints]:
-    """For each input, the codes on both sides of every step in the address of a table on it.
+def boundary_codes(program: Program, random: np.random.Generator) -> list[Ints]:
+    """For each input, codes that read every word of the tables that depend on it alone."""
+    readers = _readers(program)
+    found = _bisect(program, [[step for step, cut in own if not cut] for own in readers])
+    scattered = [[s for s, cut in own if cut and isinstance(s, Table)] for own in readers]
+    return _scan(program, scattered, found, random) if any(scattered) else found
 
-    Addresses rise with the code, so bisection finds the steps in a port of any width.
+
+def _readers(program: Program) -> list[list[tuple[Table | Window, bool]]]:
+    """For each input the tables and saturations on it alone, and whether Bits lie in between."""
+    readers: list[list[tuple[Table | Window, bool]]] = []
+    origins: list[set[int]] = []
+    cut: list[bool] = []
+    for step in program.operations:
+        origin = set().union(*(origins[source] for source in step.sources))
+        cut.append(isinstance(step, Bits) or any(cut[source] for source in step.sources))
+        if isinstance(step, Input):
+            origin = {len(readers)}
+            readers.append([])
+        elif isinstance(step, Table | Window) and len(origin) == 1:
+            readers[min(origin)].append((step, cut[-1]))
+        origins.append(origin)
+    return readers
+
+
+def _bisect(program: Program, readers: list[list[Table | Window]]) -> list[Ints]:
+    """The codes on both sides of every step of an address, and of each saturation's onset.
+
+    These rise with the code, so bisection finds the steps in a port of any width.
     """
     found = [np.array([port.low, port.high]) for port in program.inputs]
-    tables = _tables_on_inputs(program)
     while found:
         rows = max(map(len, found))
         trace = program.trace(np.column_stack([np.resize(codes, rows) for codes in found]))
         settled = True
         for index, codes in enumerate(found):
             steps = np.zeros(len(codes) - 1, bool)
-            for table in tables[index]:
-                steps |= np.diff(trace[table.source][: len(codes)] >> table.shift) != 0
+            for reader in readers[index]:
+                level = trace[reader.source][: len(codes)] >> reader.shift
+                if isinstance(reader, Window):
+                    level = np.sign(level >> reader.bits)
+                steps |= np.diff(level) != 0
             below, above = codes[:-1][steps], codes[1:][steps]
             settled &= bool(np.all(above - below == 1))
             found[index] = np.unique(np.r_[codes[0], below, (below + above) >> 1, above, codes[-1]])
         if settled:
             break
     return found
+
+
+def _scan(
+    program: Program, tables: list[list[Table]], known: list[Ints], random: np.random.Generator
+) -> list[Ints]:
+    """`known`, and a code for each word of `tables`, whose addresses jump about."""
+    columns = []
+    for low, high in map(_live_range, known):
+        if high - low < _SCANNED_CODES:
+            columns.append(np.resize(random.permutation(high - low + 1) + low, _SCANNED_CODES))
+        else:
+            columns.append(random.integers(low, high, _SCANNED_CODES, endpoint=True))
+    unread = {id(table): np.ones(len(table.entries), bool) for own in tables for table in own}
+    found = [[codes] for codes in known]
+    for block, trace in traces(program, np.column_stack(columns)):
+        for index, own in enumerate(tables):
+            for table in own:
+                addresses = trace[table.source] >> table.shift
+                rows = np.flatnonzero(unread[id(table)][addresses])
+                words, first = np.unique(addresses[rows], return_index=True)
+                unread[id(table)][words] = False
+                found[index].append(block[rows[first], index])
+    return [np.unique(np.concatenate(parts)) for parts in found]
 
 
 def sweep_codes(boundaries: list[Ints], random: np.random.Generator) -> Ints:
@@ -59,133 +164,17 @@ def sweep_codes(boundaries: list[Ints], random: np.random.Generator) -> Ints:
     return np.array(columns, np.int64).reshape(len(columns), rows).T
 
 
-@dataclass(frozen=True)
-class Search:
-    """Codes for which an error of one step in `exposed` of the `words` changes an output."""
-
-    codes: Ints
-    exposed: int
-    words: int
-
-
-def search_codes(
-    program: Program, known: Ints, boundaries: list[Ints], random: np.random.Generator
-) -> Search:
-    """Codes that, together with `known`, expose as many table words as a short search can.
-
-    Reading a word is not enough, since rounding or an argmax may hide a small error in it. So each
-    table's output is moved one step up and one down, and rows are kept where that reaches a port.
-    Where that fails, a row that shows a large error is kept, and failing that one that reads the
-    word. Kept rows lie near thresholds, so the next candidates are variations on them.
-    """
-    hidden = {
-        index: np.ones((len(_errors(table)), len(table.entries)), bool)
-        for index, table in enumerate(program.operations)
-        if isinstance(table, Table)
-    }
-    cones = {index: _downstream(program, index) for index in hidden}
-    count = min(_CANDIDATES, _TRACE_VALUES // len(program.operations))
-
-    def exposing(codes: Ints) -> Ints:
-        trace = program.trace(np.asfortranarray(codes))
-        useful = np.zeros(len(codes), bool)
-        for index, unexposed in hidden.items():
-            useful[_expose(program, trace, index, cones[index], unexposed)] = True
-        return codes[useful]
-
-    parents = np.vstack([exposing(known[at : at + count]) for at in range(0, len(known), count)])
-    kept = known[:0]
-    for _ in range(_ROUNDS if boundaries and len(parents) else 0):
-        candidates = np.column_stack([random.choice(codes, count) for codes in boundaries])
-        candidates[::4] = random_codes(program, len(candidates[::4]), random)
-        redrawn = random.choice([1 / len(boundaries), 2 / len(boundaries), 1], (count, 1))
-        inherited = random.random(candidates.shape) > redrawn
-        candidates[inherited] = random.choice(parents, count)[inherited]
-        new = exposing(candidates)
-        kept, parents = np.vstack([kept, new]), np.vstack([parents, new])
-        if not len(new) or len(kept) >= MAX_SEARCHED:
-            break
-    words = exposed = 0
-    for index, unexposed in hidden.items():
-        table = program.operations[index]
-        assert isinstance(table, Table)
-        low, high = (end >> table.shift for end in program.ranges[table.source])
-        words += high - low + 1
-        exposed += int(np.sum(~unexposed[:2].any(axis=0)))
-    return Search(kept, exposed, words)
-
-
-def _expose(
-    program: Program, trace: list[Ints], index: int, cone: list[int], hidden: np.ndarray
+def variations(
+    parents: Ints, boundaries: list[Ints], count: int, random: np.random.Generator
 ) -> Ints:
-    """The first row to expose each `hidden` (error, word), which is then struck off."""
-    table = program.operations[index]
-    assert isinstance(table, Table)
-    addresses = trace[table.source] >> table.shift
-    errors = _errors(table)
-    found = []
-    for level, error in enumerate(errors):
-        rows = np.flatnonzero(hidden[level][addresses])
-        if error and len(rows):
-            rows = rows[_reaches_a_port(program, trace, index, cone, rows, error)]
-        words, first = np.unique(addresses[rows], return_index=True)
-        for coarser in range(level, len(errors)):
-            if errors[coarser] * error >= 0:
-                hidden[coarser, words] = False
-        found.append(rows[first])
-    return np.concatenate(found)
-
-
-def _errors(table: Table) -> tuple[int, ...]:
-    """Errors in a word, the hardest to see first. 0 stands for merely reading it."""
-    large = max((max(table.entries) - min(table.entries)) // 2, 2)
-    return (-1, 1, -large, large, 0)
-
-
-def _reaches_a_port(
-    program: Program, trace: list[Ints], index: int, cone: list[int], rows: Ints, step: int
-) -> np.ndarray:
-    changed = {index: trace[index][rows] + step}
-    for later in cone:
-        operation = program.operations[later]
-        assert not isinstance(operation, Input)
-        operands = [
-            changed[source] if source in changed else trace[source][rows]
-            for source in operation.sources
-        ]
-        if isinstance(operation, Table):
-            operands = [np.clip(operands[0], *program.ranges[operation.source])]
-        changed[later] = operation.apply(operands)
-    differs = np.zeros(len(rows), bool)
-    for output in program.outputs:
-        if output.source in changed:
-            differs |= changed[output.source] != trace[output.source][rows]
-    return differs
+    """Rows of `parents` with about one, two or all of their inputs drawn anew."""
+    codes = np.column_stack([random.choice(own, count) for own in boundaries])
+    for column, own in zip(codes.T, boundaries, strict=True):
+        column[::4] = random.integers(*_live_range(own), len(column[::4]), endpoint=True)
+    redrawn = random.choice([1 / len(boundaries), 2 / len(boundaries), 1], (count, 1))
+    return np.where(random.random(codes.shape) > redrawn, random.choice(parents, count), codes)
 
 
 def _limits(program: Program) -> tuple[Ints, Ints]:
     limits = np.array([(port.low, port.high) for port in program.inputs], np.int64).reshape(-1, 2)
     return limits[:, 0], limits[:, 1]
-
-
-def _downstream(program: Program, start: int) -> list[int]:
-    reached = {start}
-    for index in range(start + 1, len(program.operations)):
-        if not reached.isdisjoint(program.operations[index].sources):
-            reached.add(index)
-    return sorted(reached - {start})
-
-
-def _tables_on_inputs(program: Program) -> list[list[Table]]:
-    """For each input, the tables whose address depends on that input alone."""
-    tables: list[list[Table]] = []
-    origins: list[set[int]] = []
-    for operation in program.operations:
-        origin = set().union(*(origins[source] for source in operation.sources))
-        if isinstance(operation, Input):
-            origin = {len(tables)}
-            tables.append([])
-        elif isinstance(operation, Table) and len(origin) == 1:
-            tables[min(origin)].append(operation)
-        origins.append(origin)
-    return tables

@@ -27,7 +27,7 @@ class Core:
     folder: Path
 
     def __post_init__(self):
-        self.rtl, self.waves = self.folder / "rtl", self.folder / "waves"
+        self.rtl = self.folder / "rtl"
         self.rtl.mkdir(parents=True)
         for name, text in export(self.reference.program, name="plant").items():
             (self.rtl / name).write_text(text, encoding="utf-8")
@@ -50,7 +50,7 @@ class Core:
         return synthesize(self.read("plant.v"), "plant", family)
 
     def check_rtl(self, simulator="icarus"):
-        return check_rtl(self.reference, self.rtl, simulator, self.waves)
+        return check_rtl(self.reference, self.rtl, simulator)
 
     def check_netlist(self, netlist, simulator="icarus"):
-        return check_netlist(self.reference, self.rtl, netlist, self.waves, simulator)
+        return check_netlist(self.reference, self.rtl, netlist, simulator)

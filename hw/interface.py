@@ -15,7 +15,7 @@ MAX_LATENCY = 10_000
 
 @dataclass(frozen=True)
 class Interface:
-    """`inputs` and `outputs` map each HDL port's name to its number format."""
+    """`inputs` and `outputs` map each HDL port's name to its number format. Flags come last."""
 
     top: str
     latency: int
@@ -23,20 +23,23 @@ class Interface:
     outputs: dict[str, Port]
     horizon: int | None = None
     warmup: int = 0
+    bus: dict[str, Any] | None = None
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Interface":
+        check_module_name(stored["top"])
+        latency = stored["latency"]
+        if not isinstance(latency, int) or not 0 <= latency <= MAX_LATENCY:
+            raise ValueError(f"the latency is not a whole number from 0 to {MAX_LATENCY}")
+        ports = _ports(stored["inputs"]), _ports(stored["outputs"] + stored.get("flags", []))
+        series = stored.get("horizon"), stored.get("warmup", 0)
+        return cls(stored["top"], latency, *ports, *series, stored.get("bus"))
 
     @classmethod
     def read(cls, rtl: Path) -> "Interface":
         path = rtl / "interface.json"
         try:
-            stored = json.loads(path.read_bytes())
-            check_module_name(stored["top"])
-            latency = stored["latency"]
-            if not isinstance(latency, int) or not 0 <= latency <= MAX_LATENCY:
-                raise ValueError(f"the latency is not a whole number from 0 to {MAX_LATENCY}")
-            ports = _ports(stored["inputs"]), _ports(stored["outputs"])
-            return cls(
-                stored["top"], latency, *ports, stored.get("horizon"), stored.get("warmup", 0)
-            )
+            return cls.from_json(json.loads(path.read_bytes()))
         except OSError as error:
             raise WavelutError(f"cannot read {path}: {error.strerror}") from error
         except KeyError as error:

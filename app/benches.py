@@ -1,0 +1,43 @@
+"""The bench that each kind of core gets."""
+
+from wavelut.hw.interface import Interface
+from wavelut.sim.reference import Reference
+from wavelut.sim.simulation import Bench
+from wavelut.sim.verify import TablesBench
+
+from . import records
+from .folder import Folder
+from .plan import Plan
+from .records import RTL, options_of
+
+
+def bench_for(folder: Folder, plan: Plan) -> Bench:
+    options = options_of(RTL.load(folder))
+    if options.core != "tables":
+        from . import reloadable_bench
+
+        return reloadable_bench.bench(folder, plan)
+    return TablesBench(reference(folder, plan), Interface.read(folder.path / "rtl"))
+
+
+def bus_bench(core_bench: Bench) -> Bench:
+    from wavelut.sim.axis import AxisBench
+
+    assert isinstance(core_bench, TablesBench)
+    return AxisBench(core_bench.reference, core_bench.interface)
+
+
+def reference(folder: Folder, plan: Plan) -> Reference:
+    """The Program of a tables core, with its real rows and its directed vectors."""
+    core, options = records.load_core(folder), options_of(RTL.load(folder))
+    data, _ = records.load_rows(folder)
+    x = data.x[core.check_rows]
+    return Reference(
+        core.program.finished(options.class_output),
+        data.inputs,
+        x,
+        core.point.network.predict(x),
+        core.bounds(options.class_output).tolist(),
+        plan.vectors,
+        plan.seed,
+    )
