@@ -220,7 +220,7 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
         "dest": "workers",
         "type": number(int, 1),
         "metavar": "N",
-        "help": "how many jobs run at once (default: one per core)",
+        "help": "how many jobs run at once (default: one per core, up to 8)",
     },
     "--netlist": {
         "type": Path,
@@ -237,7 +237,7 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "--vectors": {
         "type": number(int, 0),
         "metavar": "N",
-        "help": "random samples, beside the real rows and corner codes",
+        "help": "random vectors for each simulation (default: 500, and 100,000 on Verilator)",
     },
     "--pins": {"type": Path, "metavar": "FILE", "help": "pins for --part: an LPF, PCF or XDC file"},
     "--board": {"help": "such as icebreaker or ulx3s: add a UART link and a self-test"},

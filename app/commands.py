@@ -36,6 +36,7 @@ def run(arguments: Namespace) -> int:
         arguments,
         options.parts,
         verify=True,
+        lenient=True,
         build=builds,
         must_build=builds and arguments.until == "build",
     )
@@ -76,7 +77,8 @@ def import_(arguments: Namespace) -> int:
         perceptron = load_perceptron(arguments.model)
         task = arguments.task or ("classification" if perceptron.classifies else None)
         folder.check_free([ROWS, *_SUMMARIZED])
-        tables = Tables(arguments.data, arguments.target, arguments.test, say, task=task)
+        how = {"task": task, "ignore": arguments.ignore or (), "categories": ()}
+        tables = Tables(arguments.data, arguments.target, arguments.test, say, **how)
         training = import_perceptron(
             perceptron,
             tables.data,
@@ -199,7 +201,7 @@ def _carry_out(folder: Folder, plan: Plan) -> int:
         raise errors[0]
     for error in errors:
         say(f"wavelut: {error}")
-    return CHECK_FAILED if jobs.mismatch or jobs.missed_clock else DONE
+    return CHECK_FAILED if jobs.failed else DONE
 
 
 def _build_board(folder: Folder, arguments: Namespace) -> int:

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from wavelut.flow import parts, synthesis, tools
+from wavelut.flow.parts import Part
 from wavelut.model.arrays import Floats
 from wavelut.model.core import Core
 from wavelut.model.dataset import Dataset
 from wavelut.model.errors import WavelutError
+from wavelut.model.flags import check_flags, with_flags
 from wavelut.model.network import Network
 from wavelut.model.program import Program
 from wavelut.model.series import streamed
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from wavelut.hw import components
 
 DEFAULTS = Options()
+REFERENCE_FAMILY = "xcup"
 
 
 def quantize(
@@ -41,12 +44,15 @@ def quantize(
 
     check_ports(options, data)
     targets = list(map(parts.parse, options.parts))
-    families = {part.family for part in targets} or {"xcup"}
-    schedule = _schedule(options)
+    timing = schedule(options)
+
+    def whole(program: Program) -> Program:
+        return with_flags(streamed(program, data.series), training.best.network, options.flags)
 
     def measure(program: Program) -> int:
-        text = verilog(streamed(program, data.series), name=options.name, **schedule)
-        return max(synthesis.synthesize(text, options.name, f).cost.luts for f in families)
+        text = verilog(whole(program), name=options.name, **timing)
+        measured: Sequence[Part | str] = targets or [REFERENCE_FAMILY]
+        return max(synthesis.synthesize(text, options.name, t).cost.luts for t in measured)
 
     if options.max_luts:
         tools.ensure(progress or print)
@@ -58,7 +64,7 @@ def quantize(
         ports=options.ports,
         class_output=options.class_output,
         lut_inputs=targets[0].lut_inputs if targets else 6,
-        estimate=lambda program: cost.estimate(streamed(program, data.series), **schedule),
+        estimate=lambda program: cost.estimate(whole(program), **timing),
         measure=measure,
         progress=progress,
     )
@@ -66,11 +72,19 @@ def quantize(
 
 
 def check_ports(options: Options, data: Dataset) -> None:
+    check_flags(options.flags, series=data.series is not None)
     if data.series and options.ports == "codes":
         raise WavelutError(
             "--ports codes does not work with --lags or --horizon: all lags of a column "
             "share one port, which only --ports binary allows"
         )
+
+
+def finished(core: Core, options: Options) -> Program:
+    """The Program with the outputs that the logic has."""
+    return with_flags(
+        core.program.finished(options.class_output), core.point.network, options.flags
+    )
 
 
 def export(core: Core, options: Options = DEFAULTS) -> dict[str, str]:
@@ -80,19 +94,17 @@ def export(core: Core, options: Options = DEFAULTS) -> dict[str, str]:
     """
     from wavelut.hw.export import export
 
-    return export(
-        core.program.finished(options.class_output), name=options.name, **_schedule(options)
-    )
+    return export(finished(core, options), name=options.name, **schedule(options))
 
 
 def component(core: Core, options: Options = DEFAULTS) -> "components.Network":
     """The core as an Amaranth component, for a design of your own."""
     from wavelut.hw import components
 
-    return components.Network(core.program.finished(options.class_output), **_schedule(options))
+    return components.Network(finished(core, options), **schedule(options))
 
 
-def _schedule(options: Options) -> dict[str, Any]:
+def schedule(options: Options) -> dict[str, Any]:
     family = parts.parse(options.parts[0]).family if options.parts else None
     return {"clock_mhz": options.clock_mhz, "family": family}
 

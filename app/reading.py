@@ -34,10 +34,8 @@ class Tables:
 def read_tables(arguments: Namespace, say: Progress) -> Tables:
     """The tables as the flags of `train` describe them."""
     lags = dict(arguments.lags or ())
-    how: dict[str, Any] = {"lags": lags.pop("", None), "column_lags": lags}
-    for name in "task", "horizon", "inputs", "ignore", "categories":
-        if (value := getattr(arguments, name)) is not None:
-            how[name] = value
+    how = {name: getattr(arguments, name) for name in ("task", "horizon", "inputs", "categories")}
+    how |= {"ignore": arguments.ignore or (), "lags": lags.pop("", None), "column_lags": lags}
     return Tables(arguments.data, arguments.target, arguments.test, say, **how)
 
 

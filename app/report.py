@@ -1,12 +1,18 @@
 """Everything current that a run folder knows, as the content of report.json."""
 
+from dataclasses import asdict
+
 from wavelut.flow import parts
 from wavelut.flow.placement import why_not_placeable
 
+from . import verification
 from .folder import Folder
 from .options import SIMULATORS
-from .records import FIXED, MODEL, RESULTS, RTL, Json
+from .plan import BUS, FORMAL, NETLIST
+from .records import FIXED, MODEL, RESULTS, RTL, Json, options_of
 
+# Each has `facts(folder)`, which join the report, and `section(report)` for the summary.
+FEATURES = (verification,)
 PASSED, FAILED, NOT_RUN = "passed", "failed", "not run"
 _UNVERIFIED = "run `wavelut verify`"
 
@@ -16,7 +22,10 @@ def gather(folder: Folder) -> Json:
     report = {"made_from": FIXED.origin(folder)}
     report |= {key: model[key] for key in ("method", "settings", "seed", "data", "scored")}
     report |= {key: model[key] for key in ("baseline", "persistence", "best", "front")}
-    return report | {"options": (rtl or fixed or model)["options"]} | _later(folder, fixed, rtl)
+    report |= {"options": asdict(options_of(rtl or fixed or model))} | _later(folder, fixed, rtl)
+    for feature in FEATURES:
+        report |= feature.facts(folder)
+    return report
 
 
 def _later(folder: Folder, fixed: Json | None, rtl: Json | None) -> Json:
@@ -32,6 +41,11 @@ def _later(folder: Folder, fixed: Json | None, rtl: Json | None) -> Json:
     if folder.has(RESULTS.name) and "made_from" not in results:
         why = f"rtl/ has changed since the last check: {why}"
     stages = [_check("rtl", "", name, results["rtl"].get(name), why) for name in SIMULATORS]
+    if FORMAL in results["rtl"]:
+        stages.append(_check("rtl", "", FORMAL, results["rtl"][FORMAL], why))
+    for stage in BUS, NETLIST:
+        checks = sorted(results.get(stage, {}).items())
+        stages += [_check(stage, "", name, check, why) for name, check in checks]
     for name, entry in results["parts"].items():
         stages += _part_stages(folder, name, entry)
     if not results["parts"]:

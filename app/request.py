@@ -65,8 +65,9 @@ def options(arguments: Namespace, inherited: Options) -> Options:
 def plan(arguments: Namespace, part_names: Iterable[str], **settled: Any) -> Plan:
     """A checked Plan from the arguments that are named as its fields, and from `settled`."""
     given = _given(arguments, (field.name for field in fields(Plan)))
-    made = Plan(**given | settled | {"parts": _parts(part_names)})
-    made.check(named_parts=bool(arguments.parts))
+    named = bool(arguments.parts)
+    made = Plan(**given | settled | {"parts": _parts(part_names), "named_parts": named})
+    made.check(named_parts=named)
     return made
 
 

@@ -2,8 +2,12 @@
 
 from pathlib import Path
 
+from wavelut.model.series import highest_sample_rate
+
 from .options import DEFAULT_METHOD, IMPORTED
+from .plan import BUS, FORMAL
 from .records import Json
+from .report import FEATURES
 from .text import error, names, percent, plain, table
 
 _SCORED_ON = {
@@ -13,7 +17,7 @@ _SCORED_ON = {
     "given": "given rows, which the imported network may have learned from "
     "(--test with rows that it never saw gives an unbiased score)",
 }
-_LANGUAGES = {"verilator": "Verilog", "icarus": "Verilog", "ghdl": "VHDL"}
+_LANGUAGES = {"verilator": "Verilog", "icarus": "Verilog", "ghdl": "VHDL", FORMAL: "VHDL"}
 
 
 def render(report: Json, folder: Path, *, with_front: bool) -> str:
@@ -23,6 +27,7 @@ def render(report: Json, folder: Path, *, with_front: bool) -> str:
 def sections(report: Json, folder: Path, *, with_front: bool = True) -> list[list[str]]:
     """Each section is its title and its lines."""
     found = [_data(report), _scores(report), _recall(report), _core(report), _cost(report)]
+    found += [_sample_rates(report), *(feature.section(report) for feature in FEATURES)]
     found += [_front(report) if with_front else [], _stages(report, folder)]
     return list(filter(None, found))
 
@@ -136,6 +141,16 @@ def _cost(report: Json) -> list[str]:
     return ["Cost after synthesis", *table([header, *rows])] if rows else []
 
 
+def _sample_rates(report: Json) -> list[str]:
+    series, rows = report["data"]["series"], []
+    for name, part in report.get("parts", {}).items():
+        if series and series["horizon"] and (fmax := (part["placement"] or {}).get("fmax_mhz")):
+            rate = highest_sample_rate(series["horizon"], report["latency"], fmax)
+            rows.append([name, f"{rate:.1f} million samples a second"])
+    title = "Highest rate at which a forecast arrives before the event, at Fmax"
+    return [title, *table(rows, left=2)] if rows else []
+
+
 def _front(report: Json) -> list[str]:
     if report["method"] != DEFAULT_METHOD:
         return []
@@ -160,7 +175,8 @@ def _stages(report: Json, folder: Path) -> list[str]:
             detail = f"{folder}/{detail}"
         if stage.get("waveform"):
             detail += f"; waveform: {folder / stage['waveform']}"
-        subject = _LANGUAGES[stage["simulator"]] if stage["stage"] == "rtl" else stage["part"]
+        is_source = stage["stage"] in ("rtl", BUS)
+        subject = _LANGUAGES[stage["simulator"]] if is_source else stage["part"]
         status = "FAILED" if stage["status"] == "failed" else stage["status"]
         rows.append([stage["stage"], subject, stage["simulator"], status, detail])
     return ["Stages", *table(rows, left=5)]
