@@ -10,7 +10,19 @@ import numpy as np
 
 from .arrays import Floats, Ints
 from .hot_loop import run_loop
-from .program import Argmax, Bits, Delay, Input, Operation, Product, Program, Sum, Table, Window
+from .program import (
+    Argmax,
+    Bits,
+    Delay,
+    Input,
+    Operation,
+    Product,
+    Program,
+    Sum,
+    Table,
+    Warmup,
+    Window,
+)
 
 BLOCK_ROWS = 256
 SET, ADD, LOOK_UP, INSERT, MULTIPLY, SATURATE, CHALLENGE = range(7)
@@ -89,7 +101,7 @@ def _steps(program: Program, entries: list[int]) -> Iterator[_Step]:
         match operation:
             case Input():
                 pass
-            case Delay():
+            case Delay() | Warmup():
                 raise ValueError("the engine takes an unrolled program")
             case Table():
                 if target in stored:
