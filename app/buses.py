@@ -1,0 +1,145 @@
+"""What a system needs beside the core: its bus, a C header and a FuseSoC file, and their checks.
+
+The matrix in `jobs` simulates the bus's HDL. Its netlists are made and checked here.
+"""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING
+
+from wavelut.flow import parts, placement, synthesis
+from wavelut.flow.netlist import Netlist, design_text
+from wavelut.flow.wrapper import CLOCK
+from wavelut.hw.interface import Interface
+from wavelut.model.errors import WavelutError
+
+from .folder import Folder
+from .records import RESULTS, RTL, Json, options_of
+from .text import table
+
+if TYPE_CHECKING:
+    from wavelut.sim.simulation import Check
+
+    from .plan import Plan
+
+RECORD = replace(RESULTS, name="axis/checks.json")
+
+
+def with_system_files(files: dict[str, str], bus: str | None) -> dict[str, str]:
+    """The `files` of an exported core, and those that go with it."""
+    from wavelut.hw import axis, fusesoc, header
+
+    stored, added = json.loads(files["interface.json"]), {}
+    if stored["core"] != "tables":
+        if bus:
+            raise WavelutError(f"--bus {bus} is for --core tables, not {stored['core']}")
+        return files
+    if bus:
+        wrapper = axis.Axis(Interface.from_json(stored))
+        stored["bus"] = wrapper.describe()
+        added = wrapper.export() | {"interface.json": json.dumps(stored, indent=2) + "\n"}
+    interface = Interface.from_json(stored)
+    added[f"{interface.top}_ports.h"] = header.header(interface)
+    added[f"{interface.top}.core"] = fusesoc.core_file(interface)
+    return files | added
+
+
+def verilog(files: dict[str, str]) -> tuple[str, str]:
+    """All the Verilog among `files`, and the name of its top module."""
+    stored = json.loads(files["interface.json"])
+    text = "".join(content for name, content in files.items() if name.endswith(".v"))
+    return text, stored.get("bus", stored)["top"]
+
+
+def check(folder: Folder, plan: "Plan", progress: Callable[[str], None]) -> bool:
+    """Take the bus as far as `plan` took the bare core. Tells whether all went well."""
+    rtl, results = RTL.load(folder), RESULTS.current(folder)
+    options = options_of(rtl)
+    places = plan.build or plan.simulators_for("placed")
+    if not (options.bus and results and (places or plan.simulators_for("synth"))):
+        return True
+    files = {name.removeprefix("rtl/"): folder.read(name) for name in rtl["files"]}
+    text, top = verilog({name: data.decode(errors="replace") for name, data in files.items()})
+    entries = dict((RECORD.current(folder) or {}).get("parts", {}))
+    names = [part.name for part in plan.parts] or list(results["parts"])
+    for name in filter(results["parts"].get, names):
+        part = parts.parse(name)
+        progress(f"Synthesizing {top} for {name}")
+        netlist = synthesis.synthesize(text, top, part)
+        part.check_fits(netlist.cost, "with its bus, the core")
+        entry = entries[name] = {"synth": {}, **entries.get(name, {}), "cost": asdict(netlist.cost)}
+        for simulator in plan.simulators_for("synth"):
+            progress(f"Simulating: synth, {name}, {simulator}, {top}")
+            found = _simulate(folder, plan, netlist, simulator)
+            entry["synth"] = entry["synth"] | {simulator: asdict(found)}
+        if places and results["parts"][name].get("placement") and "placement" not in entry:
+            progress(f"Placing and routing {top} on {name}")
+            placed = placement.place(_with_plain_clock(netlist), part, clock_mhz=options.clock_mhz)
+            entry["placement"] = placed.summary() | {"bitstream": None}
+    RECORD.save(folder, {"parts": entries})
+    return all(row["status"] != "failed" for row in _stages(entries) if row["part"] in names)
+
+
+def _simulate(folder: Folder, plan: "Plan", netlist: Netlist, simulator: str) -> "Check":
+    from wavelut.sim.axis import AxisBench
+    from wavelut.sim.simulation import carry_out, netlist_design
+
+    from .benches import reference
+
+    bench = AxisBench(reference(folder, plan), Interface.read(folder.path / "rtl"))
+    how = {"seed": plan.seed, "timeout": plan.timeout}
+    return carry_out(bench, "synth", simulator, lambda: netlist_design(netlist, netlist.top), **how)
+
+
+def _with_plain_clock(netlist: Netlist) -> Netlist:
+    """The placer's port registers look for the clock under the core's name for it."""
+    module = netlist.module()
+    for names in module["ports"], module["netnames"]:
+        names[CLOCK] = names.pop("aclk")
+    return replace(netlist, json=design_text(module, netlist.top))
+
+
+def _stages(entries: Json) -> list[Json]:
+    rows = []
+    for part, entry in entries.items():
+        for simulator, found in entry["synth"].items():
+            status = "not run" if found["status"] == "skipped" else found["status"]
+            rows.append(("bus synth", part, simulator, status, found["detail"]))
+        if (placed := entry.get("placement")) and placed["clock_mhz"]:
+            reached = f"{placed['fmax_mhz']:g} MHz for --clock {placed['clock_mhz']:g}"
+            status = "not run" if placed["untimed"] else "passed"
+            detail = f"not established: {placed['untimed']}" if placed["untimed"] else reached
+            rows.append(
+                (
+                    "bus timing",
+                    part,
+                    "",
+                    *((status, detail) if placed["met"] else ("failed", reached)),
+                )
+            )
+    keys = "stage", "part", "simulator", "status", "detail"
+    return [dict(zip(keys, row, strict=True)) for row in rows]
+
+
+def facts(folder: Folder) -> Json:
+    """The key "bus" of report.json. Its "stages" belong among the report's."""
+    rtl = RTL.current(folder)
+    if not (rtl and (bus := rtl.get("interface", {}).get("bus"))):
+        return {}
+    entries = (RECORD.current(folder) or {}).get("parts", {})
+    return {"bus": bus | {"parts": entries, "stages": _stages(entries)}}
+
+
+def section(report: Json) -> list[str]:
+    if not (bus := report.get("bus")):
+        return []
+    sizes = f"TDATA of {8 * bus['s_axis']['bytes']} bits in, {8 * bus['m_axis']['bytes']} out"
+    title = f"AXI4-Stream {bus['top']}: {sizes}, latency {bus['latency']} cycles without stalls"
+    rows = [["with the core", "LUTs", "flip-flops", "DSPs", "RAMs", "routed Fmax"]]
+    for name, entry in bus["parts"].items():
+        fmax = "not placed"
+        if placed := entry.get("placement"):
+            fmax = "not established" if placed["untimed"] else f"{placed['fmax_mhz']:.1f} MHz"
+        rows.append([name, *(f"{count:,}" for count in entry["cost"].values()), fmax])
+    return [title, *(table(rows) if bus["parts"] else [])]

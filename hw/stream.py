@@ -1,0 +1,88 @@
+"""Back-pressure around a core that never stalls.
+
+A stall signal would have to reach every register within one cycle. Here the core runs on, and a
+sample is let in only while a FIFO behind the core is sure to have room for its result. That costs
+16 or more results of LUT RAM and three cycles, and adds nothing to any path inside the core.
+"""
+
+from typing import Any
+
+from amaranth.hdl import Cat, Module, Signal, signed
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.memory import Memory
+from amaranth.lib.wiring import In, Out
+
+from .instance import Pipelined
+
+# The input register, the FIFO's memory and the output register.
+ADDED_LATENCY = 3
+# `ready` falls late, so that this many samples can still enter past the limit.
+_OVERSHOOT = 2
+
+
+class Stream(wiring.Component):
+    """`core` between two Amaranth streams. It moves a sample on every clock unless one stalls.
+
+    The payload of `i` has a field for each input of the core, and that of `o` for each output,
+    under the ports' names. Both have the bit `last`, which stays with its sample. Without stalls a
+    result leaves `latency` cycles after its sample entered. A reset drops all that is in flight.
+    """
+
+    def __init__(self, core: Pipelined) -> None:
+        self.core = core
+        self.latency = core.latency + ADDED_LATENCY
+        self.depth = 1 << (self.latency + _OVERSHOOT - 1).bit_length()
+        super().__init__({"i": In(_signature(core.inputs)), "o": Out(_signature(core.outputs))})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.core = self.core
+        (entered, *inputs), (arrived, *outputs) = self.core.inputs, self.core.outputs
+
+        sample = Signal(len(self.i.payload.as_value()), reset_less=True)
+        m.d.sync += [entered.eq(self.i.valid & self.i.ready), sample.eq(self.i.payload)]
+        m.d.comb += Cat(inputs).eq(sample)
+        lasts = Signal(self.core.latency, reset_less=True)
+        m.d.sync += lasts.eq(Cat(sample[-1], lasts))
+
+        m.submodules.fifo = fifo = Memory(
+            shape=len(self.o.payload.as_value()), depth=self.depth, init=[]
+        )
+        write, read = fifo.write_port(), fifo.read_port(domain="comb")
+        head, tail = Signal(range(self.depth)), Signal(range(self.depth))
+        m.d.comb += [write.en.eq(arrived), write.data.eq(Cat(outputs, lasts[-1]))]
+        m.d.comb += [write.addr.eq(head), read.addr.eq(tail)]
+
+        # Both counts are offset, so that the sign bit answers what is asked of them.
+        count = signed(len(head) + 1)
+        stored = Signal(count, init=-1)
+        owed = Signal(count, init=_OVERSHOOT - self.depth)
+        result = Signal(len(read.data), reset_less=True)
+        fetch, fetched = Signal(), Signal()
+        with m.If(~self.o.valid | self.o.ready):
+            m.d.comb += fetch.eq(~stored[-1])
+            m.d.sync += [self.o.valid.eq(~stored[-1]), result.eq(read.data)]
+        m.d.comb += self.o.payload.eq(result)
+        m.d.sync += [fetched.eq(fetch), self.i.ready.eq(owed[-1])]
+        for counter, up, down in (
+            (head, arrived, 0),
+            (tail, fetch, 0),
+            (stored, arrived, fetch),
+            (owed, entered, fetched),
+        ):
+            _count(m, counter, up, down)
+        return m
+
+
+def _count(m: Module, counter: Signal, up: Signal, down: Signal | int) -> None:
+    """As gates: for so few bits they are faster than a carry chain."""
+    flips = [
+        up & ~down & counter[:bit].all() | down & ~up & ~counter[:bit].any()
+        for bit in range(len(counter))
+    ]
+    m.d.sync += counter.eq(counter ^ Cat(flip[0] for flip in flips))
+
+
+def _signature(ports: list[Signal]) -> stream.Signature:
+    fields = {port.name: port.shape() for port in ports[1:]}
+    return stream.Signature(data.StructLayout({**fields, "last": 1}))

@@ -1,0 +1,109 @@
+"""The cocotb test of an AXI4-Stream core, with cocotbext-axi's source and sink.
+
+It runs inside the simulator. plan.json has episodes of packets, each of which begins with a reset.
+"""
+
+import json
+import logging
+import random
+from collections.abc import Iterator
+from itertools import chain, repeat
+from pathlib import Path
+from typing import Any
+
+import cocotb
+from cocotb.clock import Clock
+from cocotb.triggers import ClockCycles, RisingEdge
+from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
+
+# A transfer: the cycle, TDATA and TLAST.
+Transfer = tuple[int, int, int]
+
+
+def _pauses(chance: float, first: int = 0) -> Iterator[bool]:
+    return chain(repeat(True, first), iter(lambda: random.random() < chance, None))
+
+
+class Bench:
+    def __init__(self, dut: Any, plan: dict[str, Any]) -> None:
+        self.dut, self.latency = dut, plan["latency"]
+        for side in "s_axis", "m_axis":
+            logging.getLogger(f"cocotb.{dut._name}.{side}").setLevel(logging.ERROR)
+            bits, stated = len(getattr(dut, f"{side}_tdata")), 8 * plan[side]
+            assert bits == stated, f"{side}_tdata has {bits} bits, and interface.json says {stated}"
+        dut.aresetn.value = 0
+        control = {"clock": dut.aclk, "reset": dut.aresetn, "reset_active_level": False}
+        self.source = AxiStreamSource(
+            AxiStreamBus.from_prefix(dut, "s_axis"), byte_lanes=1, **control
+        )
+        self.sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, "m_axis"), byte_lanes=1, **control)
+        Clock(dut.aclk, 10, "ns").start(start_high=False)
+
+    def read(self, name: str) -> int:
+        value = getattr(self.dut, name).value
+        assert value.is_resolvable, f"{name} is {value}"
+        return int(value)
+
+    async def reset(self, cycles: int) -> None:
+        self.dut.aresetn.value = 0
+        await ClockCycles(self.dut.aclk, cycles)
+        self.source.clear()
+        self.sink.clear()
+        self.dut.aresetn.value = 1
+
+    async def watch(self, cycles: int, count: int) -> tuple[list[int], list[Transfer]]:
+        """The cycles in which samples enter and the results that leave, until none can follow."""
+        entered: list[int] = []
+        left: list[Transfer] = []
+        held = None
+        for cycle in range(cycles):
+            await RisingEdge(self.dut.aclk)
+            if self.read("s_axis_tready") and self.read("s_axis_tvalid"):
+                entered.append(cycle)
+            valid = self.read("m_axis_tvalid")
+            offered = (self.read("m_axis_tdata"), self.read("m_axis_tlast")) if valid else None
+            assert held in (None, offered), f"result {len(left)} changed while it was stalled"
+            due = len(left) < len(entered) and cycle >= entered[len(left)] + self.latency
+            assert valid or not due, f"result {len(left)} is not offered after the stated latency"
+            assert due or not valid, f"result {len(left)} is offered before its sample is through"
+            held = offered
+            if offered and self.read("m_axis_tready"):
+                left.append((cycle, *offered))
+                held = None
+            if len(left) == count and cycle > left[-1][0] + 2 * self.latency:
+                break
+        return entered, left
+
+    async def play(self, episode: dict[str, Any]) -> int:
+        """The number of results that came, all of them right."""
+        await self.reset(episode["reset"])
+        self.source.set_pause_generator(_pauses(episode["source_pause"]))
+        self.sink.set_pause_generator(_pauses(episode["sink_pause"], episode["blocked"]))
+        for packet in episode["samples"]:
+            self.source.send_nowait(packet)
+        packets = episode["results"]
+        expected = [(word, k == len(p)) for p in packets for k, word in enumerate(p, 1)]
+        entered, left = await self.watch(episode["cycles"], len(expected))
+        for number, ((_, word, last), wanted) in enumerate(zip(left, expected, strict=False)):
+            assert word == wanted[0], f"result {number} is {word:#x}, not {wanted[0]:#x}"
+            assert last == wanted[1], f"TLAST of result {number} is {last}, unlike its sample's"
+        if not episode["cut"]:
+            assert len(left) == len(expected), f"{len(left)} of {len(expected)} results came"
+            received = [list(self.sink.recv_nowait().tdata) for _ in range(self.sink.count())]
+            assert received == packets, "the sink received other packets than were due"
+        if episode["full_rate"]:
+            cycles = left[-1][0] - entered[0] - self.latency + 1
+            assert cycles == len(left), f"{len(left)} samples took {cycles} cycles"
+        return len(left)
+
+
+@cocotb.test()
+async def episodes(dut: Any) -> None:
+    plan = json.loads(Path("plan.json").read_bytes())
+    bench, results = Bench(dut, plan), 0
+    for episode in plan["episodes"]:
+        try:
+            results += await bench.play(episode)
+        except AssertionError as fault:
+            raise AssertionError(f"{episode['name']}: {fault}") from fault
+    Path("results.txt").write_text(str(results))

@@ -1,0 +1,114 @@
+"""Checks a board's top level: the real host driver talks to its simulation over a pseudo-terminal."""
+
+import json
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from wavelut.boards import frames, host, self_test
+from wavelut.boards.catalog import Board
+from wavelut.boards.frames import Protocol
+from wavelut.boards.uart import BAUD, BITS_PER_BYTE
+from wavelut.flow import tools
+from wavelut.model.arrays import Ints
+from wavelut.model.errors import WavelutError
+from wavelut.model.program import Program
+
+from .failure import CheckFailed
+from .reference import Reference
+from .rows import mixed_codes
+from .simulation import Passed, Simulation
+
+# The cycles that a check's rows take on the line. Icarus sees undefined bits, and Verilator is fast.
+CYCLES = {"icarus": 0, "verilator": 1_000_000}
+_MIN_ROWS = 4
+_SECONDS = 1800
+# A simulated board that has nothing to say ends the simulation, so this wait only guards a hang.
+SILENCE_SECONDS = 120
+
+
+def ask(link: host.Host, program: Program, codes: Ints) -> Ints:
+    """A board's results for `codes`, which must be the Program's. So must its self-test's."""
+    if not link.greet():
+        raise CheckFailed("the board failed its self-test")
+    history = program.warmup
+    results = link.run(codes, history)
+    expected = program.run(np.pad(codes, ((history, 0), (0, 0))))[history:]
+    if len(wrong := np.flatnonzero(np.any(results != expected, axis=1))):
+        row = wrong[0]
+        raise CheckFailed(
+            f"{len(wrong):,} of {len(codes):,} answers differ from the reference. The first is row "
+            f"{row + 1}: the codes {results[row].tolist()}, not {expected[row].tolist()}"
+        )
+    return results
+
+
+@dataclass(frozen=True)
+class BoardBench:
+    """A Bench for the top level that `board` has around the core of `protocol`."""
+
+    reference: Reference
+    board: Board
+    protocol: Protocol
+
+    def __call__(self, simulation: Simulation) -> Passed:
+        program, random = self.reference.program, np.random.default_rng(simulation.seed)
+        row_cycles = self.protocol.row_bytes * BITS_PER_BYTE * self.board.clock_hz / BAUD
+        count = max(int(CYCLES[simulation.simulator] / row_cycles), _MIN_ROWS)
+        codes = mixed_codes(self.reference, count, random)
+        with (
+            self.plugged_in(simulation) as device,
+            host.connect(str(device), self.protocol, SILENCE_SECONDS) as link,
+        ):
+            try:
+                for loss, rows in ("to_board", codes[:2]), ("from_board", codes[2:4]):
+                    device.with_name(loss).touch()
+                    ask(link, program, rows)
+                if count > _MIN_ROWS:
+                    ask(link, program, codes[_MIN_ROWS:])
+            except WavelutError as error:
+                raise CheckFailed(str(error).replace(str(device), "the terminal")) from error
+        if link.repeats != 2:
+            raise CheckFailed(f"2 bytes were lost, but the host began again {link.repeats} times")
+        return Passed(
+            f"the self-test passes, and {count:,} rows match through the host driver and the UART, "
+            "with a byte lost each way",
+            count,
+        )
+
+    @contextmanager
+    def plugged_in(self, simulation: Simulation) -> Iterator[Path]:
+        """The serial port of the simulated board, once its self-test is over."""
+        board, latency = self.board, self.protocol.interface.latency
+        plan = {
+            "clock": [pad.port for pad in board.clock],
+            "cycles_per_bit": board.clock_hz / BAUD,
+            "test_cycles": self_test.cycles(self.reference.program, latency + 1, board.clock_hz),
+            "lit": board.led and str(int(not board.led.inverted)),
+            "answer_bytes": 2 + frames.HELLO_GROUPS + frames.CRC_GROUPS,
+            "tags": [frames.HEADER | tag for tag in range(frames.TAGS)],
+        }
+        with tools.workspace() as meeting, ThreadPoolExecutor(1) as pool:
+            running = pool.submit(
+                simulation.run,
+                Path(__file__).with_name("board_bench.py"),
+                {"plan.json": json.dumps(plan | {"folder": str(meeting)}).encode()},
+                seconds=_SECONDS,
+            )
+            try:
+                while not (meeting / "tty").exists() and not running.done():
+                    wait([running], 0.05)
+                if running.done():
+                    running.result()
+                yield meeting / "tty"
+            except KeyboardInterrupt:
+                tools.stop_all()
+                raise
+            finally:
+                (meeting / "stop").touch()
+                # What the simulator has to say of a fault comes before what the host made of it.
+                running.result()
