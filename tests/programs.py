@@ -63,6 +63,44 @@ def small_program():
     return draft.finish(y=draft.add(Sum("y", last)))
 
 
+def precise_program(form, bits=12):
+    """A signed input of `bits` bits through one interpolated synapse, or all of them if "mixed"."""
+    draft = Draft()
+    x = draft.add(
+        Window(
+            "x", draft.add(Sum("x", (draft.input("x", bits, True),), 5 + (1 << bits - 1))), 0, bits
+        )
+    )
+    low = bits - 4
+
+    def table(name, source, shift, value_bits, offset=0, in_ram=False):
+        entries = wave(draft.ranges[source].width - shift, value_bits, 0.9, len(draft.ranges))
+        return draft.add(Table(name, source, shift, tuple(e + offset for e in entries), in_ram))
+
+    def multipartite():
+        parts = [
+            draft.add(Bits("part", x, ((start, 3), (bits - 2, 2)))) for start in (low - 3, low - 6)
+        ]
+        return [table("start", x, low - 1, 12), *(table("slope", p, 0, 6, -30) for p in parts)]
+
+    def shifts():
+        fields = [((0, bits), 2, False), ((1, bits - 1), 0, True), ((5, bits - 5), 0, False)]
+        return [draft.add(Bits("shifted", x, (field,), *how)) for field, *how in fields]
+
+    def horner():
+        within = draft.add(Bits("within", x, ((0, low),)))
+        bend = draft.add(Product("bend", (table("square", x, low, 7, -64), within), low - 2))
+        slope = draft.add(Sum("slope", (table("slope", x, low, 11, -1024), bend)))
+        return [table("start", x, low, 14), draft.add(Product("rise", (slope, within), low))]
+
+    def ram():
+        return [table("stored", x, bits - 9, 13, -3000, in_ram=True)]
+
+    forms = {"multipartite": multipartite, "shifts": shifts, "horner": horner, "ram": ram}
+    terms = [term for name, make in forms.items() if form in (name, "mixed") for term in make()]
+    return draft.finish(y=draft.add(Sum("y", tuple(terms), -77)))
+
+
 def layered_program(seed, inputs, hidden, outputs, fan_in=6, address_bits=(4, 5, 5, 5)):
     """A core in the shape of a trained one. `hidden` has the number of neurons in each layer."""
     rng = random.Random(seed)
