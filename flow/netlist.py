@@ -3,8 +3,9 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 from .devices import FABRICS
@@ -45,13 +46,13 @@ class Cost:
         cells = module["cells"].values()
         kinds: Mapping[str, int] = Counter(cell["type"] for cell in cells)
 
-        def count(prefixes: tuple[str, ...]) -> int:
+        def cells_of(prefixes: tuple[str, ...]) -> int:
             return sum(number for kind, number in kinds.items() if kind.startswith(prefixes))
 
         luts = sum(_luts(kind, lut_inputs) * number for kind, number in kinds.items())
         packed_ffs = sum(int(cell["parameters"].get("DFF_ENABLE", "0"), 2) for cell in cells)
-        rams = count(_RAMS) + count(("RAMB36",))
-        return cls(luts + _lone_carries(module), count(_FFS) + packed_ffs, count(_DSPS), rams)
+        rams = cells_of(_RAMS) + cells_of(("RAMB36",))
+        return cls(luts + _lone_carries(module), cells_of(_FFS) + packed_ffs, cells_of(_DSPS), rams)
 
 
 def _luts(kind: str, lut_inputs: int) -> int:
@@ -94,3 +95,36 @@ class Netlist:
         """A fresh copy of the one module."""
         (module,) = json.loads(self.json)["modules"].values()
         return module
+
+
+def unused_nets(module: Module) -> Iterator[int]:
+    """Numbers for new nets."""
+    buses = [net["bits"] for net in (*module["netnames"].values(), *module["ports"].values())]
+    buses += [bits for cell in module["cells"].values() for bits in cell["connections"].values()]
+    return count(max(bit for bits in buses for bit in bits if isinstance(bit, int)) + 1)
+
+
+def add_cell(
+    module: Module,
+    name: str,
+    kind: str,
+    parameters: dict[str, str],
+    inputs: dict[str, Bit],
+    outputs: dict[str, Bit],
+) -> None:
+    module["cells"][name] = {
+        "type": kind,
+        "parameters": parameters,
+        "port_directions": dict.fromkeys(inputs, "input") | dict.fromkeys(outputs, "output"),
+        "connections": {pin: [bit] for pin, bit in (inputs | outputs).items()},
+    }
+
+
+def real_cells(module: Module) -> dict[str, Any]:
+    """The cells without $scopeinfo, which is only a note on the hierarchy that was flattened."""
+    return {name: cell for name, cell in module["cells"].items() if cell["type"] != "$scopeinfo"}
+
+
+def design_text(module: Module, top: str) -> str:
+    """The JSON of a design that consists of this module, for a placer or Yosys to read."""
+    return json.dumps({"modules": {top: module | {"cells": real_cells(module)}}})

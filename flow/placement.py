@@ -1,6 +1,5 @@
 """Placement, routing and the bitstream, with nextpnr and the packers."""
 
-import json
 import math
 import re
 from dataclasses import asdict, dataclass, field
@@ -9,20 +8,27 @@ from typing import Any
 
 from wavelut.model.errors import WavelutError
 
-from . import tools, wrapper
-from .netlist import Cost, Netlist
+from . import pads, placers, tools, wrapper
+from . import pins as pin_files
+from .netlist import Cost, Module, Netlist, design_text
 from .parts import Part
+from .placers import Placer, why_not_placeable
+
+__all__ = ["SEEDS", "Placement", "place", "place_top", "why_not_placeable"]
 
 # While a given clock is missed, the placer tries the next seed. The fastest result is kept.
 SEEDS = (1, 2, 3, 4)
 # A seed moves Fmax by some percent, so a result this far below the clock ends the search.
 _HOPELESS = 0.5
-_PACKERS = {"ecp5": "ecppack", "ice40": "icepack"}
+_TIMING = re.compile(r"Max frequency for clock +'(.*)': ([\d.]+) MHz \(\w+ at ([\d.]+) MHz")
 
 
 @dataclass(frozen=True)
 class Placement:
-    """A routed core. `netlist` is what nextpnr wrote, and includes the port registers."""
+    """A routed core. `netlist` is what nextpnr wrote, and includes the port registers.
+
+    `untimed` says which paths `fmax_mhz` leaves out. Timing is established only if it is None.
+    """
 
     part: Part
     netlist: Netlist
@@ -31,6 +37,8 @@ class Placement:
     pinned: bool
     seed: int
     bitstream: bytes | None = field(repr=False)
+    untimed: str | None = None
+    sdf: bytes | None = field(default=None, repr=False)
 
     @property
     def met(self) -> bool:
@@ -61,6 +69,7 @@ class Placement:
             "fmax_mhz": self.fmax_mhz,
             "clock_mhz": self.clock_mhz,
             "met": self.met,
+            "untimed": self.untimed,
             "wrapped": self.wrapped,
             "pinned": self.pinned,
             "seed": self.seed,
@@ -69,91 +78,95 @@ class Placement:
         }
 
 
-def why_not_placeable(part: Part) -> str | None:
-    """The reason why `place` would refuse this part, if it would."""
-    if part.family in _PACKERS:
-        return None
-    vendor_tool = "ISE 10.1" if part.family == "xc2v" else "Vivado"
-    return f"wavelut has no placer for Xilinx parts; place the exported HDL with {vendor_tool}"
-
-
 def place(
     netlist: Netlist, part: Part, *, clock_mhz: float | None = None, pins: Path | None = None
 ) -> Placement:
     """Place and route a core that has one clock, `clk`, with a register on every other port.
 
-    `pins` is an LPF file for an ECP5 or a PCF file for an iCE40. Without it the core sits in a
-    serial wrapper, so that neither the number of pins nor their distance limits it.
+    `pins` is an LPF, PCF or XDC file. Without it the core sits in a serial wrapper, so that
+    neither the number of pins nor their distance limits it.
     """
-    if reason := why_not_placeable(part):
+    _check(netlist, part, clock_mhz, pinned=bool(pins))
+    module = wrapper.with_parallel_ports(netlist) if pins else wrapper.with_serial_ports(netlist)
+    part.check_fits(Cost.of(module), "with its port registers, the core")
+    return _place(module, netlist.top, part, pin_files.read(pins, part) if pins else None, clock_mhz)
+
+
+def place_top(netlist: Netlist, part: Part, constraints: str, clock_mhz: float | None) -> Placement:
+    """Place and route a top level with one clock, as it is. `constraints` is an LPF, PCF or XDC."""
+    _check(netlist, part, clock_mhz, pinned=True)
+    return _place(netlist.module(), netlist.top, part, constraints, clock_mhz)
+
+
+def _check(netlist: Netlist, part: Part, clock_mhz: float | None, *, pinned: bool) -> None:
+    if reason := why_not_placeable(part, pinned=pinned):
         raise WavelutError(f"cannot place for {part.name}: {reason}")
     if netlist.family != part.family:
         raise WavelutError(f"a netlist for {netlist.family} cannot be placed on {part.name}")
     if clock_mhz is not None and not 0 < clock_mhz < math.inf:
         raise WavelutError(f"the clock must be a positive number of MHz, not {clock_mhz}")
     part.check_fits(netlist.cost)
-    module = wrapper.with_parallel_ports(netlist) if pins else wrapper.with_serial_ports(netlist)
-    part.check_fits(Cost.of(module), "with its port registers, the core")
+
+
+def _place(
+    module: Module, top: str, part: Part, constraints: str | None, clock_mhz: float | None
+) -> Placement:
+    placer, pinned = placers.choose(part), constraints is not None
+    if part.is_xilinx:
+        pads.add_buffers(module)
+    files = {"design.json": design_text(module, top), "pins": constraints or ""}
+    options = placer.pins_options * pinned + ["--freq", str(clock_mhz)] * bool(clock_mhz)
     with tools.workspace() as work:
-        design = json.dumps({"modules": {netlist.top: module}})
-        (work / "design.json").write_text(design, encoding="utf-8")
-        options = ["--json", "../design.json", "--top", netlist.top, *_device_options(part)]
-        if pins:
-            _copy_pins(pins, work / "pins")
-            options += ["--lpf" if part.family == "ecp5" else "--pcf", "../pins"]
-        if clock_mhz:
-            options += ["--freq", str(clock_mhz)]
         found: dict[int, float] = {}
         for seed in SEEDS:
-            found[seed] = _route(part, [*options, "--seed", str(seed)], work / str(seed))
+            found[seed], aim = _route(
+                placer, part, files, [*options, "--seed", str(seed)], work / str(seed)
+            )
+            if pin_files.names_a_clock(files["pins"]):
+                clock_mhz = max(aim, clock_mhz or 0)
             if _meets(found[seed], clock_mhz) or not _meets(found[seed] / _HOPELESS, clock_mhz):
                 break
         seed = max(found, key=found.__getitem__)
         best = work / str(seed)
-        bitstream = _pack(part, best) if _meets(found[seed], clock_mhz) else None
         text, log = (
-            (best / name).read_text(encoding="utf-8")
-            for name in ("placed.json", f"nextpnr-{part.family}.log")
+            (best / name).read_text(encoding="utf-8", errors="replace")
+            for name in ("placed.json", f"{placer.tool}.log")
         )
-    placed = Netlist(part.family, netlist.top, text, log)
-    return Placement(part, placed, found[seed], clock_mhz, bool(pins), seed, bitstream)
+        placed = Netlist(part.family, top, text, log)
+        _check_pads(placed)
+        bitstream = _pack(placer, best) if _meets(found[seed], clock_mhz) else None
+        sdf = None if part.is_xilinx else (best / "placed.sdf").read_bytes()
+    untimed = _untimed(placer, placed)
+    return Placement(part, placed, found[seed], clock_mhz, pinned, seed, bitstream, untimed, sdf)
 
 
 def _meets(fmax_mhz: float, clock_mhz: float | None) -> bool:
     return clock_mhz is None or fmax_mhz >= clock_mhz
 
 
-def _copy_pins(pins: Path, copy: Path) -> None:
-    try:
-        copy.write_bytes(pins.read_bytes())
-    except OSError as error:
-        raise WavelutError(f"cannot read the pins file {pins}: {error.strerror}") from error
-
-
-def _device_options(part: Part) -> list[str]:
-    package = str(part.package)
-    if part.family == "ice40":
-        return [f"--{part.device.removeprefix('ice40')}", "--package", package, "--asc", "config"]
-    device = part.device.removeprefix("lfe5").removeprefix("u-").replace("f", "k")
-    speed = str(part.speed)
-    return [f"--{device}", "--package", package.upper(), "--speed", speed, "--textcfg", "config"]
-
-
-def _route(part: Part, options: list[str], folder: Path) -> float:
-    """Run nextpnr in a new folder and return the Fmax in MHz."""
+def _route(
+    placer: Placer, part: Part, files: dict[str, str], options: list[str], folder: Path
+) -> tuple[float, float]:
+    """Run nextpnr in a new folder. Returns the Fmax and the clock that it aimed at, in MHz."""
     folder.mkdir()
-    outputs = ["--write", "placed.json", "--report", "report.json"]
-    effort = ["--placer-heap-timingweight", "30", "--timing-allow-fail"]
+    for name, text in files.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    common = ["--json", "design.json", "--write", "placed.json", "--timing-allow-fail"]
     try:
-        tools.run(f"nextpnr-{part.family}", [*options, *outputs, *effort], folder)
+        log = tools.run(placer.tool, [*common, *placer.options, *options], folder)
     except tools.ToolFailure as failure:
         _check_utilisation(part, failure.output)
         raise
-    clocks = json.loads((folder / "report.json").read_bytes())["fmax"]
+    # openXC7 writes no report. The log's last figure for a clock is that of the routed design.
+    clocks = {
+        name: (float(fmax), float(aim))
+        for name, fmax, aim in _TIMING.findall(log)
+        if "$PACKER_" not in name
+    }
     if len(clocks) != 1:
         raise WavelutError(f"timing is not established: nextpnr timed {len(clocks)} clocks, not 1")
     (clock,) = clocks.values()
-    return round(clock["achieved"], 2)
+    return clock
 
 
 def _check_utilisation(part: Part, log: str) -> None:
@@ -166,6 +179,24 @@ def _check_utilisation(part: Part, log: str) -> None:
             )
 
 
-def _pack(part: Part, folder: Path) -> bytes:
-    tools.run(_PACKERS[part.family], ["config", "core.bit"], folder)
+def _check_pads(placed: Netlist) -> None:
+    """openXC7 picks a pin by itself for a port that the constraints leave out."""
+    for name, cell in placed.module()["cells"].items():
+        if cell["type"] == "PAD" and not {"LOC", "PACKAGE_PIN"} & cell["attributes"].keys():
+            raise WavelutError(f"the pins file gives no PACKAGE_PIN for port {name}")
+
+
+def _untimed(placer: Placer, placed: Netlist) -> str | None:
+    kinds = {cell["type"] for cell in wrapper.primitives(placed)["cells"].values()}
+    blocks = {
+        what for start, what in placer.untimed.items() for kind in kinds if kind.startswith(start)
+    }
+    if not blocks:
+        return None
+    return f"{placer.tool} does not time the paths through {' and '.join(sorted(blocks))}"
+
+
+def _pack(placer: Placer, folder: Path) -> bytes:
+    for tool, *arguments in placer.packers:
+        tools.run(tool, arguments, folder)
     return (folder / "core.bit").read_bytes()

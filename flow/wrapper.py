@@ -4,11 +4,12 @@ The cells are added to the finished netlist, which therefore reaches the placer 
 """
 
 import re
-from itertools import count
 
 from wavelut.model.errors import WavelutError
 
-from .netlist import Bit, Module, Netlist
+from . import xilinx_placed
+from .devices import XILINX
+from .netlist import Bit, Module, Netlist, add_cell, unused_nets
 
 CLOCK = "clk"
 SERIAL_IN, SERIAL_OUT = "serial_in", "serial_out"
@@ -43,13 +44,20 @@ def with_serial_ports(netlist: Netlist) -> Module:
     return wrapper.module
 
 
+def primitives(netlist: Netlist) -> Module:
+    """A netlist as it is, but for a Xilinx placer's cells, which become primitives again."""
+    if netlist.family in XILINX and netlist.is_placed:
+        return xilinx_placed.restore(netlist.module())
+    return netlist.module()
+
+
 def core_view(netlist: Netlist) -> tuple[Module, int]:
     """A netlist with the core's own ports, and the cycles that port registers add to it.
 
     A serial wrapper is opened at its registers: the ports then drive the nets that the input
     registers drove, and read the output registers.
     """
-    module = netlist.module()
+    module = primitives(netlist)
     if not netlist.is_placed:
         return module, 0
     if set(module["ports"]) != {CLOCK, SERIAL_IN, SERIAL_OUT}:
@@ -84,8 +92,7 @@ class _Wrapper:
         if self.data_ports("inout"):
             raise WavelutError(f"{netlist.top} has an inout port, which cannot be registered")
         names = self.module["netnames"]
-        used = [bit for net in names.values() for bit in net["bits"] if isinstance(bit, int)]
-        self._numbers = count(max(used) + 1)
+        self._numbers = unused_nets(self.module)
         # nextpnr keeps one name for each net, and for a port register it must be ours.
         inputs = {bit for port in self.data_ports("input").values() for bit in port["bits"]}
         for name, net in list(names.items()):
@@ -122,6 +129,9 @@ class _Wrapper:
         if self.family == "ecp5":
             settings = {"CEMUX": "1 ", "CLKMUX": "CLK", "GSR": "DISABLED", "REGSET": "RESET"}
             self._add("TRELLIS_FF", settings, {"CLK": self.clock, "DI": d}, "Q", q, name)
+        elif self.family in XILINX:
+            pins = {"C": self.clock, "CE": "1", "R": "0", "D": d}
+            self._add("FDRE", {"INIT": "0"}, pins, "Q", q, name)
         else:
             self._add("SB_DFF", {}, {"C": self.clock, "D": d}, "Q", q, name)
         return q
@@ -147,9 +157,4 @@ class _Wrapper:
         name: str,
     ) -> None:
         self.module["netnames"][name] = {"bits": [net]}
-        self.module["cells"][f"{name}$cell"] = {
-            "type": kind,
-            "parameters": parameters,
-            "port_directions": dict.fromkeys(inputs, "input") | {output: "output"},
-            "connections": {pin: [bit] for pin, bit in (inputs | {output: net}).items()},
-        }
+        add_cell(self.module, f"{name}$cell", kind, parameters, inputs, {output: net})
