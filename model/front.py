@@ -26,15 +26,24 @@ class Stop(NamedTuple):
     exact: Verdict
     rounded_loss: float
 
+    @classmethod
+    def at(cls, panel: Panel, price: float, luts: float) -> "Stop":
+        rounded = np.mean([panel.judge(rounded=True).loss for _ in range(NOISE_DRAWS)])
+        return cls(panel, price, luts, panel.judge(), float(rounded))
 
-def trace_front(grown: list[Grown], effort: float) -> tuple[Point, tuple[Point, ...]]:
-    """The most accurate network, and the front. The `grown` networks come best first."""
+
+def shrink(grown: list[Grown], effort: float) -> list[Stop]:
+    """Ever smaller networks from the `grown` ones, which come best first."""
     first = grown[0]
     # Shrinking finds different networks from different starts, most of all from larger ones.
     second = next((other for other in grown[1:] if other.panel.delivered.hidden), first)
     starts = [start._replace(panel=start.panel.fork()) for start in (first, second)]
     paths = in_parallel(lambda start: _shrink(start, effort), starts)
-    stops = [_stop(first.panel, first.price, first.loss), *chain(*paths)]
+    return [_stop(first.panel, first.price, first.loss), *chain(*paths)]
+
+
+def front_of(stops: list[Stop]) -> tuple[Point, tuple[Point, ...]]:
+    """The most accurate network, and the front."""
     best = min(stops, key=lambda stop: stop.exact.loss)
     return _point(best, best.exact), tuple(_point(stop, best.exact) for stop in _undominated(stops))
 
@@ -56,9 +65,7 @@ def _shrink(start: Grown, effort: float) -> list[Stop]:
 
 def _stop(panel: Panel, price: float, floor: float) -> Stop:
     panel = panel.fork()
-    luts = appraise(panel.delivered, price, floor).luts
-    rounded = np.mean([panel.judge(rounded=True).loss for _ in range(NOISE_DRAWS)])
-    return Stop(panel, price, luts, panel.judge(), float(rounded))
+    return Stop.at(panel, price, appraise(panel.delivered, price, floor).luts)
 
 
 def _undominated(stops: list[Stop]) -> list[Stop]:

@@ -16,7 +16,10 @@ from .draft import Draft
 from .least_squares import fit_outputs
 from .panel import Panel
 from .pricing import RATE, appraise, opening_price, refine
+from .skeleton import Skeleton
 
+# Is told each round's best network and its criterion.
+Record = Callable[[Skeleton, float], None]
 # The neurons that each round offers.
 CANDIDATES = (12, 12, 16, 16)
 DENSE_DISCOUNT = 0.01
@@ -38,7 +41,7 @@ class Grown(NamedTuple):
     price: float
 
 
-def grow(panel: Panel, effort: float, progress: Callable[[str], None]) -> list[Grown]:
+def grow(panel: Panel, effort: float, record: Record) -> list[Grown]:
     """Every network that was tried, best first. `effort` scales the steps of each refinement."""
     for draft in panel.drafts:
         _feed_outputs(draft, draft.problem.usable)
@@ -46,12 +49,13 @@ def grow(panel: Panel, effort: float, progress: Callable[[str], None]) -> list[G
         lambda job: job(panel.fork(), FIRST_FLOOR, effort / 2), [_settle, _settle_densely]
     )
     best = parent = tried[0]
-    progress(f"no hidden neurons: criterion {min(grown.loss for grown in tried):.4g}")
+    plain = min(tried, key=lambda grown: grown.loss)
+    record(plain.panel.delivered, plain.loss)
     for index, count in enumerate(CANDIDATES):
         offers = _round(parent.panel, count, HOPED_FOR * best.loss, effort)
         tried += offers
         parent = min(offers, key=lambda grown: grown.loss)
-        progress(f"{parent.panel.delivered.hidden} hidden neurons: criterion {parent.loss:.4g}")
+        record(parent.panel.delivered, parent.loss)
         # Interactions can take two rounds to show, so the first is never the last.
         if index and parent.loss > (1 - LEAST_GAIN) * best.loss:
             break

@@ -1,19 +1,22 @@
 """The external criterion: drafts that are trained alike and judged on rows they never saw."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from .arrays import Floats, Ints
 from .draft import Draft
 from .problem import Problem
+from .skeleton import Skeleton
 
 FOLDS = 5
 HELD_OUT_SHARE = 0.2
 MAX_HELD_OUT = 20_000
 # Tables with fewer rows are cross-validated.
 HOLD_OUT_FROM = 2_500
+
+Kind = TypeVar("Kind", bound=Skeleton)
 
 
 class Verdict(NamedTuple):
@@ -28,17 +31,17 @@ class Verdict(NamedTuple):
 
 
 @dataclass(eq=False)
-class Panel:
+class Panel(Generic[Kind]):
     """Draft `k` is judged on the rows `checking[k]`. The last draft is the one that is delivered.
 
     With held-out rows that is the only draft. With folds it is one more, trained on all rows.
     """
 
-    drafts: list[Draft]
+    drafts: list[Kind]
     checking: list[Ints]
 
-    @classmethod
-    def of(cls, problem: Problem, random: np.random.Generator) -> "Panel":
+    @staticmethod
+    def of(problem: Problem, random: np.random.Generator) -> "Panel[Draft]":
         data = problem.data
         order = random.permutation(len(data))
         # Dealing from rows sorted by class gives each part its share of every class.
@@ -61,10 +64,10 @@ class Panel:
             Draft(problem, order[~np.isin(order, rows)], stream)
             for rows, stream in zip(unseen, random.spawn(len(unseen)), strict=True)
         ]
-        return cls(drafts, checking)
+        return Panel(drafts, checking)
 
     @property
-    def delivered(self) -> Draft:
+    def delivered(self) -> Kind:
         return self.drafts[-1]
 
     @property
@@ -75,7 +78,7 @@ class Panel:
     def validation(self) -> Ints:
         return np.concatenate(self.checking)
 
-    def fork(self) -> "Panel":
+    def fork(self) -> "Panel[Kind]":
         return Panel([draft.fork() for draft in self.drafts], self.checking)
 
     def judge(self, *, rounded: bool = False) -> Verdict:

@@ -56,7 +56,7 @@ class Problem:
     """
 
     def __init__(self, data: Dataset, class_weights: Floats | None, wavelet: Wavelet) -> None:
-        self.data = data
+        self.data, self.wavelet = data, wavelet
         self.goal = Goal.of(data, class_weights)
         self.ranges = np.column_stack([data.x.min(axis=0), data.x.max(axis=0)])
         self.usable = np.flatnonzero(self.ranges[:, 0] < self.ranges[:, 1])

@@ -8,11 +8,12 @@ from threadpoolctl import threadpool_limits
 from .arrays import Floats
 from .checks import check_trainable
 from .dataset import Dataset
-from .front import trace_front
+from .front import front_of, shrink
 from .growth import grow
 from .panel import HOLD_OUT_FROM, Panel
 from .problem import Problem
-from .training import Training
+from .skeleton import Skeleton
+from .training import Round, Training
 from .wavelets import wavelet_named
 
 # Steps of descent grow with the square root of the rows, within these multiples of the usual.
@@ -30,13 +31,20 @@ def train(
     """Find the front of accuracy against cost. The same data and seed give the same networks."""
     say = progress or (lambda message: None)
     check_trainable(data)
+    rounds: list[Round] = []
+
+    def record(draft: Skeleton, criterion: float) -> None:
+        rounds.append(Round(draft.hidden, len(draft.source), criterion))
+        say(f"{draft.hidden or 'no'} hidden neurons: criterion {criterion:.4g}")
+
     with threadpool_limits(1):
         problem = Problem(data, class_weights, wavelet_named(wavelet))
         panel = Panel.of(problem, np.random.default_rng(seed))
         effort = float(np.clip(np.sqrt(len(data) / HOLD_OUT_FROM), LEAST_EFFORT, MOST_EFFORT))
-        grown = grow(panel, effort, say)
+        grown = grow(panel, effort, record)
         say("raising the price of logic")
-        best, front = trace_front(grown, effort)
+        stops = shrink(grown, effort)
+        best, front = front_of(stops)
     say(f"{len(front)} networks, from about {front[0].luts} to {front[-1].luts} LUTs")
     held_out = panel.validation[:0] if panel.folds else panel.validation
-    return Training(best, front, held_out, panel.folds, class_weights)
+    return Training(best, front, held_out, panel.folds, class_weights, tuple(rounds))

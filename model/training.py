@@ -1,7 +1,7 @@
 """What one training run yields: the front of accuracy against cost."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,6 +39,14 @@ class Point:
         return cls(**fields)
 
 
+class Round(NamedTuple):
+    """The size and the criterion of the best network that one round of growth gave."""
+
+    hidden: int
+    synapses: int
+    criterion: float
+
+
 @dataclass(frozen=True, eq=False)
 class Training:
     """The most accurate float network, and the `front` of priced ones, cheapest first.
@@ -52,6 +60,7 @@ class Training:
     validation: Ints
     folds: int
     class_weights: Floats | None
+    growth: tuple[Round, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -60,6 +69,7 @@ class Training:
             "validation": self.validation.tolist(),
             "folds": self.folds,
             "class_weights": None if self.class_weights is None else self.class_weights.tolist(),
+            "growth": [entry._asdict() for entry in self.growth],
         }
 
     @classmethod
@@ -71,4 +81,5 @@ class Training:
             np.array(stored["validation"], np.int64),
             stored["folds"],
             None if weights is None else np.array(weights),
+            tuple(Round(**entry) for entry in stored.get("growth", ())),
         )

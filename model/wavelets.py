@@ -25,6 +25,10 @@ class Function:
     def to_json(self) -> Any:
         return self.name
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """scikit-learn and process pools copy models, which a lambda would not survive."""
+        return function_from_json, (self.to_json(),)
+
 
 @dataclass(frozen=True, eq=False)
 class Wavelet(Function):
