@@ -52,4 +52,5 @@ mutants: setup
 
 speed: setup
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/prediction.py $(DATA)
 	$(BIN)/python benchmarks/verification.py $(DATA)

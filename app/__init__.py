@@ -11,61 +11,56 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from wavelut.cores import component, export, quantize
-    from wavelut.methods import define_wavelet, import_perceptron, train
-    from wavelut.model.dataset import Dataset
-    from wavelut.model.errors import WavelutError
-    from wavelut.model.methods.fit import fit
-    from wavelut.model.methods.online import Learner
-    from wavelut.model.methods.options import (
-        KondoOptions,
-        LayersOptions,
-        NeuronOptions,
-        PairwiseOptions,
-    )
-    from wavelut.model.reader import read
-    from wavelut.model.series import lagged
-    from wavelut.options import Options
-
-__all__ = [
-    "Dataset",
-    "KondoOptions",
-    "LayersOptions",
-    "Learner",
-    "NeuronOptions",
-    "Options",
-    "PairwiseOptions",
-    "WavelutError",
-    "component",
-    "define_wavelet",
-    "export",
-    "fit",
-    "import_perceptron",
-    "lagged",
-    "quantize",
-    "read",
-    "train",
-]
+    from wavelut.cores import component as component
+    from wavelut.cores import export as export
+    from wavelut.cores import quantize as quantize
+    from wavelut.cores import stream as stream
+    from wavelut.estimators import WaveletClassifier as WaveletClassifier
+    from wavelut.estimators import WaveletRegressor as WaveletRegressor
+    from wavelut.exports import c_source as c_source
+    from wavelut.methods import define_wavelet as define_wavelet
+    from wavelut.methods import import_perceptron as import_perceptron
+    from wavelut.methods import train as train
+    from wavelut.model.dataset import Dataset as Dataset
+    from wavelut.model.errors import WavelutError as WavelutError
+    from wavelut.model.formula import formula as formula
+    from wavelut.model.free_run import free_run as free_run
+    from wavelut.model.methods.fit import fit as fit
+    from wavelut.model.methods.online import Learner as Learner
+    from wavelut.model.methods.options import KondoOptions as KondoOptions
+    from wavelut.model.methods.options import LayersOptions as LayersOptions
+    from wavelut.model.methods.options import NeuronOptions as NeuronOptions
+    from wavelut.model.methods.options import PairwiseOptions as PairwiseOptions
+    from wavelut.model.reader import read as read
+    from wavelut.model.series import lagged as lagged
+    from wavelut.options import Options as Options
 
 _HOMES = {
+    "component": "cores",
+    "export": "cores",
+    "quantize": "cores",
+    "stream": "cores",
+    "WaveletClassifier": "estimators",
+    "WaveletRegressor": "estimators",
+    "c_source": "exports",
+    "define_wavelet": "methods",
+    "import_perceptron": "methods",
+    "train": "methods",
     "Dataset": "model.dataset",
+    "WavelutError": "model.errors",
+    "formula": "model.formula",
+    "free_run": "model.free_run",
+    "fit": "model.methods.fit",
+    "Learner": "model.methods.online",
     "KondoOptions": "model.methods.options",
     "LayersOptions": "model.methods.options",
-    "Learner": "model.methods.online",
     "NeuronOptions": "model.methods.options",
-    "Options": "options",
     "PairwiseOptions": "model.methods.options",
-    "WavelutError": "model.errors",
-    "component": "cores",
-    "define_wavelet": "methods",
-    "export": "cores",
-    "fit": "model.methods.fit",
-    "import_perceptron": "methods",
-    "lagged": "model.series",
-    "quantize": "cores",
     "read": "model.reader",
-    "train": "methods",
+    "lagged": "model.series",
+    "Options": "options",
 }
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -71,6 +71,7 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "source": {"type": Path, "metavar": "MODEL_DIR", "help": "the run folder of the new network"},
     "image": {"type": Path, "metavar": "IMAGE.json", "help": "the registers, as they were read"},
     "loaded": {"type": Path, "metavar": "DIR", "help": "the run folder of the core that was read"},
+    "form": {"choices": ("c", "formula")},
     "action": {"choices": ("install", "list", "path")},
     "--target": {"required": True, "metavar": "COL[,COL]", "help": "the columns to predict"},
     "-o": {

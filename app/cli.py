@@ -11,6 +11,7 @@ from wavelut.model.errors import WavelutError
 from wavelut.sim.failure import CheckFailed
 
 from .arguments import ARGUMENTS, add_methods
+from .sweep.arguments import add_to as add_axes
 
 CHECK_FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
@@ -42,7 +43,12 @@ COMMANDS = {
         "print the core's result for each row, as CSV",
         "folder data --float --free-run --port",
     ),
+    "export": ("print the core as bit-exact C, or its float network as a formula", "folder form"),
     "report": ("show a run's results, and bring DIR/report.html up to date", "folder --plots"),
+    "sweep": (
+        "compare cores over word lengths, budgets, methods, parts and seeds",
+        f"{_READ} --class-weight --tolerance --use --ports --class-output --clock",
+    ),
     "tools": ("install, list or locate Yosys and the simulators", "action"),
 }
 
@@ -61,6 +67,8 @@ def parser(chosen: str = "") -> argparse.ArgumentParser:
             command.add_argument(argument, **ARGUMENTS[argument])
         if name == chosen and name in ("run", "train"):
             add_methods(command)
+        if name == "sweep":
+            add_axes(command)
     return main
 
 

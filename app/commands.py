@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from wavelut.flow import tools as flow_tools
 from wavelut.model.errors import WavelutError
 
-from . import cores, page, records, request, steps, summary
+from . import buses, cores, page, records, request, steps, summary
 from .folder import Folder, encode
 from .options import IMPORTED, Options
 from .plan import Plan
@@ -140,6 +140,13 @@ def predict(arguments: Namespace) -> int:
     return DONE
 
 
+def export(arguments: Namespace) -> int:
+    from .exports import export_text
+
+    sys.stdout.write(export_text(Folder.existing(arguments.folder), arguments.form, say))
+    return DONE
+
+
 def report(arguments: Namespace) -> int:
     folder = Folder.existing(arguments.folder)
     found = gather(folder)
@@ -155,6 +162,13 @@ def report(arguments: Namespace) -> int:
         return DONE
 
 
+def sweep(arguments: Namespace) -> int:
+    from .sweep import command
+
+    complete = command.run(arguments, request.options(arguments, Options()), say)
+    return DONE if complete else CHECK_FAILED
+
+
 def tools(arguments: Namespace) -> int:
     from wavelut.flow import toolchain
 
@@ -164,7 +178,7 @@ def tools(arguments: Namespace) -> int:
         print(flow_tools.folder())
     else:
         for tool in flow_tools.listing():
-            print(f"{tool.name:15}{tool.problem or f'{tool.version:20}{tool.location}'}")
+            print(f"{tool.name:20}{tool.problem or f'{tool.version:20}{tool.location}'}")
     return DONE
 
 
@@ -178,7 +192,7 @@ def _train(folder: Folder, arguments: Namespace, options: Options, *, needs_tool
     folder.check_free([ROWS, *_SUMMARIZED])
     tables = read_tables(arguments, say)
     data = tables.data
-    cores.check_ports(options, data)
+    cores.checked_words(options, data)
     weights = class_weights(arguments.class_weight, data)
     if needs_tools:
         flow_tools.ensure(say)
@@ -201,7 +215,12 @@ def _carry_out(folder: Folder, plan: Plan) -> int:
         raise errors[0]
     for error in errors:
         say(f"wavelut: {error}")
-    return CHECK_FAILED if jobs.failed else DONE
+    try:
+        bus_passed = bool(errors) or buses.check(folder, plan, say)
+    except WavelutError:
+        _save(folder)
+        raise
+    return DONE if bus_passed and not jobs.failed else CHECK_FAILED
 
 
 def _build_board(folder: Folder, arguments: Namespace) -> int:

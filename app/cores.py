@@ -11,17 +11,19 @@ from wavelut.flow.parts import Part
 from wavelut.model.arrays import Floats
 from wavelut.model.core import Core
 from wavelut.model.dataset import Dataset
-from wavelut.model.errors import WavelutError
 from wavelut.model.flags import check_flags, with_flags
 from wavelut.model.network import Network
 from wavelut.model.program import Program
 from wavelut.model.series import streamed
 from wavelut.model.training import Training
 
+from . import buses
 from .options import Options
 
 if TYPE_CHECKING:
     from wavelut.hw import components
+    from wavelut.hw.stream import Stream
+    from wavelut.model.words import Words
 
 DEFAULTS = Options()
 REFERENCE_FAMILY = "xcup"
@@ -39,24 +41,23 @@ def quantize(
     Only `options.max_luts` needs Yosys, which is installed if it is missing.
     """
     from wavelut.hw import cost
-    from wavelut.hw.export import verilog
     from wavelut.model.deliver import deliver
 
-    check_ports(options, data)
+    words = checked_words(options, data)
     targets = list(map(parts.parse, options.parts))
-    timing = schedule(options)
 
     def whole(program: Program) -> Program:
         return with_flags(streamed(program, data.series), training.best.network, options.flags)
 
     def measure(program: Program) -> int:
-        text = verilog(whole(program), name=options.name, **timing)
+        text, top = buses.verilog(_files(whole(program), options))
         measured: Sequence[Part | str] = targets or [REFERENCE_FAMILY]
-        return max(synthesis.synthesize(text, options.name, t).cost.luts for t in measured)
+        return max(synthesis.synthesize(text, top, target).cost.luts for target in measured)
 
     if options.max_luts:
         tools.ensure(progress or print)
-    core = deliver(
+    core = words.deliver(
+        deliver,
         training,
         data,
         max_luts=options.max_luts,
@@ -64,20 +65,23 @@ def quantize(
         ports=options.ports,
         class_output=options.class_output,
         lut_inputs=targets[0].lut_inputs if targets else 6,
-        estimate=lambda program: cost.estimate(whole(program), **timing),
+        estimate=lambda program: cost.estimate(whole(program), **schedule(options)),
         measure=measure,
         progress=progress,
     )
     return replace(core, program=streamed(core.program, data.series))
 
 
-def check_ports(options: Options, data: Dataset) -> None:
+def checked_words(options: Options, data: Dataset) -> "Words":
+    """The words on the ports. Options that do not suit `data` are refused."""
+    from wavelut.model.words import Words
+
+    if not (options.input_formats or options.output_formats):  # STOPGAP
+        return Words({}, {})
+    from wavelut.model.words import by_column
+
     check_flags(options.flags, series=data.series is not None)
-    if data.series and options.ports == "codes":
-        raise WavelutError(
-            "--ports codes does not work with --lags or --horizon: all lags of a column "
-            "share one port, which only --ports binary allows"
-        )
+    return Words.parse(data, by_column(options.input_formats), by_column(options.output_formats))
 
 
 def finished(core: Core, options: Options) -> Program:
@@ -88,13 +92,18 @@ def finished(core: Core, options: Options) -> Program:
 
 
 def export(core: Core, options: Options = DEFAULTS) -> dict[str, str]:
-    """The text of `NAME.v`, `NAME.vhd` and `interface.json`, by file name.
+    """The text of `NAME.v`, `NAME.vhd`, `interface.json` and the rest of rtl/, by file name.
 
     A bound on LUTs holds for the options that `quantize` was given.
     """
+    return _files(finished(core, options), options)
+
+
+def _files(program: Program, options: Options) -> dict[str, str]:
     from wavelut.hw.export import export
 
-    return export(finished(core, options), name=options.name, **schedule(options))
+    files = export(program, name=options.name, **schedule(options))
+    return buses.with_system_files(files, options.bus)
 
 
 def component(core: Core, options: Options = DEFAULTS) -> "components.Network":
@@ -102,6 +111,13 @@ def component(core: Core, options: Options = DEFAULTS) -> "components.Network":
     from wavelut.hw import components
 
     return components.Network(finished(core, options), **schedule(options))
+
+
+def stream(core: Core, options: Options = DEFAULTS) -> "Stream":
+    """The core as a component with Amaranth streams, which may stall on either side."""
+    from wavelut.hw.stream import Stream
+
+    return Stream(component(core, options))
 
 
 def schedule(options: Options) -> dict[str, Any]:

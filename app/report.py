@@ -3,17 +3,17 @@
 from dataclasses import asdict
 
 from wavelut.flow import parts
-from wavelut.flow.placement import why_not_placeable
 
-from . import verification
+from . import board_results, builds, buses, verification
 from .folder import Folder
 from .options import SIMULATORS
 from .plan import BUS, FORMAL, NETLIST
 from .records import FIXED, MODEL, RESULTS, RTL, Json, options_of
 
 # Each has `facts(folder)`, which join the report, and `section(report)` for the summary.
-FEATURES = (verification,)
+FEATURES = (buses, board_results, verification)
 PASSED, FAILED, NOT_RUN = "passed", "failed", "not run"
+_STAGES_OF_A_PART = ("synth", "placed", "bitstream")
 _UNVERIFIED = "run `wavelut verify`"
 
 
@@ -25,6 +25,12 @@ def gather(folder: Folder) -> Json:
     report |= {"options": asdict(options_of(rtl or fixed or model))} | _later(folder, fixed, rtl)
     for feature in FEATURES:
         report |= feature.facts(folder)
+    boards = report.get("boards", {})
+    if boards and not report["parts"]:
+        # The boards' own stages say how far synthesis and placement came.
+        report["stages"] = [s for s in report["stages"] if s["stage"] not in _STAGES_OF_A_PART]
+    for holder in report.get("bus", {}), *boards.values():
+        report["stages"] += holder.get("stages", [])
     return report
 
 
@@ -54,10 +60,7 @@ def _later(folder: Folder, fixed: Json | None, rtl: Json | None) -> Json:
     return found | {
         "latency": rtl["latency"],
         "edited": [name for name in rtl["files"] if not folder.is_intact(name)],
-        "parts": {
-            name: {"cost": entry["cost"], "placement": entry.get("placement")}
-            for name, entry in results["parts"].items()
-        },
+        "parts": {name: builds.facts(name, entry) for name, entry in results["parts"].items()},
         "stages": stages,
     }
 
@@ -81,7 +84,7 @@ def _check(stage: str, part: str, simulator: str, check: Json | None, why_not: s
 
 
 def _part_stages(folder: Folder, part: str, entry: Json) -> list[Json]:
-    unplaceable = why_not_placeable(parts.parse(part))
+    unplaceable = None if entry.get("placement") else builds.why_unplaced(parts.parse(part))
     stages = [
         _check(stage, part, simulator, check, why_not)
         for stage, why_not in (("synth", _UNVERIFIED), ("placed", unplaceable or _UNVERIFIED))
@@ -89,17 +92,19 @@ def _part_stages(folder: Folder, part: str, entry: Json) -> list[Json]:
     ]
     placement, bitstream = entry.get("placement"), entry.get("bitstream")
     if placement and not placement["met"]:
-        reached = f"{placement['fmax_mhz']:g} MHz misses --clock {placement['clock_mhz']:g}"
+        reached = (
+            f"{placement['fmax_mhz']:g} MHz misses the clock of {placement['clock_mhz']:g} MHz"
+        )
         outcome = FAILED, f"none was written, since {reached}"
     elif entry.get("withheld"):
         outcome = NOT_RUN, "a check failed"
     elif bitstream and folder.is_intact(bitstream):
-        pins = (
-            ""
-            if entry["placement"]["pinned"]
-            else " has arbitrary pins: do not load it, use --pins"
-        )
-        outcome = PASSED, bitstream + pins
+        detail = bitstream
+        if not placement["pinned"]:
+            detail += " has arbitrary pins: do not load it, use --pins"
+        if untimed := placement.get("untimed"):
+            detail += f"; timing is not established: {untimed}"
+        outcome = PASSED, detail
     else:
         outcome = NOT_RUN, "it needs placement" if unplaceable else "run `wavelut build`"
     return [*stages, _stage("bitstream", *outcome, part)]

@@ -86,8 +86,11 @@ def quantize(folder: Folder, options: Options, progress: Progress) -> None:
 
 def generate(folder: Folder, options: Options, progress: Progress) -> None:
     folder.check_free(records.rtl_files(options.name))
-    if options.max_luts and options != options_of(FIXED.load(folder)):
-        progress(f"These options change the core's size: fitting it into {options.max_luts} again")
+    fitted_for = options_of(FIXED.load(folder))
+    if (options.max_luts and options != fitted_for) or (
+        options.use and options.parts != fitted_for.parts
+    ):
+        progress("These options change what fits into the core: quantizing again")
         quantize(folder, options, progress)
     files = cores.export(records.load_core(folder), options)
     for name in folder.names():

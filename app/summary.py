@@ -4,6 +4,7 @@ from pathlib import Path
 
 from wavelut.model.series import highest_sample_rate
 
+from . import builds
 from .options import DEFAULT_METHOD, IMPORTED
 from .plan import BUS, FORMAL
 from .records import Json
@@ -26,7 +27,7 @@ def render(report: Json, folder: Path, *, with_front: bool) -> str:
 
 def sections(report: Json, folder: Path, *, with_front: bool = True) -> list[list[str]]:
     """Each section is its title and its lines."""
-    found = [_data(report), _scores(report), _recall(report), _core(report), _cost(report)]
+    found = [_data(report), _scores(report), _recall(report), _core(report), builds.section(report)]
     found += [_sample_rates(report), *(feature.section(report) for feature in FEATURES)]
     found += [_front(report) if with_front else [], _stages(report, folder)]
     return list(filter(None, found))
@@ -128,24 +129,12 @@ def _core(report: Json) -> list[str]:
     return [f"Core {options['name']}", *table(rows, left=2)]
 
 
-def _cost(report: Json) -> list[str]:
-    rows = []
-    for name, part in report.get("parts", {}).items():
-        counts = [f"{part['cost'][key]:,}" for key in ("luts", "ffs", "dsps", "rams")]
-        timing = ["not placed", ""]
-        if part["placement"]:
-            fmax = part["placement"]["fmax_mhz"]
-            timing = [f"{fmax:.1f} MHz", f"{1000 * report['latency'] / fmax:.1f} ns"]
-        rows.append([name, *counts, *timing])
-    header = ["", "LUTs", "flip-flops", "DSPs", "RAMs", "routed Fmax", "latency"]
-    return ["Cost after synthesis", *table([header, *rows])] if rows else []
-
-
 def _sample_rates(report: Json) -> list[str]:
     series, rows = report["data"]["series"], []
     for name, part in report.get("parts", {}).items():
-        if series and series["horizon"] and (fmax := (part["placement"] or {}).get("fmax_mhz")):
-            rate = highest_sample_rate(series["horizon"], report["latency"], fmax)
+        placed = part["placement"]
+        if series and series["horizon"] and placed and not placed.get("untimed"):
+            rate = highest_sample_rate(series["horizon"], report["latency"], placed["fmax_mhz"])
             rows.append([name, f"{rate:.1f} million samples a second"])
     title = "Highest rate at which a forecast arrives before the event, at Fmax"
     return [title, *table(rows, left=2)] if rows else []

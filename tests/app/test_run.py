@@ -71,7 +71,7 @@ def test_one_wrong_table_word_fails_every_stage(wavelut, tools, folder):
 
 def test_a_missed_clock_fails_and_leaves_no_bitstream(wavelut, tools, folder):
     wavelut("generate", folder, "--clock", 2000, "--part", "ice40hx1k")
-    assert "misses --clock 2000" in wavelut("build", folder, status=1).out
+    assert "misses the clock of 2000" in wavelut("build", folder, status=1).out
     assert not list(folder.rglob("*.bit"))
 
 
