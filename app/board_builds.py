@@ -195,9 +195,11 @@ class _Build:
             )
         if not self.sound:
             self._note(BITSTREAM, NOT_RUN, "a check failed")
+        elif placed.untimed and board.part.is_xilinx:
+            self._stop(f"placement, since {placed.untimed}")
         elif placed.untimed:
-            why = f"timing is not established: {placed.untimed}"
-            self._note(BITSTREAM, FAILED, f"none was written, since {why}. Quantize without --use")
+            why = f"{placed.untimed}: quantize without --use dsp"
+            self._note(BITSTREAM, FAILED, f"none was written, since {why}")
         else:
             self.files[placed.bitstream_name] = placed.bitstream
             self._note(BITSTREAM, PASSED, f"{board.name}/{placed.bitstream_name}")

@@ -1,9 +1,5 @@
-"""What a system needs beside the core: its bus, a C header and a FuseSoC file, and their checks.
+"""A core with its bus on each part. The matrix in `jobs` simulates the HDL, and this the netlists."""
 
-The matrix in `jobs` simulates the bus's HDL. Its netlists are made and checked here.
-"""
-
-import json
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
@@ -12,7 +8,6 @@ from wavelut.flow import parts, placement, synthesis
 from wavelut.flow.netlist import Netlist, design_text
 from wavelut.flow.wrapper import CLOCK
 from wavelut.hw.interface import Interface
-from wavelut.model.errors import WavelutError
 
 from .folder import Folder
 from .records import RESULTS, RTL, Json, options_of
@@ -26,32 +21,6 @@ if TYPE_CHECKING:
 RECORD = replace(RESULTS, name="axis/checks.json")
 
 
-def with_system_files(files: dict[str, str], bus: str | None) -> dict[str, str]:
-    """The `files` of an exported core, and those that go with it."""
-    from wavelut.hw import axis, fusesoc, header
-
-    stored, added = json.loads(files["interface.json"]), {}
-    if stored["core"] != "tables":
-        if bus:
-            raise WavelutError(f"--bus {bus} is for --core tables, not {stored['core']}")
-        return files
-    if bus:
-        wrapper = axis.Axis(Interface.from_json(stored))
-        stored["bus"] = wrapper.describe()
-        added = wrapper.export() | {"interface.json": json.dumps(stored, indent=2) + "\n"}
-    interface = Interface.from_json(stored)
-    added[f"{interface.top}_ports.h"] = header.header(interface)
-    added[f"{interface.top}.core"] = fusesoc.core_file(interface)
-    return files | added
-
-
-def verilog(files: dict[str, str]) -> tuple[str, str]:
-    """All the Verilog among `files`, and the name of its top module."""
-    stored = json.loads(files["interface.json"])
-    text = "".join(content for name, content in files.items() if name.endswith(".v"))
-    return text, stored.get("bus", stored)["top"]
-
-
 def check(folder: Folder, plan: "Plan", progress: Callable[[str], None]) -> bool:
     """Take the bus as far as `plan` took the bare core. Tells whether all went well."""
     rtl, results = RTL.load(folder), RESULTS.current(folder)
@@ -59,6 +28,8 @@ def check(folder: Folder, plan: "Plan", progress: Callable[[str], None]) -> bool
     places = plan.build or plan.simulators_for("placed")
     if not (options.bus and results and (places or plan.simulators_for("synth"))):
         return True
+    from wavelut.hw.system import verilog
+
     files = {name.removeprefix("rtl/"): folder.read(name) for name in rtl["files"]}
     text, top = verilog({name: data.decode(errors="replace") for name, data in files.items()})
     entries = dict((RECORD.current(folder) or {}).get("parts", {}))

@@ -17,7 +17,6 @@ from wavelut.model.program import Program
 from wavelut.model.series import streamed
 from wavelut.model.training import Training
 
-from . import buses
 from .options import Options
 
 if TYPE_CHECKING:
@@ -50,7 +49,9 @@ def quantize(
         return with_flags(streamed(program, data.series), training.best.network, options.flags)
 
     def measure(program: Program) -> int:
-        text, top = buses.verilog(_files(whole(program), options))
+        from wavelut.hw.system import verilog
+
+        text, top = verilog(_files(whole(program), options))
         measured: Sequence[Part | str] = targets or [REFERENCE_FAMILY]
         return max(synthesis.synthesize(text, top, target).cost.luts for target in measured)
 
@@ -101,9 +102,10 @@ def export(core: Core, options: Options = DEFAULTS) -> dict[str, str]:
 
 def _files(program: Program, options: Options) -> dict[str, str]:
     from wavelut.hw.export import export
+    from wavelut.hw.system import with_system_files
 
     files = export(program, name=options.name, **schedule(options))
-    return buses.with_system_files(files, options.bus)
+    return with_system_files(files, options.bus)
 
 
 def component(core: Core, options: Options = DEFAULTS) -> "components.Network":
