@@ -20,7 +20,7 @@ from ..records import Json
 
 NAMES = {"float": "float", "fixed": "fixed point", "actual": "actual"}
 COLOURS = {"float": BLUE, "fixed": ORANGE, "actual": "#9aa4b2"}
-MAX_NEURONS = 12
+MAX_NEURONS = 10
 LABEL_WIDTH, LEAST_CELL, MOST_CELL = 96, 11, 64
 
 
@@ -36,7 +36,7 @@ def plots(report: Json) -> list[Plot]:
     fit = _forecast if report["data"]["series"] else _scatter
     for number, target in enumerate(figures["targets"], 1):
         found += [fit(target, number, scored["on"]), _residuals(target, number, rows)]
-    return found + ([_rounding(report)] if figures["rounding"] else [])
+    return [_rounding(report), *found] if figures["rounding"] else found
 
 
 def _legend(kinds: Json) -> dict[str, str]:

@@ -39,9 +39,12 @@ def diagram(report: Json) -> Plot:
         MARGIN + 20 + min(max((text_width(names[s]) for s in layer), default=0), LABEL_WIDTH)
         for layer in (layers[0], layers[-1])
     )
-    width = max(min(WIDTH, 320 * len(layers)), left + right + LAYER_WIDTH * len(layers))
-    drawing = titled("The network", KINDS, width)
     tallest = max(map(len, layers))
+    width = max(
+        min(WIDTH, 110 * len(layers) + max(250, 30 * tallest)),
+        left + right + LAYER_WIDTH * len(layers),
+    )
+    drawing = titled("The network", KINDS, width)
     height = max(min(ROW * tallest, MOST_HEIGHT), LEAST_ROW * tallest, LEAST_HEIGHT)
     places = {
         signal: (x, drawing.height + height * (row + 0.5) / len(layer))
@@ -100,6 +103,6 @@ def _lines(synapses: list[Json], places: dict[int, Place], names: list[str]) -> 
     for weight, source, target in weighted:
         (x0, y0), (x1, y1) = places[source], places[target]
         points = np.column_stack([x0 + (x1 - x0) * ALONG, y0 + (y1 - y0) * EASED]).tolist()
-        opacity, tip = ink * (0.2 + 0.5 * weight), f"{names[source]} → {names[target]}"
+        opacity, tip = ink * (0.25 + 0.45 * weight), f"{names[source]} → {names[target]}"
         lines.append(Line(points, "#47648f", 0.7 + 2 * ink * weight, opacity, tip=tip))
     return lines

@@ -42,7 +42,9 @@ def page(report: Json) -> bytes:
     about, *sections = summary.sections(report, Path())
     chapters: dict[str, list[str]] = {}
     for name, own in plots(report).items():
-        texts = [s for s in sections if CHAPTERS.get(s[0].split()[0], "Hardware") == name]
+        texts = [
+            s for s in sections if CHAPTERS.get(s[0].split()[0].rstrip(",:"), "Hardware") == name
+        ]
         if name == "Search":
             chapters[name] = [*map(figure, own), *(card(text, folded=True) for text in texts)]
         else:
@@ -56,12 +58,16 @@ def _headlines(report: Json) -> Iterator[tuple[str, str, str]]:
     classifies = report["data"]["classes"]
     key, label, show = ("accuracy", "Accuracy", percent) if classifies else ("rmse", "RMSE", error)
     network = report.get("delivered", report["best"])
-    in_float, rows = show(network["scores"][key]), f"on {report['scored']['on']} rows"
+    in_float, rows = show(network["scores"][key]), f"{report['scored']['on']} rows"
     if "fixed" in report:
-        yield f"{label}, fixed point", show(report["fixed"][key]), f"{rows}; float {in_float}"
+        yield f"{label}, fixed point", show(report["fixed"][key]), f"float {in_float}, {rows}"
     else:
         yield f"{label}, float", in_float, rows
-    yield "Synapses", f"{network['synapses']:,}", f"neurons {network['neurons']:,}"
+    yield (
+        "Synapses",
+        f"{network['synapses']:,}",
+        f"in {network['neurons']:,} neuron" + "s" * (network["neurons"] > 1),
+    )
     for name, part in report.get("parts", {}).items():
         yield "LUTs, synthesized", f"{part['cost']['luts']:,}", name
     for name, mhz in trade.clocks(report).items():

@@ -65,7 +65,7 @@ def _curve(synapse: Json, figures: Json) -> Drawing:
     drawing.add(
         Area([(LEFT, BOTTOM), *outline, (RIGHT, BOTTOM)], GRID),
         Line([(LEFT, BOTTOM), (RIGHT, BOTTOM)], GRID),
-        Line(sampled(curve), BLUE, 2.2),
+        Line(sampled(curve), BLUE, 3.2, 0.45) if table else Line(sampled(curve), BLUE, 1.8),
     )
     if table and table["starts"]:
         edges = [LEFT + (RIGHT - LEFT) * start for start in [*table["starts"], 1]]

@@ -44,7 +44,10 @@ def _front(report: Json) -> Plot:
         legend["delivered"] = ORANGE
     how = "out-of-fold" if report["scored"]["folds"] > 1 else "validation"
     axes = Axis("LUTs, as training estimated them", log=True), Axis(f"{how} {label}")
-    caption = "`wavelut quantize DIR --max-luts N` delivers another point."
+    caption = (
+        "The estimates assume coarse rounding and plain codes, so a finished core is often larger. "
+        "`wavelut quantize DIR --max-luts N` delivers another point."
+    )
     return Plot("front", chart("Accuracy against LUTs", *axes, marks, legend), caption)
 
 

@@ -13,6 +13,7 @@ from .drawing import Plot
 from .markup import Markup, tag
 from .svg import svg
 
+NARROW_LETTERS = 56
 STATUSES = {"passed": "good", "FAILED": "bad", "failed": "bad", "not run": "idle"}
 
 
@@ -65,6 +66,7 @@ def figure(plot: Plot) -> Markup:
         tag("div", svg(plot.drawing), class_="scroll"),
         tag("figcaption", tag("span", *_prose(plot.caption)), *buttons),
         class_="card wide" if plot.drawing.width > WIDTH else "card",
+        style=f"--natural: {plot.drawing.width:.0f}px",
         data_name=plot.name,
     )
 
@@ -79,7 +81,8 @@ def card(lines: Sequence[str], *, folded: bool = False) -> Markup:
             blocks += [tag("p", *_prose(line.strip())) for line in group]
     if folded:
         return tag("details", tag("summary", *_prose(lines[0])), *blocks, class_="card wide")
-    return tag("div", tag("h3", *_prose(lines[0])), *blocks, class_="card wide")
+    is_wide = any(isinstance(line, Row) and len(line) > NARROW_LETTERS for line in lines)
+    return tag("div", tag("h3", *_prose(lines[0])), *blocks, class_="card" + " wide" * is_wide)
 
 
 def _table(rows: Sequence[Row]) -> Markup:

@@ -96,7 +96,7 @@ def box(x: float, y: float, width: float, height: float) -> list[Place]:
 
 
 def text_width(text: str, size: float = FONT_SIZE) -> float:
-    return LETTER_WIDTH * size * len(text)
+    return LETTER_WIDTH * size * (len(text) + 0.2 * sum(map(str.isupper, text)))
 
 
 def fitted(text: str, width: float, size: float = FONT_SIZE) -> str:

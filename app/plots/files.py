@@ -6,7 +6,6 @@ from ..folder import Folder
 from .drawing import Plot
 from .svg import svg
 
-FORMATS = ("svg", "pdf")
 PLOTS = "plots/"
 
 

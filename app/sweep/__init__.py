@@ -1,0 +1,1 @@
+"""`wavelut sweep`: many cores from one table, compared in a CSV file and in plots."""

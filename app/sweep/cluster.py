@@ -1,0 +1,72 @@
+"""The workers of a Dask cluster. Rows and results travel over its connections."""
+
+import time
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import Any
+
+from wavelut.model.errors import WavelutError
+
+from .trial import Trial
+from .workers import Failure, attempt
+
+try:
+    import distributed
+except ImportError:
+    raise WavelutError("--scheduler needs Dask: pip install 'wavelut[dask]'") from None
+
+CONNECT_SECONDS = 10
+# A batch system can take this long to start a worker.
+WORKERLESS_SECONDS = 300
+
+
+def _checked(trial: Trial, wanted: str) -> Trial:
+    if (found := version("wavelut")) != wanted:
+        raise WavelutError(f"a worker has wavelut {found}, and this is {wanted}")
+    return trial
+
+
+class Cluster:
+    def __init__(self, trial: Trial, address: str, most: int | None = None) -> None:
+        self._address, self._most = address, most
+        with self._explained(), warnings.catch_warnings():
+            self._client = distributed.Client(address, timeout=CONNECT_SECONDS)
+            warnings.filterwarnings("ignore", "Sending large graph")
+            # Unlike scattered data, a task's result is made again if its worker dies.
+            self._trial = self._client.submit(_checked, trial, version("wavelut"), pure=False)
+        self._executor = self._client.get_executor(pure=False)
+        self._staffed = time.monotonic()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, CancelledError) as error:
+            raise WavelutError(
+                f"cannot work on the Dask cluster at {self._address}: {error or 'it has gone'}"
+            ) from error
+
+    def slots(self) -> int:
+        with self._explained():
+            threads = sum(self._client.nthreads().values())
+            if threads:
+                self._staffed = time.monotonic()
+            elif time.monotonic() - self._staffed > WORKERLESS_SECONDS:
+                raise TimeoutError(f"it has had no worker for {WORKERLESS_SECONDS} s")
+        return max(min(threads, self._most or threads), 1)
+
+    def submit(self, job: str, *arguments: Any) -> Future:
+        with self._explained():
+            return self._executor.submit(attempt, self._trial, job, arguments)
+
+    def outcome(self, future: Future) -> Any:
+        with self._explained():
+            if isinstance(future.exception(), distributed.KilledWorker):
+                return Failure("every worker that took it died", crashed=True)
+            return future.result()
+
+    def close(self) -> None:
+        self._client.close(timeout=CONNECT_SECONDS)

@@ -1,0 +1,79 @@
+"""What a sweep's folder holds: the settings, the networks and each finished point."""
+
+import json
+from dataclasses import asdict
+
+from wavelut.model.errors import WavelutError
+
+from ..folder import Folder, encode
+from ..predictions import csv_cell
+from ..records import MODEL, Json
+from .grid import NETWORKS, Point
+from .trial import METRICS, Trial
+
+STATE, TABLE, PAGE = "sweep.json", "sweep.csv", "sweep.html"
+AXES = ("method", "wavelet", "seed", "part", "max_luts", "bits", "rounding")
+SIZES = ("neurons", "synapses", "estimated_luts")
+SYNTHESIZED = tuple(f"synthesized_{key}" for key in ("luts", "ffs", "dsps", "rams"))
+
+
+class Results:
+    """The results of `points`. Those of other points, from earlier sweeps, are kept for later."""
+
+    def __init__(self, folder: Folder, trial: Trial, points: list[Point]) -> None:
+        self.folder, self.trial, self.points = folder, trial, points
+        self._settings = trial.settings()
+        self._found: Json = {}
+        if folder.has(MODEL.name) and not folder.has(STATE):
+            raise WavelutError(f"{folder.path} is a run folder: give the sweep one of its own")
+        folder.check_free([STATE, TABLE, PAGE, *{point.recipe.file for point in points}])
+        if folder.has(STATE):
+            self._resume(json.loads(folder.read(STATE)))
+        else:  # nothing says what these were made from
+            for name in folder.names():
+                if name.startswith(NETWORKS):
+                    folder.remove(name)
+
+    def _resume(self, stored: Json) -> None:
+        changed = [key for key, own in self._settings.items() if stored["settings"].get(key) != own]
+        if changed:
+            raise WavelutError(
+                f"{self.folder.path} holds a sweep that differs in its {', '.join(changed)}: "
+                "resume it with the same data and settings, or use another folder"
+            )
+        self._found = stored["points"]
+
+    def unfinished(self) -> list[Point]:
+        """The points without a result, those that failed included."""
+        return [p for p in self.points if self._found.get(str(p), {}).get("status") != "done"]
+
+    def record(self, point: Point, figures: Json) -> None:
+        self._found[str(point)] = {"status": "done"} | figures
+
+    def record_failure(self, point: Point, problem: str) -> None:
+        self._found[str(point)] = {"status": "failed", "problem": problem}
+
+    def rows(self) -> list[Json]:
+        """A row for each point, in the grid's order. What is not known is None."""
+        metrics = METRICS[1:] if self.trial.data.classes else METRICS[:1]
+        scores = (*metrics, *(f"float_{key}" for key in metrics))
+        columns = ("target", *AXES, "status", *scores, *SIZES, *SYNTHESIZED, "problem")
+        rows = []
+        for point in self.points:
+            row = (
+                {"target": ", ".join(self.trial.data.targets)} | asdict(point.recipe) | vars(point)
+            )
+            row |= self._found.get(str(point), {"status": "not run"})
+            rows.append({column: row.get(column) for column in columns})
+        return rows
+
+    def save(self) -> None:
+        rows = self.rows()
+        lines = [
+            ",".join("" if cell is None else csv_cell(str(cell)) for cell in line) + "\n"
+            for line in [rows[0], *(row.values() for row in rows)]
+        ]
+        self.folder.put(TABLE, "".join(lines).encode(errors="replace"))
+        points = dict(sorted(self._found.items()))
+        self.folder.put(STATE, encode({"settings": self._settings, "points": points}))
+        self.folder.commit()

@@ -1,0 +1,79 @@
+"""Hands out a sweep's jobs: each training once, and then the points that need it."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import Any
+
+from ..text import error, percent, plain
+from .grid import Point, Recipe
+from .results import Results
+from .workers import Failure, Workers
+
+POLL_SECONDS = 2
+
+Job = Recipe | Point
+
+
+class Runner:
+    def __init__(self, results: Results, workers: Workers, say: Callable[[str], None]) -> None:
+        self.results, self.workers, self.say = results, workers, say
+        self._needs: dict[Recipe, list[Point]] = {}
+        for point in results.unfinished():
+            self._needs.setdefault(point.recipe, []).append(point)
+        self._ended = len(results.points) - len(results.unfinished())
+        self._ready: deque[Job] = deque()
+        for recipe, points in self._needs.items():
+            self._ready += points if results.folder.has(recipe.file) else [recipe]
+        # A job whose process died gets one more try, alone: another may have been the cause.
+        self._suspects: deque[Job] = deque()
+        self._running: dict[Future, Job] = {}
+
+    def run(self) -> None:
+        """Each result is on disk before it is announced."""
+        retried = None
+        while self._ready or self._running or self._suspects:
+            slots = self.workers.slots()
+            while self._ready and len(self._running) < slots:
+                self._start(self._ready.popleft())
+            if not self._running:
+                self._start(retried := self._suspects.popleft())
+            finished, _ = wait(self._running, POLL_SECONDS, FIRST_COMPLETED)
+            news = []
+            for future in finished:
+                job, outcome = self._running.pop(future), self.workers.outcome(future)
+                if isinstance(outcome, Failure) and outcome.crashed and job != retried:
+                    self._suspects.append(job)
+                    news.append(f"{job}: {outcome.problem}; it will be tried again")
+                else:
+                    news += self._take(job, outcome)
+            if news:
+                self.results.save()
+                self.say("\n".join(news))
+
+    def _start(self, job: Job) -> None:
+        if isinstance(job, Recipe):
+            self.say(f"Training {job}")
+            future = self.workers.submit("train", job)
+        else:
+            future = self.workers.submit("measure", job, self.results.folder.read(job.recipe.file))
+        self._running[future] = job
+
+    def _take(self, job: Job, outcome: Any) -> list[str]:
+        if isinstance(outcome, Failure):
+            points = self._needs[job] if isinstance(job, Recipe) else [job]
+            for point in points:
+                self.results.record_failure(point, outcome.problem)
+            return [self._progress(point, f"FAILED: {plain(outcome.problem)}") for point in points]
+        if isinstance(job, Recipe):
+            self.results.folder.put(job.file, outcome)
+            self._ready += self._needs[job]
+            return [f"Trained {job}"]
+        self.results.record(job, outcome)
+        score = percent(outcome["accuracy"]) or f"RMSE {error(outcome['rmse'])}"
+        how = "estimated" if outcome["synthesized_luts"] is None else "synthesized"
+        return [self._progress(job, f"{score}, {outcome[f'{how}_luts']:,} LUTs {how}")]
+
+    def _progress(self, point: Point, news: str) -> str:
+        self._ended += 1
+        return f"[{self._ended}/{len(self.results.points)}] {point}: {news}"

@@ -1,0 +1,100 @@
+"""The work on one point. It takes and returns values, so a worker needs none of our files."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from importlib.metadata import version
+
+import numpy as np
+
+from wavelut.flow import parts, synthesis, tools
+from wavelut.hw import cost
+from wavelut.model.arrays import Floats
+from wavelut.model.dataset import Dataset
+from wavelut.model.errors import WavelutError
+from wavelut.model.scores import score
+from wavelut.model.training import Training
+
+from .. import cores, methods
+from ..folder import FORMAT, digest
+from ..options import Options
+from ..records import Json
+from .grid import Point, Recipe
+
+HELD_OUT_EVERY = 5
+METRICS = ("rmse", "accuracy", "log_loss")
+
+
+def hold_out(data: Dataset) -> tuple[Dataset, Dataset]:
+    """The rows to learn from, and a fifth to score on: of each class, or the end of a series."""
+    held = np.zeros(len(data), bool)
+    if data.series:
+        held[len(data) - len(data) // HELD_OUT_EVERY :] = True
+    else:
+        order = np.random.default_rng(0).permutation(len(data))
+        kinds = data.labels[order] if data.classes else np.zeros(len(data))
+        for kind in np.unique(kinds):
+            held[order[kinds == kind][HELD_OUT_EVERY - 1 :: HELD_OUT_EVERY]] = True
+    if not held.any():
+        raise WavelutError(f"{len(data)} rows are too few to hold out a fifth: give --test")
+    return data.take(~held), data.take(held)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """What all points share. The rows of `test` are only ever scored."""
+
+    data: Dataset
+    test: Dataset
+    options: Options
+    class_weights: Floats | None = None
+
+    def settings(self) -> Json:
+        """All that results depend on, beside their point, as JSON stores it."""
+        weights = None if self.class_weights is None else self.class_weights.tolist()
+        settings = {"rows": _digest(self.data), "test rows": _digest(self.test)}
+        shared = asdict(replace(self.options, name=Options.name))
+        whole = settings | {"class_weight": weights, "version": version("wavelut")} | shared
+        return json.loads(json.dumps(whole))
+
+    def train(self, recipe: Recipe) -> bytes:
+        chosen: Json = {"wavelet": recipe.wavelet} if recipe.wavelet else {}
+        training = methods.train(
+            self.data, recipe.method, seed=recipe.seed, class_weights=self.class_weights, **chosen
+        )
+        return json.dumps({"format": FORMAT, "training": training.to_json()}).encode()
+
+    def measure(self, point: Point, trained: bytes) -> Json:
+        """The scores and the size of the point's core, from what `train` gave for its recipe."""
+        part = parts.parse(point.part) if point.part else None
+        options = replace(
+            self.options,
+            parts=(part.name,) if part else (),
+            max_luts=point.max_luts,
+            bits=point.bits,
+            rounding=point.rounding or self.options.rounding,
+        )
+        training = Training.from_json(json.loads(trained)["training"])
+        core = cores.quantize(training, self.data, options, progress=lambda message: None)
+        network, test = core.point.network, self.test
+        outputs = {"": core.program.predict(test.x, test.inputs), "float_": network.predict(test.x)}
+        scores = {prefix: asdict(score(test, values)) for prefix, values in outputs.items()}
+        found = {prefix + key: own[key] for prefix, own in scores.items() for key in METRICS}
+        estimated, _ = cost.estimate(
+            core.program.finished(options.class_output),
+            clock_mhz=options.clock_mhz,
+            family=part and part.family,
+        )
+        found |= {"neurons": len(network.neurons), "synapses": network.synapse_count}
+        found |= {"estimated_luts": estimated, "synthesized_luts": core.luts}
+        if part:
+            tools.ensure()
+            verilog = cores.export(core, options)[f"{options.name}.v"]
+            used = synthesis.synthesize(verilog, options.name, part).cost
+            part.check_fits(used)
+            found |= {f"synthesized_{key}": count for key, count in asdict(used).items()}
+        return found
+
+
+def _digest(data: Dataset) -> str:
+    words = {name: own for name, own in vars(data).items() if name not in data.arrays}
+    return digest(repr([words, *(digest(own.tobytes()) for own in data.arrays.values())]).encode())
