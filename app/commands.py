@@ -7,16 +7,13 @@ from collections.abc import Sequence
 from wavelut.flow import tools as flow_tools
 from wavelut.model.errors import WavelutError
 
-from . import buses, cores, page, records, request, steps, summary
-from .folder import Folder, encode
+from . import cores, page, request, runs, steps, summary
+from .folder import Folder
 from .options import IMPORTED, Options
-from .plan import Plan
-from .records import FIXED, MODEL, REPORT, RESULTS, ROWS, RTL, options_of
+from .records import FIXED, MODEL, RESULTS, RTL, options_of
 from .report import gather
 
 DONE, CHECK_FAILED = 0, 1
-# Every step ends by reading or writing these, so one that is not ours is refused before the work.
-_SUMMARIZED = (MODEL.name, FIXED.name, RTL.name, RESULTS.name, REPORT, page.PAGE)
 
 
 def say(message: str) -> None:
@@ -41,29 +38,23 @@ def run(arguments: Namespace) -> int:
         must_build=builds and arguments.until == "build",
     )
     with Folder(arguments.folder).locked() as folder:
-        if "generate" in wanted:
-            folder.check_free(records.rtl_files(options.name))
-        # Earlier results give way only to a whole new core. In a new folder, each step is kept.
-        keeps_each_step = not folder.names()
+        runs.check_room(folder, options, wanted)
         _train(folder, arguments, options, needs_tools="verify" in wanted)
-        for name, step in ("quantize", steps.quantize), ("generate", steps.generate):
-            if name in wanted:
-                if keeps_each_step:
-                    _save(folder)
-                step(folder, options, say)
+        runs.make_core(folder, options, wanted, say)
         if "verify" not in wanted:
             return _finish(folder)
-        _save(folder)
-        status = _carry_out(folder, plan)
-        if arguments.board and status == DONE:
-            _save(folder)
-            status = _build_board(folder, arguments)
-        return _finish(folder, status)
+        runs.save(folder)
+        passed = runs.carry_out(folder, plan, say)
+        if passed and arguments.board:
+            runs.save(folder)
+            passed = runs.build_board(folder, arguments.board, say, program=arguments.program)
+        return _finish(folder, passed)
 
 
 def train(arguments: Namespace) -> int:
     options = request.new_options(arguments)
     with Folder(arguments.folder).locked() as folder:
+        runs.check_room(folder, options)
         _train(folder, arguments, options, needs_tools=False)
         return _finish(folder, with_front=True)
 
@@ -76,7 +67,7 @@ def import_(arguments: Namespace) -> int:
     with Folder(arguments.folder).locked() as folder:
         perceptron = load_perceptron(arguments.model)
         task = arguments.task or ("classification" if perceptron.classifies else None)
-        folder.check_free([ROWS, *_SUMMARIZED])
+        runs.check_room(folder, options)
         how = {"task": task, "ignore": arguments.ignore or (), "categories": ()}
         tables = Tables(arguments.data, arguments.target, arguments.test, say, **how)
         training = import_perceptron(
@@ -86,14 +77,16 @@ def import_(arguments: Namespace) -> int:
             classes=arguments.classes,
             note=tables.note,
         )
-        steps.save_model(folder, tables, training, options, method=IMPORTED)
+        steps.save_model(
+            folder, tables.data, tables.test, training, options, method=IMPORTED, notes=tables.notes
+        )
         return _finish(folder)
 
 
 def quantize(arguments: Namespace) -> int:
     with Folder.existing(arguments.folder).locked() as folder:
         options = request.options(arguments, options_of(MODEL.load(folder)))
-        folder.check_free(_SUMMARIZED)
+        folder.check_free(runs.SUMMARIZED)
         steps.quantize(folder, options, say)
         return _finish(folder)
 
@@ -108,19 +101,21 @@ def verify(arguments: Namespace) -> int:
     with Folder.existing(arguments.folder).locked() as folder:
         built = (RESULTS.current(folder) or {}).get("parts", ())
         names = arguments.parts or [*options_of(RTL.load(folder)).parts, *built]
-        return _finish(folder, _carry_out(folder, request.plan(arguments, names, verify=True)))
+        plan = request.plan(arguments, names, verify=True)
+        return _finish(folder, runs.carry_out(folder, plan, say))
 
 
 def build(arguments: Namespace) -> int:
     request.check_board(arguments)
     with Folder.existing(arguments.folder).locked() as folder:
         if arguments.board:
-            return _finish(folder, _build_board(folder, arguments))
+            passed = runs.build_board(folder, arguments.board, say, program=arguments.program)
+            return _finish(folder, passed)
         names = arguments.parts or options_of(RTL.load(folder)).parts
         if not names:
             raise WavelutError("build needs a --part, such as lfe5u-25f or ice40hx8k, or a --board")
         plan = request.plan(arguments, names, build=True, must_build=True)
-        return _finish(folder, _carry_out(folder, plan))
+        return _finish(folder, runs.carry_out(folder, plan, say))
 
 
 def predict(arguments: Namespace) -> int:
@@ -189,7 +184,6 @@ def _train(folder: Folder, arguments: Namespace, options: Options, *, needs_tool
     given = {name: getattr(arguments, name) for name in arguments.method_options}
     method, seed = arguments.method, arguments.seed
     settings = methods.settings(method, **{k: v for k, v in given.items() if v is not None})
-    folder.check_free([ROWS, *_SUMMARIZED])
     tables = read_tables(arguments, say)
     data = tables.data
     cores.checked_words(options, data)
@@ -200,56 +194,13 @@ def _train(folder: Folder, arguments: Namespace, options: Options, *, needs_tool
     training = methods.train(
         data, method, seed=seed, class_weights=weights, progress=say, **settings
     )
-    steps.save_model(folder, tables, training, options, method=method, seed=seed, settings=settings)
-
-
-def _carry_out(folder: Folder, plan: Plan) -> int:
-    from .jobs import Jobs
-
-    folder.check_free(_SUMMARIZED)
-    flow_tools.ensure(say)
-    jobs = Jobs(folder, plan, say)
-    errors = jobs.run()
-    if errors and not jobs.mismatch:
-        _save(folder)
-        raise errors[0]
-    for error in errors:
-        say(f"wavelut: {error}")
-    try:
-        bus_passed = bool(errors) or buses.check(folder, plan, say)
-    except WavelutError:
-        _save(folder)
-        raise
-    return DONE if bus_passed and not jobs.failed else CHECK_FAILED
-
-
-def _build_board(folder: Folder, arguments: Namespace) -> int:
-    from . import board_builds
-
-    folder.check_free(_SUMMARIZED)
-    flow_tools.ensure(say)
-    passed = board_builds.build(folder, arguments.board, say)
-    _save(folder)
-    if passed and arguments.program:
-        board_builds.program(folder, arguments.board, say)
-    return DONE if passed else CHECK_FAILED
-
-
-def _save(folder: Folder, plots: Sequence[str] = ()) -> records.Json:
-    report = gather(folder)
-    # If drawing is interrupted, the work is kept, and no page shows an earlier state.
-    folder.remove(page.PAGE)
-    try:
-        report |= page.save(folder, report, plots=plots)
-    finally:
-        folder.put(REPORT, encode(report))
-        folder.commit()
-    return report
+    how = {"method": method, "seed": seed, "settings": settings, "notes": tables.notes}
+    steps.save_model(folder, data, tables.test, training, options, **how)
 
 
 def _finish(
-    folder: Folder, status: int = DONE, *, with_front: bool = False, plots: Sequence[str] = ()
+    folder: Folder, passed: bool = True, *, with_front: bool = False, plots: Sequence[str] = ()
 ) -> int:
-    print(summary.render(_save(folder, plots), folder.path, with_front=with_front))
+    print(summary.render(runs.save(folder, plots), folder.path, with_front=with_front))
     print(f"\nReport: {folder.path / page.PAGE}")
-    return status
+    return DONE if passed else CHECK_FAILED

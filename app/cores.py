@@ -75,11 +75,7 @@ def quantize(
 
 def checked_words(options: Options, data: Dataset) -> "Words":
     """The words on the ports. Options that do not suit `data` are refused."""
-    from wavelut.model.words import Words
-
-    if not (options.input_formats or options.output_formats):  # STOPGAP
-        return Words({}, {})
-    from wavelut.model.words import by_column
+    from wavelut.model.words import Words, by_column
 
     check_flags(options.flags, series=data.series is not None)
     return Words.parse(data, by_column(options.input_formats), by_column(options.output_formats))

@@ -85,6 +85,11 @@ class Folder:
             raise WavelutError(f"{path} is damaged: train again into a new folder") from None
         return files
 
+    @property
+    def is_new(self) -> bool:
+        """Whether no file of ours lies on the disk."""
+        return not any((self.path / name).exists() for name in self._ledger)
+
     def has(self, name: str) -> bool:
         if name in self._pending:
             return self._pending[name] is not None

@@ -1,9 +1,8 @@
 """The steps from a table to HDL. Each leaves its files in the folder, for the caller to commit."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,24 +20,22 @@ from .folder import Folder
 from .options import IMPORTED, Options
 from .records import FIXED, MODEL, RESULTS, RTL, Json, options_of, with_options
 
-if TYPE_CHECKING:
-    from .reading import Tables
-
 Progress = Callable[[str], None]
 BLOCK_ROWS = 65536
 
 
 def save_model(
     folder: Folder,
-    tables: "Tables",
+    data: Dataset,
+    test: Dataset | None,
     training: Training,
     options: Options,
     *,
     method: str,
     seed: int | None = None,
     settings: Json | None = None,
+    notes: Sequence[str] = (),
 ) -> None:
-    data, test = tables.data, tables.test
     kind, rows = records.scored_rows(training.validation, data, test)
     if method == IMPORTED and test is None:
         kind = "given"
@@ -56,7 +53,7 @@ def save_model(
             "classes": data.classes,
             "categories": data.categories,
             "series": data.series and asdict(data.series),
-            "notes": tables.notes,
+            "notes": notes,
         },
         scored={"on": kind, "rows": len(rows), "folds": training.folds},
         baseline=asdict(scores.score(rows, scores.baseline(learning, rows.x))),

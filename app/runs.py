@@ -1,0 +1,116 @@
+"""Chains of steps in a locked run folder, which commit what they have done as they go."""
+
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+
+from wavelut.flow import parts, tools
+from wavelut.model.dataset import Dataset
+from wavelut.model.training import Training
+from wavelut.sim.failure import CheckFailed
+
+from . import buses, page, records, steps
+from .folder import Folder, encode
+from .options import STEPS, Options
+from .plan import Plan
+from .records import FIXED, MODEL, REPORT, RESULTS, ROWS, RTL, Json
+from .report import FAILED, gather
+
+Progress = Callable[[str], None]
+# Every step ends by reading or writing these, so one that is not ours is refused before the work.
+SUMMARIZED = (MODEL.name, FIXED.name, RTL.name, RESULTS.name, REPORT, page.PAGE)
+
+
+def save(folder: Folder, plots: Sequence[str] = ()) -> Json:
+    """Commit the folder with its report, and return that."""
+    report = gather(folder)
+    # If drawing is interrupted, the work is kept, and no page shows an earlier state.
+    folder.remove(page.PAGE)
+    try:
+        report |= page.save(folder, report, plots=plots)
+    finally:
+        folder.put(REPORT, encode(report))
+        folder.commit()
+    return report
+
+
+def check_room(folder: Folder, options: Options, wanted: Collection[str] = ()) -> None:
+    """Refuse a folder in which a new model, and the `wanted` steps, would meet a user's file."""
+    rtl = records.rtl_files(options.name) if "generate" in wanted else []
+    folder.check_free([ROWS, *SUMMARIZED, *rtl])
+
+
+def make_core(folder: Folder, options: Options, wanted: Collection[str], say: Progress) -> None:
+    """Quantize and generate, as far as `wanted`, after a model that is not yet committed."""
+    # Earlier results give way only to a whole new core. In a new folder, each step is kept.
+    keeps_each_step = folder.is_new
+    for name, step in ("quantize", steps.quantize), ("generate", steps.generate):
+        if name in wanted:
+            if keeps_each_step:
+                save(folder)
+            step(folder, options, say)
+
+
+def carry_out(folder: Folder, plan: Plan, say: Progress) -> bool:
+    """Verify and build as the plan says. Tells whether every check passed."""
+    from .jobs import Jobs
+
+    folder.check_free(SUMMARIZED)
+    tools.ensure(say)
+    jobs = Jobs(folder, plan, say)
+    errors = jobs.run()
+    if errors and not jobs.mismatch:
+        save(folder)
+        raise errors[0]
+    for error in errors:
+        say(f"wavelut: {error}")
+    if errors or not records.options_of(RTL.load(folder)).bus:
+        return not jobs.failed
+    save(folder)
+    return buses.check(folder, plan, say) and not jobs.failed
+
+
+def build_board(folder: Folder, board: str, say: Progress, *, program: bool) -> bool:
+    """Tells whether every check passed. Only then is the board programmed."""
+    from . import board_builds
+
+    folder.check_free(SUMMARIZED)
+    tools.ensure(say)
+    passed = board_builds.build(folder, board, say)
+    if passed and program:
+        save(folder)
+        board_builds.program(folder, board, say)
+    return passed
+
+
+def from_training(
+    path: Path,
+    data: Dataset,
+    training: Training,
+    options: Options,
+    *,
+    build: bool,
+    method: str,
+    seed: int,
+    settings: Json,
+    say: Progress = lambda message: None,
+) -> Json:
+    """What `wavelut run` does after training, with `build`, or else until `generate`.
+
+    Returns the report, and raises CheckFailed if a check failed.
+    """
+    targets = tuple(map(parts.parse, options.parts))
+    plan = Plan(parts=targets, named_parts=bool(targets), verify=True, build=True, lenient=True)
+    with Folder(path).locked() as folder:
+        check_room(folder, options, STEPS)
+        how: Json = {"method": method, "seed": seed, "settings": settings}
+        steps.save_model(folder, data, None, training, options, **how)
+        make_core(folder, options, STEPS, say)
+        report = save(folder)
+        if not build:
+            return report
+        passed = carry_out(folder, plan, say)
+        report = save(folder)
+    if not passed:
+        failed = [stage["detail"] for stage in report["stages"] if stage["status"] == FAILED]
+        raise CheckFailed("; ".join([f"a check failed, see {path / page.PAGE}", *failed[:1]]))
+    return report
