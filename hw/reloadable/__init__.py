@@ -1,0 +1,1 @@
+"""The programmable and the learning core, as Amaranth components."""

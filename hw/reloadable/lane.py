@@ -1,0 +1,109 @@
+"""A lane evaluates one wavelet in each slot: subtract, scale, look up, weight."""
+
+from collections.abc import Mapping
+from itertools import groupby
+
+from amaranth.hdl import Cat, Const, Mux, Value
+
+from wavelut.model.reloadable.arithmetic import (
+    FACTOR_BITS,
+    PIECE_BITS,
+    SLOPE_POINT,
+    SUM_POINT,
+    UNIT_BITS,
+    VALUE_BITS,
+    VALUE_POINT,
+    pieces,
+)
+from wavelut.model.reloadable.design import Design
+
+from .control import any_of
+from .pipeline import Pipeline, Timed, magnitude, narrowed, saturated
+
+
+def multiply(pipeline: Pipeline, name: str, first: Timed, second: Timed, shift: int) -> Timed:
+    """One DSP block."""
+    product = pipeline.step(name, lambda a, b: _as_signed(a) * _as_signed(b), first, second)
+    return product.map(lambda value: value.shift_right(shift))
+
+
+def _as_signed(value: Value) -> Value:
+    return value if value.shape().signed else Cat(value, 0).as_signed()
+
+
+def select(pipeline: Pipeline, signals: list[Timed], stage: int) -> Timed:
+    """In each slot its own of the `signals`, a stage after `stage`."""
+    runs = [(signal, len(list(slots))) for signal, slots in groupby(signals)]
+    if len(runs) == 1:
+        return signals[0]
+    slot, start, choices = pipeline.slots(stage).number.value, 0, []
+    for signal, length in runs:
+        within = (slot >= start) & (slot < (start := start + length))
+        choices.append(Mux(within, pipeline.at(signal, stage), 0))
+    return Timed(pipeline.register("x", any_of(choices)), stage + 1)
+
+
+class Lane:
+    """`term` is the weighted wavelet, with SUM_POINT bits below the neuron's codes."""
+
+    def __init__(
+        self, pipeline: Pipeline, design: Design, x: Timed, parameters: Mapping[str, Timed]
+    ) -> None:
+        self._pipeline, self._design, self._parameters = pipeline, design, parameters
+        step, table = pipeline.step, pieces(design.wavelet, design.reach).tolist()
+        gap = step("gap", lambda x, c: narrowed(x - c, FACTOR_BITS), x, parameters["centre"])
+        t = multiply(pipeline, "t", gap, parameters["scale"], design.argument_shift)
+        bits = (len(table[0]) - 1).bit_length() + PIECE_BITS
+        distance = step("distance", lambda t: magnitude(t, bits), t)
+        self._gap, self._negative = gap, t.map(lambda t: t[-1])
+        self._piece = distance.map(lambda distance: distance[PIECE_BITS:])
+        self._along = distance.map(lambda distance: distance[:PIECE_BITS])
+        base, self._rise = self._interpolate("base", *table[:2])
+        if design.wavelet == "rasp":
+            value = step("value", lambda v, flip: Mux(flip, ~v, v), base, self._negative)
+        else:
+            self._bend, self._bend_rise = self._interpolate("bend", *table[2:])
+            value = self._with_alpha("value", base, self._bend)
+        self._value = value.map(lambda value: narrowed(value, VALUE_BITS))
+        weight = parameters["weight"]
+        self.term = multiply(pipeline, "term", weight, self._value, VALUE_POINT - SUM_POINT)
+
+    def _interpolate(self, name: str, starts: list[int], rises: list[int]) -> tuple[Timed, Timed]:
+        pipeline = self._pipeline
+        start = pipeline.look_up(f"{name}_start", starts, self._piece).map(_as_signed)
+        rise = pipeline.look_up(f"{name}_rise", rises, self._piece).map(_as_signed)
+        half = Const(1 << PIECE_BITS - 1, PIECE_BITS)
+        start = start.map(lambda start: Cat(half, start).as_signed())
+        fine = pipeline.small_product(name, rise, self._along, start)
+        return fine.map(lambda fine: narrowed(fine.shift_right(PIECE_BITS), VALUE_BITS)), rise
+
+    def _with_alpha(self, name: str, base: Timed, bend: Timed) -> Timed:
+        bent = multiply(self._pipeline, "bent", self._parameters["alpha"], bend, VALUE_POINT)
+        return self._pipeline.step(name, lambda a, b: narrowed(a + b, VALUE_BITS), base, bent)
+
+    def sensitivities(self, groups: tuple[str, ...]) -> dict[str, Timed]:
+        """The derivative of `term` by the parameter of each of the groups, in that group's unit."""
+        pipeline, weight = self._pipeline, self._parameters["weight"]
+
+        def product(name: str, first: Timed, second: Timed, shift: int, sign: int = 1) -> Timed:
+            exact = multiply(pipeline, name, first, second, shift)
+            return pipeline.step(name, lambda v: saturated(v if sign > 0 else -v, FACTOR_BITS), exact)
+
+        found = {"weight": self._value}
+        if "centre" in groups or "scale" in groups:
+            rise = product("rise", weight, self._slope(), SLOPE_POINT)
+        if "centre" in groups:
+            shift = 2 * UNIT_BITS - VALUE_POINT
+            found["centre"] = product("by_centre", rise, self._parameters["scale"], shift, -1)
+        if "scale" in groups:
+            shift = self._design.width_bits + UNIT_BITS - VALUE_POINT
+            found["scale"] = product("by_scale", rise, self._gap, shift)
+        if "alpha" in groups:
+            found["alpha"] = product("by_alpha", weight, self._bend, UNIT_BITS)
+        return found
+
+    def _slope(self) -> Timed:
+        if self._design.wavelet == "rasp":
+            return self._rise
+        slope = self._with_alpha("slope", self._rise, self._bend_rise)
+        return self._pipeline.step("slope", lambda s, flip: Mux(flip, -s, s), slope, self._negative)

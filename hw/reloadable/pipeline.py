@@ -1,0 +1,166 @@
+"""Values that know their clock cycle, so that the registers between them come by themselves."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from amaranth.hdl import Const, Module, Mux, Shape, Signal, Value, signed
+from amaranth.lib.memory import Memory
+
+from wavelut.model.program import Range
+
+# A pulse that waits longer than this is timed by a counter.
+_SHIFTED_CYCLES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Timed:
+    """A value, `stage` cycles after its pass began.
+
+    One that is `held` stays for all slots of the pass. Another may differ from slot to slot.
+    """
+
+    value: Value
+    stage: int
+    held: bool = False
+
+    def map(self, function: Callable[[Value], Value]) -> "Timed":
+        """Logic without a register."""
+        return Timed(function(self.value), self.stage, self.held)
+
+
+class Slots(NamedTuple):
+    running: Timed
+    number: Timed
+
+
+class Pipeline:
+    """Passes of `fold` slots. Each begins with a pulse on `start`, `fold` or more cycles apart.
+
+    Nothing stalls: once begun, a pass moves on by a stage in each cycle.
+    """
+
+    def __init__(self, m: Module, start: Value, fold: int) -> None:
+        self.m, self.fold = m, fold
+        self._pulses = {0: start}
+        self._delayed: dict[tuple[Timed, int], Timed] = {}
+        self.slots = cache(self._slots)
+
+    def pulse(self, stage: int) -> Value:
+        """High when a pass's first slot is at `stage`."""
+        while stage not in self._pulses:
+            known = max(earlier for earlier in self._pulses if earlier < stage)
+            wait, before = min(stage - known, self.fold), self._pulses[known]
+            if wait <= _SHIFTED_CYCLES:
+                wait = 1
+            else:
+                left = Signal(range(wait), name="cycles_left")
+                self.m.d.sync += left.eq(Mux(before, wait - 1, left - left.any()))
+                before = left == 1
+            self._pulses[known + wait] = pulse = Signal(name=f"pulse_{known + wait}")
+            self.m.d.sync += pulse.eq(before)
+        return self._pulses[stage]
+
+    def _slots(self, stage: int) -> Slots:
+        if self.fold == 1:
+            return Slots(Timed(self.pulse(stage), stage), Timed(Const(0, 1), stage))
+        running, number = Signal(name="running"), Signal(range(self.fold), name="slot")
+        goes_on = running & (number != self.fold - 1)
+        self.m.d.sync += running.eq(self.pulse(stage - 1) | goes_on)
+        self.m.d.sync += number.eq(Mux(goes_on, number + 1, 0))
+        return Slots(Timed(running, stage), Timed(number, stage))
+
+    def at(self, timed: Timed, stage: int) -> Value:
+        assert stage >= timed.stage
+        while timed.stage < stage and not isinstance(timed.value, Const):
+            wait = min(stage - timed.stage, self.fold) if timed.held else 1
+            if (timed, wait) not in self._delayed:
+                enable = self.pulse(timed.stage + wait - 1) if wait > 1 else None
+                later = self.register("delayed", timed.value, enable=enable)
+                self._delayed[timed, wait] = Timed(later, timed.stage + wait, timed.held)
+            timed = self._delayed[timed, wait]
+        return timed.value
+
+    def register(self, name: str, value: Value, *, enable: Value | None = None) -> Signal:
+        register = Signal(value.shape(), name=name, reset_less=True)
+        self.m.d.sync += register.eq(value if enable is None else Mux(enable, value, register))
+        return register
+
+    def step(self, name: str, function: Callable[..., Value], *operands: Timed) -> Timed:
+        """One stage of logic, which begins when its last operand is there."""
+        stage = max(operand.stage for operand in operands)
+        value = function(*(self.at(operand, stage) for operand in operands))
+        return Timed(self.register(name, value), stage + 1, all(o.held for o in operands))
+
+    def hold(self, name: str, timed: Timed) -> Timed:
+        """The value of the first slot, kept until the next pass."""
+        register = self.register(name, timed.value, enable=self.pulse(timed.stage))
+        return Timed(register, timed.stage + 1, held=True)
+
+    def sum(self, name: str, terms: Sequence[Timed]) -> Timed:
+        """A tree with a stage for each level."""
+        while len(terms) > 1:
+            pairs = zip(terms[::2], terms[1::2], strict=False)
+            odd = terms[len(terms) & ~1 :]
+            terms = [*odd, *(self.step(name, lambda a, b: a + b, *pair) for pair in pairs)]
+        return terms[0]
+
+    def accumulate(self, name: str, term: Timed) -> Timed:
+        """The sum over all slots, which is there for one cycle."""
+        if self.fold == 1:
+            return term
+        shape = Shape(len(term.value) + (self.fold - 1).bit_length(), term.value.shape().signed)
+        total = Signal(shape, name=name, reset_less=True)
+        self.m.d.sync += total.eq(Mux(self.pulse(term.stage), 0, total) + term.value)
+        return Timed(total, term.stage + self.fold)
+
+    def small_product(self, name: str, factor: Timed, bits: Timed, *addends: Timed) -> Timed:
+        """`factor` times a few unsigned `bits`, by adders, which leaves the DSP blocks free."""
+        stage = max(factor.stage, bits.stage)
+        value = self.at(factor, stage)
+        rows = [
+            Timed(Mux(bit, value, 0).shift_left(position), stage)
+            for position, bit in enumerate(self.at(bits, stage))
+        ]
+        return self.sum(name, [*rows, *addends])
+
+    def look_up(self, name: str, entries: Sequence[int], address: Timed) -> Timed:
+        self.m.submodules += (
+            table := Memory(shape=shape_of(entries), depth=len(entries), init=entries)
+        )
+        port = table.read_port(domain="comb")
+        self.m.d.comb += port.addr.eq(address.value)
+        return Timed(self.register(name, port.data), address.stage + 1)
+
+
+def shape_of(values: Sequence[int]) -> Shape:
+    span = Range(min(values), max(values))
+    return Shape(span.width, span.signed)
+
+
+def narrowed(value: Value, bits: int) -> Value:
+    """A signed value that is known to fit into `bits`."""
+    return value[:bits].as_signed() if len(value) > bits else value
+
+
+def saturated(value: Value, bits: int) -> Value:
+    """A signed value, held within a signed word of `bits`."""
+    if len(value) <= bits:
+        return value
+    top, limit = value[bits - 1 :], (1 << bits - 1) - 1
+    nearest = Mux(value[-1], Const(~limit, signed(bits)), Const(limit, signed(bits)))
+    return Mux(top.all() | ~top.any(), narrowed(value, bits), nearest)
+
+
+def rounded(value: Value, shift: int) -> Value:
+    """`value / 2 ** shift` to the nearest, ties up."""
+    return value.shift_right(shift) + value[shift - 1]
+
+
+def magnitude(value: Value, most_bits: int | None = None) -> Value:
+    """The ones' complement of a negative value, which needs no adder. It stops at `most_bits`."""
+    folded = value[:-1] ^ value[-1].replicate(len(value) - 1)
+    if most_bits is None or most_bits >= len(folded):
+        return folded
+    return folded[:most_bits] | folded[most_bits:].any().replicate(most_bits)

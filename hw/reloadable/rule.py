@@ -1,0 +1,212 @@
+"""The exponentially weighted rule: the normaliser, the step, and what waits for a true value."""
+
+from collections.abc import Sequence
+
+from amaranth.hdl import Cat, Const, Mux, Signal, Value, signed
+from amaranth.lib.fifo import SyncFIFO
+from amaranth.lib.memory import Memory
+
+from wavelut.model.reloadable.arithmetic import (
+    FACTOR_BITS,
+    LEARNED_POINT,
+    MANTISSA_BITS,
+    NORMALISER_LIMIT,
+    PULLS,
+    RECIPROCAL_POINT,
+    RECIPROCALS,
+    SQUARE_POINT,
+    SQUARE_SHIFT,
+    STEP_POINT,
+    VALUE_BITS,
+    pulls,
+)
+from wavelut.model.reloadable.design import Design
+
+from .lane import Lane, multiply
+from .pipeline import Pipeline, Timed, magnitude, rounded, saturated
+
+
+class Teacher:
+    """The pass of sample k also applies the step of sample k - 1 - delay.
+
+    Sensitivities wait for that in a ring, and predictions wait for their true values in a queue.
+    """
+
+    def __init__(self, pipeline: Pipeline, design: Design, is_sample: Timed) -> None:
+        assert design.rule
+        self._pipeline, self._design, self._rule = pipeline, design, design.rule
+        m, pending = pipeline.m, design.rule.delay + 1
+        self._is_sample, self._depth = is_sample, pending * design.fold
+        self._rings: list[dict[str, Signal]] = []
+        width = FACTOR_BITS * (1 + bool(self._rule.turning))
+        m.submodules.steps = self._steps = SyncFIFO(width=width, depth=pending)
+        pointer = Signal(range(max(self._depth, 2)), name="pointer")
+        with m.If(pipeline.slots(1).running.value & is_sample.value):
+            m.d.sync += pointer.eq(Mux(pointer == self._depth - 1, 0, pointer + 1))
+        self._pointer = Timed(pointer, 1)
+
+    def admit(self, accepted: Value, commits: Value, frozen: Value) -> Value:
+        """High once the step that the next sample applies is known, so no stall changes a result.
+
+        A step is dropped unless all samples from its own on were `settled`: neither frozen, nor
+        parted by a commit.
+        """
+        pipeline, steps = self._pipeline, self._steps
+        m, pending = pipeline.m, self._rule.delay + 1
+        samples, settled = Signal(range(pending + 1)), Signal(range(pending + 1))
+        with m.If(accepted & (samples != pending)):
+            m.d.sync += samples.eq(samples + 1)
+        with m.If(accepted & frozen):
+            m.d.sync += settled.eq(0)
+        with m.Elif(commits):
+            m.d.sync += settled.eq(accepted)
+        with m.Elif(accepted & (settled != pending)):
+            m.d.sync += settled.eq(settled + 1)
+        m.d.comb += steps.r_en.eq(accepted & (samples == pending))
+        applies = accepted & ~frozen & (settled == pending)
+        applied = pipeline.hold("applied", Timed(Mux(applies, steps.r_data, 0), 0))
+        self._step = applied.map(lambda both: both[:FACTOR_BITS].as_signed())
+        self._centre_step = applied.map(lambda both: both[-FACTOR_BITS:].as_signed())
+        return (samples != pending) | steps.r_rdy
+
+    @property
+    def bias_change(self) -> Timed:
+        return self._step.map(lambda step: step.shift_left(LEARNED_POINT - STEP_POINT))
+
+    def changes(self) -> dict[str, Timed]:
+        """What the next lane adds to its parameters, by group."""
+        pipeline, changes = self._pipeline, {}
+        self._rings.append({})
+        for group in self._rule.groups:
+            old = Signal(signed(VALUE_BITS if group == "weight" else FACTOR_BITS), reset_less=True)
+            self._rings[-1][group] = old
+            step = self._centre_step if group == "centre" else self._step
+            shift = self._design.update_shift(group) - 1
+            halves = multiply(pipeline, "move", step, Timed(old, self._pointer.stage + 1), shift)
+            changes[group] = pipeline.step("change", lambda halves: rounded(halves, 1), halves)
+        return changes
+
+    def finish(
+        self, lanes: Sequence[Lane], total: Timed, commit: Timed, truth: Signal, valid: Value
+    ) -> tuple[Value, int, int]:
+        """Close the loop. Returns when a `truth` is taken, the cycles from a sample to then, and
+        the cycles from then until the step can be applied."""
+        pipeline, squares = self._pipeline, []
+        for lane, ring, own in zip(lanes, self._rings, self._design.lanes(0), strict=True):
+            for group, sensitivity in lane.sensitivities(self._rule.groups).items():
+                sensitivity = self._without_padding(sensitivity, len(own))
+                self._remember(sensitivity, ring[group])
+                if group in self._rule.normalised:
+                    squares.append(self._square(sensitivity))
+        square = pipeline.accumulate("squares", pipeline.sum("squares", squares))
+        square = pipeline.step("square", lambda square: square + (1 << SQUARE_POINT), square)
+        reciprocal, exponent = self._reciprocal(self._divisor(square, commit))
+
+        stage = max(reciprocal.stage, total.stage)
+        sent = [pipeline.at(timed, stage) for timed in (total, reciprocal, exponent)]
+        received = [Signal(value.shape(), name="waited") for value in sent]
+        waiting = SyncFIFO(width=len(Cat(sent)), depth=self._rule.delay + 1)
+        pipeline.m.submodules.waiting = waiting
+        pipeline.m.d.comb += [
+            waiting.w_data.eq(Cat(sent)),
+            waiting.w_en.eq(pipeline.pulse(stage) & pipeline.at(self._is_sample, stage)),
+            waiting.r_en.eq(valid),
+            Cat(received).eq(waiting.r_data),
+        ]
+        cycles = self._make_step(valid & waiting.r_rdy, truth, *(Timed(v, 0) for v in received))
+        return waiting.r_rdy, stage + 1, cycles
+
+    def _without_padding(self, sensitivity: Timed, wavelets: int) -> Timed:
+        """A slot that holds no wavelet must learn nothing."""
+        if wavelets == self._design.fold:
+            return sensitivity
+        slot = self._pipeline.slots(sensitivity.stage).number.value
+        return sensitivity.map(lambda value: Mux(slot < wavelets, value, 0))
+
+    def _remember(self, sensitivity: Timed, old: Signal) -> None:
+        pipeline, stage, m = self._pipeline, sensitivity.stage, self._pipeline.m
+        m.submodules += (ring := Memory(shape=old.shape(), depth=self._depth, init=[]))
+        read, write = ring.read_port(domain="comb"), ring.write_port()
+        m.d.comb += [
+            write.addr.eq(pipeline.at(self._pointer, stage)),
+            write.data.eq(sensitivity.value),
+            write.en.eq(pipeline.slots(stage).running.value & pipeline.at(self._is_sample, stage)),
+            read.addr.eq(self._pointer.value),
+        ]
+        m.d.sync += old.eq(read.data)
+
+    def _square(self, sensitivity: Timed) -> Timed:
+        top = sensitivity.map(lambda value: magnitude(value.shift_right(SQUARE_SHIFT)))
+        entries = [index * (index + 1) for index in range(1 << len(top.value))]
+        return self._pipeline.look_up("square", entries, top)
+
+    def _divisor(self, square: Timed, commit: Timed) -> Timed:
+        pipeline, stage, m = self._pipeline, square.stage, self._pipeline.m
+        normaliser = Signal(range(NORMALISER_LIMIT + 1), name="normaliser")
+        restarts = pipeline.at(commit, stage)
+        kept = normaliser
+        for sign, shift in self._rule.leak:
+            part = normaliser.shift_right(shift)
+            kept = kept - part if sign > 0 else kept + part
+        grown = Mux(restarts, 0, kept[: len(normaliser)]) + square.value
+        with m.If(pipeline.pulse(stage) & pipeline.at(self._is_sample, stage)):
+            m.d.sync += normaliser.eq(Mux(grown[len(normaliser) :].any(), NORMALISER_LIMIT, grown))
+        with m.Elif(pipeline.pulse(stage) & restarts):
+            m.d.sync += normaliser.eq(0)
+        least = square.map(lambda square: square.shift_left(self._rule.caution_shift))
+        present = Timed(normaliser, stage + 1)
+        return pipeline.step("divisor", lambda a, b: Mux(a > b, a, b), present, least)
+
+    def _reciprocal(self, divisor: Timed) -> tuple[Timed, Timed]:
+        def leading_one(divisor: Value) -> Value:
+            exponent: Value = Const(0)
+            for position, bit in enumerate(divisor[SQUARE_POINT + 1 :], 1):
+                exponent = Mux(bit, position, exponent)
+            return exponent
+
+        def below_it(divisor: Value, exponent: Value) -> Value:
+            return (divisor[SQUARE_POINT - MANTISSA_BITS :] >> exponent)[:MANTISSA_BITS]
+
+        exponent = self._pipeline.step("exponent", leading_one, divisor)
+        mantissa = self._pipeline.step("mantissa", below_it, divisor, exponent)
+        return self._pipeline.look_up("reciprocal", RECIPROCALS.tolist(), mantissa), exponent
+
+    def _make_step(
+        self, taken: Value, truth: Signal, total: Timed, reciprocal: Timed, exponent: Timed
+    ) -> int:
+        pipeline = Pipeline(self._pipeline.m, taken, 1)
+        error = pipeline.step("error", lambda y, guess: y - guess, Timed(truth, 0), total)
+        error = pipeline.step("error", lambda error: saturated(error, FACTOR_BITS), error)
+        scaled = pipeline.small_product("scaled", error, reciprocal)
+        zeros = STEP_POINT - RECIPROCAL_POINT + 1
+        halves = pipeline.step("halves", lambda v, by: v.shift_left(zeros) >> by, scaled, exponent)
+        steps = [pipeline.step("step", lambda v: saturated(rounded(v, 1), FACTOR_BITS), halves)]
+        if self._rule.turning:
+            steps.append(self._pull(pipeline, taken, truth, total))
+        stage = steps[0].stage
+        pipeline.m.d.comb += [
+            self._steps.w_data.eq(Cat(pipeline.at(step, stage) for step in steps)),
+            self._steps.w_en.eq(pipeline.pulse(stage)),
+        ]
+        return stage + 1
+
+    def _pull(self, pipeline: Pipeline, taken: Value, truth: Signal, total: Timed) -> Timed:
+        """The turning-point rule's step for the centres."""
+        assert self._rule.turning
+        entries, shift = pulls(*self._rule.turning)
+        latest = truth
+        for _ in range(self._design.horizon or 1):
+            newer, latest = latest, Signal(truth.shape(), name="latest")
+            with pipeline.m.If(taken):
+                pipeline.m.d.sync += latest.eq(newer)
+        rise = pipeline.step("truth_rise", lambda y: y - latest, Timed(truth, 0))
+        lead = pipeline.step("lead", lambda guess: guess - latest, total)
+        bits = (PULLS - 1).bit_length()
+        index = pipeline.step("lead", lambda lead: magnitude(lead.shift_right(shift), bits), lead)
+        size = pipeline.look_up("pull", entries.tolist(), index)
+        zero = Const(0, signed(FACTOR_BITS))
+
+        def directed(size: Value, rise: Value) -> Value:
+            return Mux(rise.any(), Mux(rise[-1], -size, size), zero)
+
+        return pipeline.step("pull", directed, size, rise)

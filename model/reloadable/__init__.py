@@ -1,0 +1,1 @@
+"""Cores that evaluate the wavelets themselves, so that their parameters can change."""

@@ -1,0 +1,300 @@
+"""What both cores compute, bit for bit. Nothing here depends on the folding or on stalls."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Ints
+from ..compiled import compiled
+from .arithmetic import (
+    FACTOR_LIMIT,
+    LEARNED_POINT,
+    MANTISSA_BITS,
+    NORMALISER_LIMIT,
+    PIECE_BITS,
+    PULLS,
+    RECIPROCAL_POINT,
+    RECIPROCALS,
+    SLOPE_POINT,
+    SQUARE_POINT,
+    SQUARE_SHIFT,
+    STEP_POINT,
+    SUM_POINT,
+    UNIT_BITS,
+    VALUE_POINT,
+    pieces,
+    pulls,
+)
+from .design import GROUPS, Design, Parameters
+
+WEIGHT, CENTRE, SCALE, ALPHA = range(4)
+BIAS, NORMALISER, SETTLED, SAMPLES = range(4)
+
+
+class _Network(NamedTuple):
+    """`wavelets` (groups, wavelets) have `points` bits that predictions do not read."""
+
+    pieces: Ints
+    is_odd: bool
+    argument_shift: int
+    wavelets: Ints
+    points: Ints
+    sources: Ints
+    ends: Ints
+    lows: Ints
+    spans: Ints
+    offsets: Ints
+
+
+class _Rule(NamedTuple):
+    """Per group: whether it is `normalised`, its update's shift and its `bounds`."""
+
+    normalised: Ints
+    shifts: Ints
+    bounds: Ints
+    leak: Ints
+    caution_shift: int
+    width_bits: int
+    turning: bool
+    pulls: Ints
+    pull_shift: int
+
+
+class _Memory(NamedTuple):
+    """The `sensitivities` and the `steps` (samples, groups) that are yet to be applied."""
+
+    scalars: Ints
+    sensitivities: Ints
+    steps: Ints
+    truths: Ints
+
+
+def _flattened(design: Design, parameters: Parameters) -> _Network:
+    no_alphas = np.zeros(len(design.sources), np.int64)
+    return _Network(
+        pieces(design.wavelet, design.reach),
+        design.wavelet == "rasp",
+        design.argument_shift,
+        np.array([parameters.get(group, no_alphas) for group in GROUPS]),
+        np.array(list(map(design.point, GROUPS))),
+        np.array(design.sources, np.int64),
+        np.array([0, *(own.stop for own in design.wavelets)]),
+        *(parameters[group].copy() for group in ("low", "span", "offset")),
+    )
+
+
+def _saturated(design: Design, totals: Ints) -> Ints:
+    return totals.clip([p.low for p in design.outputs], [p.high for p in design.outputs])
+
+
+def tapped(design: Design, codes: ArrayLike) -> Ints:
+    """The taps (rows, taps) for the codes (rows, ports) that have come since a reset."""
+    padded = np.pad(np.asarray(codes, np.int64), ((design.warmup, 0), (0, 0)))
+    return np.column_stack(
+        [padded[design.warmup - lag : len(padded) - lag, port] for port, lag in design.taps]
+    )
+
+
+def evaluate(design: Design, parameters: Parameters, taps: ArrayLike) -> Ints:
+    """Output codes (rows, outputs) for the codes (rows, taps), with parameters that stay."""
+    network, taps = _flattened(design, parameters), np.ascontiguousarray(taps, np.int64)
+    if design.rule:
+        network.offsets[0] += parameters["bias"][0] >> LEARNED_POINT
+    totals = np.empty((len(taps), len(design.outputs)), np.int64)
+    _evaluate(network, taps, totals)
+    return _saturated(design, totals)
+
+
+class Learner:
+    """A learning core, from a reset on.
+
+    learner = Learner(design, image.parameters)
+    predictions = learner.run(tapped(design, codes), truths)
+    """
+
+    def __init__(self, design: Design, parameters: Parameters) -> None:
+        rule = design.rule
+        assert rule
+        self.design = design
+        self._rule = _Rule(
+            np.array([group in rule.normalised for group in GROUPS], np.int64),
+            np.array(list(map(design.update_shift, GROUPS))),
+            np.array(list(map(design.held, GROUPS))),
+            np.array(rule.leak, np.int64).reshape(-1, 2),
+            rule.caution_shift,
+            design.width_bits,
+            bool(rule.turning),
+            *pulls(*rule.turning or (0, 0)),
+        )
+        self._memory = _Memory(
+            np.zeros(4, np.int64),
+            np.zeros((rule.delay + 1, len(GROUPS), len(design.sources)), np.int64),
+            np.zeros((rule.delay + 1, len(GROUPS)), np.int64),
+            np.zeros(design.horizon or 1, np.int64),
+        )
+        self.commit(parameters)
+
+    def commit(self, parameters: Parameters) -> None:
+        """Go on from other parameters. The normaliser starts anew, and pending steps are lost."""
+        self._loaded, self._network = parameters, _flattened(self.design, parameters)
+        self._memory.scalars[:SAMPLES] = parameters["bias"][0], 0, 0
+
+    @property
+    def parameters(self) -> Parameters:
+        """Those that the last prediction used."""
+        learned = dict(zip(self.design.groups, self._network.wavelets.copy(), strict=False))
+        return self._loaded | learned | {"bias": self._memory.scalars[[BIAS]]}
+
+    def run(self, taps: ArrayLike, truths: ArrayLike, *, frozen: bool = False) -> Ints:
+        """Predictions (rows, 1) for the codes (rows, taps), whose true codes are `truths`."""
+        taps, truths = np.ascontiguousarray(taps, np.int64), np.array(truths, np.int64).ravel()
+        if taps.shape != (len(truths), len(self.design.taps)):
+            raise ValueError(f"need a truth and {len(self.design.taps)} taps for each sample")
+        totals = np.empty((len(taps), 1), np.int64)
+        _learn(self._network, self._rule, self._memory, taps, truths, frozen, totals)
+        return _saturated(self.design, totals)
+
+
+@compiled
+def _clamped(value: int, low: int, high: int) -> int:
+    return min(max(value, low), high)
+
+
+@compiled
+def _factor(value: int) -> int:
+    return _clamped(value, -FACTOR_LIMIT - 1, FACTOR_LIMIT)
+
+
+@compiled
+def _rounded(value: int, shift: int) -> int:
+    return value + (1 << shift - 1) >> shift
+
+
+@compiled
+def _magnitude(value: int) -> int:
+    return ~value if value < 0 else value
+
+
+@compiled
+def _total(network: _Network, neuron: int, signals: Ints, traces: Ints) -> int:
+    """A neuron's sum. `traces` (4, wavelets) get each one's value, slope, bend and gap."""
+    wavelets, points, table = network.wavelets, network.points, network.pieces
+    last, total = (table.shape[1] << PIECE_BITS) - 1, 0
+    for k in range(np.uint64(network.ends[neuron]), np.uint64(network.ends[neuron + 1])):
+        gap = signals[network.sources[k]] - (wavelets[CENTRE, k] >> points[CENTRE])
+        t = gap * (wavelets[SCALE, k] >> points[SCALE]) >> network.argument_shift
+        distance = min(_magnitude(t), last)
+        piece, along = np.uint64(distance >> PIECE_BITS), distance & (1 << PIECE_BITS) - 1
+        value = table[0, piece] + _rounded(table[1, piece] * along, PIECE_BITS)
+        slope, bend = table[1, piece], 0
+        if network.is_odd:
+            value = ~value if t < 0 else value
+        else:
+            alpha = wavelets[ALPHA, k] >> points[ALPHA]
+            bend = table[2, piece] + _rounded(table[3, piece] * along, PIECE_BITS)
+            value += alpha * bend >> VALUE_POINT
+            slope += alpha * table[3, piece] >> VALUE_POINT
+            slope = -slope if t < 0 else slope
+        traces[0, k], traces[1, k], traces[2, k], traces[3, k] = value, slope, bend, gap
+        total += (wavelets[WEIGHT, k] >> points[WEIGHT]) * value >> VALUE_POINT - SUM_POINT
+    return network.offsets[neuron] + _rounded(total, SUM_POINT)
+
+
+@compiled
+def _evaluate(network: _Network, taps: Ints, totals: Ints) -> None:
+    lows, spans = network.lows, network.spans
+    signals, traces = np.zeros(len(spans), np.int64), np.zeros_like(network.wavelets)
+    for row in range(len(taps)):
+        for tap in range(len(lows)):
+            signals[tap] = _clamped(taps[row, tap] - lows[tap], 0, spans[tap])
+        for neuron in range(len(network.offsets)):
+            total, signal = _total(network, neuron, signals, traces), len(lows) + neuron
+            if signal < len(spans):
+                signals[signal] = _clamped(total, 0, spans[signal])
+            else:
+                totals[row, signal - len(spans)] = total
+
+
+@compiled
+def _update(network: _Network, rule: _Rule, sensitivities: Ints, steps: Ints) -> None:
+    for group in range(4):
+        if network.points[group]:
+            values, own, step = network.wavelets[group], sensitivities[group], steps[group]
+            shift, low, high = rule.shifts[group], rule.bounds[group, 0], rule.bounds[group, 1]
+            for k in range(len(values)):
+                values[k] = _clamped(values[k] + _rounded(step * own[k], shift), low, high)
+
+
+@compiled
+def _sense(network: _Network, rule: _Rule, traces: Ints, sensitivities: Ints) -> int:
+    """Fill in the sensitivities, each in its group's unit, and return the sum of their squares."""
+    wavelets, points = network.wavelets, network.points
+    for k in range(traces.shape[1]):
+        sensitivities[WEIGHT, k] = traces[0, k]
+        if points[CENTRE] or points[SCALE] or points[ALPHA]:
+            weight, scale = wavelets[WEIGHT, k] >> LEARNED_POINT, wavelets[SCALE, k] >> points[SCALE]
+            rise = _factor(weight * traces[1, k] >> SLOPE_POINT)
+            sensitivities[CENTRE, k] = _factor(-(rise * scale >> 2 * UNIT_BITS - VALUE_POINT))
+            shift = rule.width_bits + UNIT_BITS - VALUE_POINT
+            sensitivities[SCALE, k] = _factor(rise * traces[3, k] >> shift)
+            sensitivities[ALPHA, k] = _factor(weight * traces[2, k] >> UNIT_BITS)
+    # The bias has a sensitivity of 1, which keeps the normaliser from vanishing.
+    square = 1 << SQUARE_POINT
+    for group in range(4):
+        if rule.normalised[group]:
+            for k in range(traces.shape[1]):
+                top = _magnitude(sensitivities[group, k]) >> SQUARE_SHIFT
+                square += top * (top + 1)
+    return square
+
+
+@compiled
+def _step(error: int, divisor: int) -> int:
+    exponent = 0
+    while divisor >> SQUARE_POINT + 1 + exponent:
+        exponent += 1
+    mantissa = divisor >> SQUARE_POINT - MANTISSA_BITS + exponent & (1 << MANTISSA_BITS) - 1
+    product = _factor(error) * RECIPROCALS[mantissa] << STEP_POINT - RECIPROCAL_POINT + 1
+    return _factor(_rounded(product >> exponent, 1))
+
+
+@compiled
+def _learn(
+    network: _Network,
+    rule: _Rule,
+    memory: _Memory,
+    taps: Ints,
+    truths: Ints,
+    frozen: bool,
+    totals: Ints,
+) -> None:
+    scalars, pending = memory.scalars, len(memory.steps)
+    signals, traces = np.zeros(taps.shape[1], np.int64), np.zeros_like(network.wavelets)
+    for row in range(len(taps)):
+        turn = scalars[SAMPLES] % pending
+        sensitivities, steps = memory.sensitivities[turn], memory.steps[turn]
+        if not frozen and scalars[SETTLED] >= pending:
+            _update(network, rule, sensitivities, steps)
+            bias = scalars[BIAS] + (steps[WEIGHT] << LEARNED_POINT - STEP_POINT)
+            scalars[BIAS] = _clamped(bias, rule.bounds[WEIGHT, 0], rule.bounds[WEIGHT, 1])
+        scalars[SETTLED] = 0 if frozen else scalars[SETTLED] + 1
+
+        for tap in range(len(signals)):
+            signals[tap] = _clamped(taps[row, tap] - network.lows[tap], 0, network.spans[tap])
+        total = _total(network, 0, signals, traces) + (scalars[BIAS] >> LEARNED_POINT)
+        totals[row, 0] = total
+
+        square, remembered = _sense(network, rule, traces, sensitivities), scalars[NORMALISER]
+        normaliser = remembered + square
+        for term in range(len(rule.leak)):
+            normaliser -= rule.leak[term, 0] * (remembered >> rule.leak[term, 1])
+        scalars[NORMALISER] = min(normaliser, NORMALISER_LIMIT)
+        divisor = max(scalars[NORMALISER], square << rule.caution_shift)
+        steps[:] = _step(truths[row] - total, divisor)
+        if rule.turning:
+            oldest = scalars[SAMPLES] % len(memory.truths)
+            latest, memory.truths[oldest] = memory.truths[oldest], truths[row]
+            lead = min(_magnitude(total - latest) >> rule.pull_shift, PULLS - 1)
+            steps[CENTRE] = np.sign(truths[row] - latest) * rule.pulls[lead]
+        scalars[SAMPLES] += 1
