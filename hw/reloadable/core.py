@@ -113,7 +113,9 @@ class ReloadableCore(wiring.Component):
         control.finish(design.identity, can_freeze=bool(teacher))
         if not teacher:
             return Timing(latency, latency + 1)
-        ready, *cycles = teacher.finish(lanes, total, stores.commit, self.true_value, self.true_valid)
+        ready, *cycles = teacher.finish(
+            lanes, total, stores.commit, self.true_value, self.true_valid
+        )
         m.d.comb += self.true_ready.eq(ready)
         return Timing(latency, latency + 1, *cycles)
 
@@ -146,7 +148,9 @@ class ReloadableCore(wiring.Component):
         stage, lanes = max(signals[source].stage for source, _ in design.neurons[index]), []
         for own in design.lanes(index):
             changes = teacher.changes() if teacher else {}
-            parameters = {g: stores.visit(Bank(g, own), stage, changes.get(g)) for g in design.groups}
+            parameters = {
+                g: stores.visit(Bank(g, own), stage, changes.get(g)) for g in design.groups
+            }
             x = select(pipeline, [signals[design.sources[k]] for k in own], stage)
             lanes.append(Lane(pipeline, design, x, parameters))
         total = pipeline.accumulate("total", pipeline.sum("terms", [lane.term for lane in lanes]))

@@ -87,7 +87,9 @@ class Lane:
 
         def product(name: str, first: Timed, second: Timed, shift: int, sign: int = 1) -> Timed:
             exact = multiply(pipeline, name, first, second, shift)
-            return pipeline.step(name, lambda v: saturated(v if sign > 0 else -v, FACTOR_BITS), exact)
+            return pipeline.step(
+                name, lambda v: saturated(v if sign > 0 else -v, FACTOR_BITS), exact
+            )
 
         found = {"weight": self._value}
         if "centre" in groups or "scale" in groups:

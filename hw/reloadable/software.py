@@ -20,7 +20,9 @@ from wavelut.model.reloadable.registers import (
 
 def register_file(image: Image) -> str:
     design, registers = image.design, register_map(image.design)
-    control = {"identity": IDENTITY, "command": COMMAND} | ({"frozen": FROZEN} if design.rule else {})
+    control = {"identity": IDENTITY, "command": COMMAND} | (
+        {"frozen": FROZEN} if design.rule else {}
+    )
     described = {
         "format": FORMAT,
         "identity": design.identity,

@@ -88,7 +88,9 @@ def design_for(
     synapses = [synapse for neuron in network.neurons for synapse in neuron.synapses]
     widths = np.concatenate([1 / np.abs(s.bank.scales) / formats[s.source].scale for s in synapses])
     if len(widths) > MAX_WAVELETS:
-        raise WavelutError(f"the network has {len(widths):,} wavelets; the limit is {MAX_WAVELETS:,}")
+        raise WavelutError(
+            f"the network has {len(widths):,} wavelets; the limit is {MAX_WAVELETS:,}"
+        )
     width_bits = np.clip(np.rint(np.median(np.log2(widths))), WIDTH_BITS[0], WIDTH_BITS[-1])
     design = Design(
         wavelet=wavelet,
@@ -148,7 +150,10 @@ def _rule(start: Image, learning: Learning) -> Rule:
     width = (1 << design.width_bits + UNIT_BITS) // max(scales.min(), 1)
     bounds = {
         "weight": LIMITS["weight"],
-        "centre": (min(centres.min(), -width), max(centres.max(), start.parameters["span"].max() + width)),
+        "centre": (
+            min(centres.min(), -width),
+            max(centres.max(), start.parameters["span"].max() + width),
+        ),
         "scale": (scales.min() // WIDTH_FREEDOM, scales.max() * WIDTH_FREEDOM),
         "alpha": (0, 1 << VALUE_POINT),
     }

@@ -125,6 +125,8 @@ def _inputs(design: Design, network: Network, data: Dataset) -> tuple[Port, ...]
     for port in design.inputs:
         if port.column not in theirs and (number := next(strangers, None)) is not None:
             port = replace(input_ports(network, data, port.width)[number], width=port.width)
+        if port.column in theirs and port.classes != tuple(data.categories.get(port.column, ())):
+            raise WavelutError(f"it numbers the labels of {port.column} otherwise than the core")
         ports.append(port)
     return tuple(ports)
 

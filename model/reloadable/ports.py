@@ -32,7 +32,8 @@ def input_ports(network: Network, data: Dataset, widest: int = WORD_BITS) -> tup
     for column, own in signals.items():
         low, high = network.ranges[own].min(), network.ranges[own].max()
         scale = 2.0 ** math.ceil(math.log2((high - low or 1) / SPAN_CODES))
-        ports.append(_port(column, (low + high) / 2, scale, SIGNAL_BITS, widest))
+        port = _port(column, (low + high) / 2, scale, SIGNAL_BITS, widest)
+        ports.append(replace(port, classes=tuple(data.categories.get(column, ()))))
     return tuple(ports)
 
 

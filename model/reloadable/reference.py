@@ -233,7 +233,10 @@ def _sense(network: _Network, rule: _Rule, traces: Ints, sensitivities: Ints) ->
     for k in range(traces.shape[1]):
         sensitivities[WEIGHT, k] = traces[0, k]
         if points[CENTRE] or points[SCALE] or points[ALPHA]:
-            weight, scale = wavelets[WEIGHT, k] >> LEARNED_POINT, wavelets[SCALE, k] >> points[SCALE]
+            weight, scale = (
+                wavelets[WEIGHT, k] >> LEARNED_POINT,
+                wavelets[SCALE, k] >> points[SCALE],
+            )
             rise = _factor(weight * traces[1, k] >> SLOPE_POINT)
             sensitivities[CENTRE, k] = _factor(-(rise * scale >> 2 * UNIT_BITS - VALUE_POINT))
             shift = rule.width_bits + UNIT_BITS - VALUE_POINT

@@ -176,7 +176,9 @@ class ReloadableBench:
             low, span = (image.parameters[group][tap] for group in ("low", "span"))
             near = low + self._random.integers(-1 - span // 8, span + span // 8 + 2, count)
             far = self._random.random(count) < 0.2
-            columns.append(np.where(far, self._anywhere(port, count), near.clip(port.low, port.high)))
+            columns.append(
+                np.where(far, self._anywhere(port, count), near.clip(port.low, port.high))
+            )
         return np.column_stack(columns)
 
     def _varied(self, parameters: Parameters, *, wildly: bool) -> Parameters:

@@ -22,7 +22,9 @@ async def replay(dut: Any) -> None:
         assert len(ports[name]) == width, f"port {name} has {len(ports[name])} bits, not {width}"
     clock, half_period, fault = ports["clk"], Timer(5, "ns"), None
     expected: dict[str, str | None] = {}
-    for cycle, (driven, changed) in enumerate(zip(script["inputs"], script["outputs"], strict=True)):
+    for cycle, (driven, changed) in enumerate(
+        zip(script["inputs"], script["outputs"], strict=True)
+    ):
         clock.value = 0
         for name, word in driven.items():
             ports[name].value = word
