@@ -30,6 +30,20 @@ _NOTATION = re.compile(r"fxp-[su]\d{1,3}/-?\d{1,2}|(u?q|s|u)\d{1,2}\.\d{1,2}", r
 _HEADROOM = 1 + 2**-8
 
 
+def by_column(texts: Sequence[str]) -> dict[str, str]:
+    """The formats of texts such as `COL=FORMAT`. One without a column is for EVERY_COLUMN."""
+    formats: dict[str, str] = {}
+    for text in texts:
+        # Both a column's name and a format may hold an equals sign.
+        found = re.fullmatch(rf"(?i)(?:(.*?)=)??\s*((?:{_NOTATION.pattern})\s*(?:,.*)?)", text)
+        column, word = (
+            (found[1] or "", found[2]) if found else text.split(",")[0].rpartition("=")[::2]
+        )
+        if formats.setdefault(column.strip(), word) != word:
+            raise WavelutError(f"{text!r} is a second format for the same column")
+    return formats
+
+
 def parse_format(column: str, text: str) -> Port:
     """The port for a format such as `fxp-s16/15`, `Q1.15` or `fxp-u12/0,gain=0.8,offset=-1650`."""
     from fxpmath import Fxp

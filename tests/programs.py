@@ -6,6 +6,7 @@ import random
 import numpy as np
 
 from wavelut.model.dataset import Series, Tap
+from wavelut.model.network import Network, Neuron
 from wavelut.model.port import Port
 from wavelut.model.program import Argmax, Bits, Input, Output, Product, Program, Sum, Table, Window
 from wavelut.model.series import streamed
@@ -212,6 +213,13 @@ def random_series(seed):
                 code = draft.add(Table("table", code, 0, wave(bits, 5, 0.8, lag)))
             terms.append(code)
     return streamed(draft.finish(y=draft.add(Sum("y", tuple(terms)))), Series(tuple(taps), 1))
+
+
+def network_over(program):
+    """A Network without synapses, whose inputs keep to the middle half of the program's ports."""
+    ports = program.unrolled.inputs
+    ranges = np.array([(port.low, port.high) for port in ports]) @ [[0.75, 0.25], [0.25, 0.75]]
+    return Network(tuple(port.column for port in ports), ("y",), (), (Neuron(0.0, ()),), ranges)
 
 
 def random_codes(program, rows, seed=0):

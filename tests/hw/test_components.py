@@ -9,10 +9,19 @@ from amaranth.hdl import ClockDomain, Module
 from amaranth.sim import Simulator
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from programs import Draft, layered_program, random_codes, random_program, small_program
+from programs import (
+    Draft,
+    layered_program,
+    random_codes,
+    network_over,
+    random_program,
+    random_series,
+    small_program,
+)
 
 from wavelut.hw.components import Layer, Network, Neuron, Synapse
 from wavelut.model.errors import WavelutError
+from wavelut.model.flags import FLAGS, with_flags
 from wavelut.model.program import Argmax, Sum, Table, Window
 
 
@@ -96,6 +105,19 @@ def test_reset_drops_the_samples_in_flight_and_no_others():
     kept = [k for k in range(40) if not k <= 20 < k + core.latency]
     due = {k + core.latency: list(program.run(codes)[k]) for k in kept}
     assert stream(core, codes, [1] * 40, resets=[20]) == due
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(seed=st.integers(0, 10**6), clock_mhz=st.sampled_from([None, 10, 350]))
+def test_a_history_skips_idle_cycles_and_restarts_on_reset(seed, clock_mhz):
+    program = random_series(seed)
+    program = with_flags(program, network_over(program), FLAGS)
+    core, codes = Network(program, clock_mhz=clock_mhz), random_codes(program, 50)
+    valid, due = np.arange(50) % 4 != 2, {}
+    for cycles in np.split(np.flatnonzero(valid), [np.count_nonzero(valid[:26])]):
+        results = zip(cycles + core.latency, program.run(codes[cycles]), strict=True)
+        due |= {at: list(row) for at, row in results if not at - core.latency <= 25 < at}
+    assert stream(core, codes, valid, resets=[25]) == due
 
 
 def test_a_network_is_made_of_layers_neurons_and_synapses():

@@ -31,7 +31,7 @@ def write(files, folder):
 
 def assert_simulates(program, simulator, folder, name="core", **options):
     write(export(program, name=name, **options), folder)
-    check = check_rtl(reference_for(program), folder, simulator, folder / "waves")
+    check = check_rtl(reference_for(program), folder, simulator)
     if check.status == "skipped":
         pytest.skip(check.detail)
     assert check.status == "passed", check.detail
