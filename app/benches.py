@@ -1,11 +1,14 @@
 """The bench that each kind of core gets."""
 
+from functools import partial
+
+from wavelut.hw.export import probes
 from wavelut.hw.interface import Interface
 from wavelut.sim.reference import Reference
 from wavelut.sim.simulation import Bench
 from wavelut.sim.verify import TablesBench
 
-from . import records
+from . import cores, records
 from .folder import Folder
 from .plan import Plan
 from .records import RTL, options_of
@@ -17,7 +20,9 @@ def bench_for(folder: Folder, plan: Plan) -> Bench:
         from . import reloadable_bench
 
         return reloadable_bench.bench(folder, plan)
-    return TablesBench(reference(folder, plan), Interface.read(folder.path / "rtl"))
+    expected = reference(folder, plan)
+    located = partial(probes, expected.program, name=options.name, **cores.schedule(options))
+    return TablesBench(expected, Interface.read(folder.path / "rtl"), located)
 
 
 def bus_bench(core_bench: Bench) -> Bench:
@@ -33,7 +38,7 @@ def reference(folder: Folder, plan: Plan) -> Reference:
     data, _ = records.load_rows(folder)
     x = data.x[core.check_rows]
     return Reference(
-        core.program.finished(options.class_output),
+        cores.finished(core, options),
         data.inputs,
         x,
         core.point.network.predict(x),

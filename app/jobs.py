@@ -8,10 +8,9 @@ from copy import deepcopy
 from dataclasses import asdict
 from functools import partial
 
-from wavelut.flow import parts, synthesis, tools
+from wavelut.flow import parts, tools
 from wavelut.flow.netlist import Netlist
 from wavelut.flow.parts import Part
-from wavelut.flow.placement import place, why_not_placeable
 from wavelut.model.errors import WavelutError
 from wavelut.sim import testbench
 from wavelut.sim.junit import junit
@@ -20,6 +19,7 @@ from wavelut.sim.simulators import Design
 from wavelut.sim.verify import TablesBench
 
 from . import benches, records
+from .builds import Builds
 from .folder import Folder, encode
 from .plan import BUS, FORMAL, NETLIST, Plan
 from .records import RESULTS, RTL, Json, options_of
@@ -34,7 +34,6 @@ class Jobs:
     def __init__(self, folder: Folder, plan: Plan, progress: Callable[[str], None]) -> None:
         self.folder, self.plan, self.progress = folder, plan, progress
         self.options = options_of(RTL.load(folder))
-        self.verilog = folder.read(f"rtl/{self.options.name}.v").decode(errors="replace")
         self.origin = RESULTS.origin(folder)
         earlier = deepcopy(RESULTS.current(folder)) or {}
         if not earlier:
@@ -42,8 +41,16 @@ class Jobs:
         keys = "rtl", BUS, NETLIST, "parts", "coverage"
         self.results = {key: earlier.get(key, {}) for key in keys}
         self.parts: Json = self.results["parts"]
-        self.missed_clock = False
-        self._bitstreams: dict[str, tuple[str, bytes]] = {}
+        verilog = folder.read(f"rtl/{self.options.name}.v").decode(errors="replace")
+        self._builds = Builds(
+            folder,
+            self.options,
+            verilog,
+            self.parts,
+            progress,
+            pins=plan.pins,
+            keep_bitstreams=plan.build,
+        )
         self._bench = benches.bench_for(folder, plan) if plan.verify else None
         # Each check of this plan, after the name of its subject and before whether it may skip.
         self._cases: list[tuple[str, Check, bool]] = []
@@ -58,7 +65,7 @@ class Jobs:
     @property
     def failed(self) -> bool:
         """Whether a check failed, a check that had to run did not, or the clock was missed."""
-        return self.mismatch or bool(self._gaps()) or self.missed_clock
+        return self.mismatch or bool(self._gaps()) or self._builds.missed_clock
 
     def _gaps(self) -> list[str]:
         return [
@@ -86,12 +93,7 @@ class Jobs:
             self._pool.shutdown(cancel_futures=True)
         if RESULTS.origin(self.folder) != self.origin:
             raise WavelutError(f"{self.folder.path / 'rtl'} changed while the tools were running")
-        for part_name, (name, bitstream) in self._bitstreams.items():
-            if self.mismatch:
-                self.parts[part_name]["withheld"] = True
-            else:
-                self.folder.put(name, bitstream)
-                self.parts[part_name]["bitstream"] = name
+        self._builds.finish(withhold=self.mismatch)
         if self.plan.verify:
             self._hand_over()
         if self._gaps() and not errors:
@@ -106,7 +108,7 @@ class Jobs:
         plan = self.plan
         if plan.build or plan.simulators_for("synth") or plan.simulators_for("placed"):
             # The longest chains start first.
-            for part in sorted(plan.targets, key=lambda part: bool(why_not_placeable(part))):
+            for part in sorted(plan.targets, key=lambda part: part.is_xilinx):
                 self._submit(part.name, partial(self._implement, part))
         for name in plan.checks_for("rtl"):
             language = "ghdl" if name == FORMAL else name
@@ -132,55 +134,17 @@ class Jobs:
         core, wrapper = (self._rtl(simulator, top) for top in (name, f"{name}_{self.options.bus}"))
         return Design(wrapper.top, core.source + wrapper.source)
 
-    def _implement(self, part: Part) -> None:
-        self.progress(f"Synthesizing for {part.family}")
-        netlist = synthesis.synthesize(self.verilog, self.options.name, part.family)
-        if not self.plan.parts and part is parts.DEFAULT_ECP5:
-            part = parts.smallest_ecp5(netlist.cost)
-        part.check_fits(netlist.cost)
-        if self._store(part, "synth", netlist) or part.name not in self.parts:
-            self._drop_bitstream(self.parts.get(part.name, {}))
-            self.parts[part.name] = {"cost": asdict(netlist.cost), "synth": {}, "placed": {}}
-        entry = self.parts[part.name]
+    def _implement(self, asked: Part) -> None:
+        plan, builds = self.plan, self._builds
+        any_ecp5 = not plan.parts and asked is parts.DEFAULT_ECP5
+        part, netlist = builds.synthesize(asked, any_ecp5=any_ecp5)
         self._check_netlist("synth", part, netlist)
-        if reason := why_not_placeable(part):
-            for name in self.plan.checks_for("placed"):
-                self._list(Check("placed", name, "skipped", reason), part)
-        elif self.plan.build or self.plan.simulators_for("placed"):
-            if self.plan.build or "placement" not in entry:
-                placed = self._place(part, netlist, entry)
-            else:
-                text = self.folder.read_intact(f"{part.name}/placed.json", "build").decode()
-                placed = Netlist(part.family, netlist.top, text)
-            self._check_netlist("placed", part, placed)
-
-    def _place(self, part: Part, netlist: Netlist, entry: Json) -> Netlist:
-        self.progress(f"Placing and routing on {part.name}")
-        placement = place(netlist, part, clock_mhz=self.options.clock_mhz, pins=self.plan.pins)
-        self._drop_bitstream(entry)
-        if self._store(part, "placed", placement.netlist):
-            entry["placed"] = {}
-        entry["placement"] = placement.summary()
-        del entry["placement"]["bitstream"]
-        if not placement.met:
-            self.missed_clock = True
-        if self.plan.build and placement.bitstream:
-            name = f"{part.name}/{placement.bitstream_name}"
-            self._bitstreams[part.name] = name, placement.bitstream
-        return placement.netlist
-
-    def _drop_bitstream(self, entry: Json) -> None:
-        entry.pop("withheld", None)
-        if name := entry.pop("bitstream", None):
-            self.folder.remove(name)
-
-    def _store(self, part: Part, stage: str, netlist: Netlist) -> bool:
-        """Keep a netlist and its log. Tells whether it differs from the one that was checked."""
-        name, content = f"{part.name}/{stage}.json", netlist.json.encode()
-        changed = not self.folder.has(name) or self.folder.read(name) != content
-        self.folder.put(name, content)
-        self.folder.put(f"{part.name}/{stage}.log", netlist.log.encode())
-        return changed
+        if (reason := builds.why_not_placeable(part)) and not plan.must_place(asked):
+            for name in plan.checks_for("placed"):
+                check = Check("placed", name, "skipped", reason)
+                self._cases.append((f"placed.{part.name}", check, plan.may_stay_unplaced))
+        elif plan.build or plan.simulators_for("placed"):
+            self._check_netlist("placed", part, builds.place(part, netlist))
 
     def _check_netlist(self, stage: str, part: Part, netlist: Netlist) -> None:
         name = f"{part.name}/{stage}.v"
@@ -196,6 +160,7 @@ class Jobs:
     def _check(self, stage: str, part: Part | None, name: str, make: Callable[[], Design]) -> None:
         """Queue a simulation or a proof of the design that `make` gives."""
         words = [stage, *([part.name] if part else []), name]
+        subject = ".".join(words[:-1])
 
         def job() -> None:
             self.progress(f"{'Proving' if name == FORMAL else 'Simulating'}: {', '.join(words)}")
@@ -208,9 +173,9 @@ class Jobs:
                 self._offer(waveform, check.waveform)
             checks = self.parts[part.name][stage] if part else self.results[stage]
             checks[name] = asdict(check) | {"waveform": waveform if check.waveform else None}
-            self._list(check, part)
+            self._cases.append((subject, check, self.plan.may_skip(name)))
 
-        self._submit(".".join(words[:-1]), job)
+        self._submit(subject, job)
 
     def _simulate(self, stage: str, simulator: str, make: Callable[[], Design]) -> Check:
         assert self._bench
@@ -222,10 +187,6 @@ class Jobs:
 
         rtl, limit = self.folder.path / "rtl", self.plan.timeout
         return attempt(stage, FORMAL, lambda: prove(rtl, make(), timeout=limit))
-
-    def _list(self, check: Check, part: Part | None) -> None:
-        subject = f"{check.stage}.{part.name}" if part else check.stage
-        self._cases.append((subject, check, self.plan.may_skip(check.stage, check.simulator, part)))
 
     def _hand_over(self) -> None:
         """Write what an engineer takes away: the outcome, the bench and its coverage."""

@@ -58,15 +58,22 @@ class Plan:
         simulators = self.simulators_for(stage)
         return (*simulators, FORMAL) if simulators and self.formal else simulators
 
-    def may_skip(self, stage: str, check: str, part: Part | None) -> bool:
-        if self.allow_skips:
-            return True
-        if stage == "placed" and part and why_not_placeable(part):
-            # Nobody asked for a default part, so the lack of its placer is no gap in the matrix.
-            return self.lenient or not self.named_parts
-        return self.lenient and check != FORMAL
+    def may_skip(self, check: str) -> bool:
+        return self.allow_skips or (self.lenient and check != FORMAL)
 
-    def check(self, *, named_parts: bool = False) -> None:
+    @property
+    def may_stay_unplaced(self) -> bool:
+        """The lack of a placer for a part that this command did not name is no gap."""
+        return self.allow_skips or self.lenient or not self.named_parts
+
+    def must_place(self, part: Part) -> bool:
+        """Whether it is an error if this part cannot be placed."""
+        asked = self.must_build or self.pins or ("placed" in self.stages and not self.allow_skips)
+        others = (other for other in self.targets if other != part)
+        another_serves = any(not why_not_placeable(other, pinned=False) for other in others)
+        return bool(asked) and (self.named_parts or not another_serves)
+
+    def check(self) -> None:
         """Refuse what cannot run, before any work is done."""
         from wavelut.sim.reference import MAX_VECTORS
 
@@ -80,12 +87,7 @@ class Plan:
         if "ghdl" in self.simulators and not self.allow_skips:
             tools.find("ghdl")
         self._check_netlist()
-        placeable = [part for part in self.targets if not why_not_placeable(part)]
-        if self.must_build or self.pins or ("placed" in self.stages and not self.allow_skips):
-            for part in self.targets:
-                if part not in placeable and (named_parts or not placeable):
-                    raise WavelutError(f"cannot place for {part.name}: {why_not_placeable(part)}")
-        if self.pins and not (self.parts and len(placeable) == 1):
+        if self.pins and len(self.parts) != 1:
             raise WavelutError("--pins belongs to one package: give exactly one --part")
         if self.pins and not self.pins.is_file():
             raise WavelutError(f"the pins file {self.pins} does not exist")

@@ -10,6 +10,7 @@ from wavelut.flow import parts
 from wavelut.hw.names import check_name, identifier
 from wavelut.model.errors import WavelutError
 
+from . import reloadable
 from .arguments import NONE, flag_of
 from .options import STEPS, Options
 from .plan import Plan
@@ -57,7 +58,8 @@ def options(arguments: Namespace, inherited: Options) -> Options:
     given = _given(arguments, (field.name for field in fields(Options)))
     if given.get("bus") == NONE:
         given["bus"] = None
-    chosen = replace(inherited, **given)
+    chosen = replace(reloadable.suited(inherited, given.get("core")), **given)
+    reloadable.check_options(chosen)
     check_name(chosen.name)
     return replace(chosen, parts=tuple(part.name for part in _parts(chosen.parts)))
 
@@ -67,7 +69,7 @@ def plan(arguments: Namespace, part_names: Iterable[str], **settled: Any) -> Pla
     given = _given(arguments, (field.name for field in fields(Plan)))
     named = bool(arguments.parts)
     made = Plan(**given | settled | {"parts": _parts(part_names), "named_parts": named})
-    made.check(named_parts=named)
+    made.check()
     return made
 
 

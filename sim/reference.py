@@ -1,14 +1,17 @@
 """What a tables core must compute, and the vectors to try it on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wavelut.hw.interface import Interface
 from wavelut.model.arrays import Ints
+from wavelut.model.engine import evaluate
 from wavelut.model.errors import WavelutError
-from wavelut.model.program import Program
+from wavelut.model.port import Port
+from wavelut.model.program import Input, Program
 
 from . import coverage
 from .exposure import search_codes
@@ -22,8 +25,9 @@ DEFAULT_VECTORS, FAST_VECTORS = 500, 100_000
 _EXHAUSTIVE_CYCLES, _FAST_EXHAUSTIVE_CYCLES = 1 << 12, 1 << 20
 _COMBINATION = "combination"
 _HISTORY_CYCLES = 4000
-# A fault is replayed from the start of its script, so a script is short.
-_SCRIPT_CYCLES = 15_000
+_SCRIPT_CYCLES = 30_000
+# From so many vectors on, the interpreter's compiled twin is worth the time that it takes to load.
+_COMPILED_FROM = 1_000_000
 
 
 class Reference:
@@ -89,8 +93,13 @@ class Reference:
 
         A `fast` simulator gets more of the others.
         """
+        compiled = None
         for layout in self._layouts(interface, fast):
-            yield layout.finish().script(self.program, interface.latency)
+            stimulus = layout.finish()
+            results = compiled(stimulus.codes) if compiled else stimulus.results(self.program)
+            yield stimulus.script(results, interface.latency)
+            if not (compiled or self.program.series) and (self.vectors or 0) >= _COMPILED_FROM:
+                compiled = _compiled(self.program)
 
     def _layouts(self, interface: Interface, fast: bool) -> Iterator[Layout]:
         def begin(*key: int) -> Layout:
@@ -124,3 +133,18 @@ class Reference:
             values = self.x[:, self.columns.index(taps[index].column)]
             real[:, index] = described[number].encode(values)
         return real
+
+
+def _compiled(program: Program) -> Callable[[Ints], Ints]:
+    """`program.run` by the engine, which takes values: so each code is made its own value."""
+
+    def unscaled(port: Port) -> Port:
+        return Port(port.column, port.width, port.signed)
+
+    operations = tuple(
+        replace(step, port=unscaled(step.port)) if isinstance(step, Input) else step
+        for step in program.operations
+    )
+    outputs = tuple(replace(output, port=unscaled(output.port)) for output in program.outputs)
+    plain, columns = Program(operations, outputs), [port.column for port in program.inputs]
+    return lambda codes: evaluate(plain, codes, columns).astype(np.int64)

@@ -3,27 +3,18 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 
+from wavelut.hw.export import Probe
 from wavelut.hw.interface import Interface
 from wavelut.model.program import Program, Sum
 
 from .simulation import DEFAULT_SECONDS, Simulation
 from .simulators import WAVEFORM
-from .stimulus import Script
+from .stimulus import FIRST_SAMPLE, Script
 
-
-class Probe(Protocol):
-    """Where the HDL holds the result of an operation."""
-
-    @property
-    def operation(self) -> int: ...
-
-    @property
-    def bits(self) -> tuple[tuple[int, str, int, int], ...]:
-        """The result's bit, the signal, the signal's bit, and the cycles since the sample."""
+_LEAD_CYCLES = 5000
 
 
 def replay(
@@ -37,6 +28,10 @@ def replay(
     """The waveform until just after `cycle`, and `signals` since that cycle's sample went in."""
     widths = np.array([port.width for port in interface.inputs.values()], np.int64)
     words = np.column_stack([script.reset, script.valid, script.codes % (1 << widths)])
+    # A core forgets all but its last samples, so a long script can lose its middle.
+    first = max(cycle - interface.latency - interface.warmup - _LEAD_CYCLES, FIRST_SAMPLE)
+    words = np.vstack([words[:FIRST_SAMPLE], words[first:]])
+    cycle -= first - FIRST_SAMPLE
     plan = {
         "inputs": ["rst", "in_valid", *interface.inputs],
         "signals": list(signals),

@@ -16,11 +16,17 @@ import cocotb_tools.config
 from wavelut.flow import tools
 
 from . import cache
+from .inlining import inline_tables
 
 WAVEFORM = "waves.vcd"
 # How often Verilator lets logic settle within one time step, which bounds a block of vectors.
 SETTLING_STEPS = 1_000_000
 _RUNTIME = ("verilated", "verilated_dpi", "verilated_vpi", "verilated_threads")
+# $fread locks its file for each byte, which takes longer than simulating the core.
+_UNLOCKED_READS = """#include <cstdio>
+namespace std { using ::getc_unlocked; }
+#define fgetc getc_unlocked
+"""
 
 
 @dataclass(frozen=True)
@@ -82,19 +88,25 @@ def _verilator(design: Design, work: Path, waves: bool) -> list[str]:
         *(["--trace-depth", "1"] if waves and design.is_netlist else []),
         *("verilator.cpp", "core.v"),
     ]
-    program = work / "obj_dir" / "Vtop"
-    _compile("verilator", arguments, program, work, design.source)
+    program, source = work / "obj_dir" / "Vtop", design.source
+    if design.runs_long and not design.is_netlist:
+        source = inline_tables(source)
+        (work / "core.v").write_bytes(source)
+        # This pass would break the tables up again.
+        arguments.append("-fno-dfg")
+    _compile("verilator", arguments, program, work, source)
     return [str(program), *(["--trace", "--trace-file", WAVEFORM] * waves)]
 
 
 def _verilator_runtime(common: list[str], level: str, work: Path, waves: bool) -> None:
     """Verilator's library is the same for every design. As one file it compiles a third faster."""
     parts = [*_RUNTIME, *["verilated_vcd_c"] * waves]
-    (work / "runtime.cpp").write_text("".join(f'#include "{part}.cpp"\n' for part in parts))
+    source = _UNLOCKED_READS + "".join(f'#include "{part}.cpp"\n' for part in parts)
+    (work / "runtime.cpp").write_text(source)
     (work / "empty.v").write_text("module empty; endmodule\n")
     arguments = [*common, "--Mdir", "runtime", "-MAKEFLAGS", f"OPT_FAST={level} runtime.o"]
     product = work / "runtime" / "runtime.o"
-    _compile("verilator", [*arguments, "runtime.cpp", "empty.v"], product, work, parts)
+    _compile("verilator", [*arguments, "runtime.cpp", "empty.v"], product, work, source)
 
 
 def _ghdl(design: Design, work: Path, waves: bool) -> list[str]:

@@ -46,12 +46,12 @@ class Stimulus:
             results[taken] = program.run(self.codes[taken])
         return results
 
-    def script(self, program: Program, latency: int) -> "Script":
+    def script(self, results: Ints, latency: int) -> "Script":
         resets = np.cumsum(self.reset, dtype=np.int32) - self.reset
         due = _later(self.valid, latency) & (resets == _later(resets, latency))
         # A reset takes effect at the next edge, so until then out_valid may do as it likes.
         compared = ~self.reset | (_later(self.reset, 1) & bool(latency))
-        expected = _later(self.results(program), latency)
+        expected = _later(results, latency)
         return Script(self.codes, self.valid, self.reset, self.kinds, compared, due, expected)
 
 
@@ -94,7 +94,7 @@ class Layout:
         return self.sampler.draw(cycles, self.random)
 
     def lone_zero(self) -> None:
-        """The inputs do not change until the result is out, so no event hides an undefined start."""
+        """The inputs rest until the result is out, so that no event hides an undefined start."""
         self._add("all-zero sample", 0 * self._noise(1))
         self._add("idle", 0 * self._noise(2 * self.latency + 8), valid=False)
 

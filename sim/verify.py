@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from wavelut.flow.netlist import Netlist
+from wavelut.hw.export import Probe
 from wavelut.hw.interface import Interface
 
 from . import scoreboard
@@ -17,7 +18,7 @@ from .coverage import control
 from .failure import CheckFailed
 from .player import Outcome, play
 from .reference import Reference
-from .replay import Probe, first_difference, replay
+from .replay import first_difference, replay
 from .simulation import Check, Passed, Simulation, carry_out, netlist_design, rtl_design
 from .stimulus import FIRST_SAMPLE, REAL, Script
 
@@ -88,7 +89,7 @@ class TablesBench:
             cycle -= len(script.due)
             earlier += script.samples()
         message, inputs = scoreboard.mismatch(script, cycle, outcome.found, interface, earlier)
-        place = [f"cycle {cycle + simulation.design.delay}", f"seed {self.reference.seed}", inputs]
+        place = [f"cycle {fault}", f"seed {self.reference.seed}", inputs]
         message += f" ({'; '.join(filter(None, place))})"
         if (latency := _latency(outcome, simulation)) not in (None, interface.latency):
             message = (

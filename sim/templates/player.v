@@ -3,7 +3,7 @@
 module <<player>>;
   reg start = 0, clk = 0;
   integer goal = 0, cycle = 0, results = 0, first_result = -1, fault = -1, file, length;
-  reg [<<word_top>>:0] word, next;
+  reg [<<word_top>>:0] word;
   wire [<<output_top>>:0] outputs;
   reg [<<output_top>>:0] found = 0;
   wire [<<output_top>>:0] expected = {<<expected>>};
@@ -32,9 +32,10 @@ module <<player>>;
 `ifdef VERILATOR
   // A whole block passes in one time step, since each step costs a round of cocotb's callbacks.
   always @(posedge clk or negedge clk or posedge start) if (clk || cycle != goal) clk <= !clk;
+  reg [<<word_top>>:0] block [0:255];
   always @(posedge clk) begin
-    length = $fread(next, file);
-    word <= next;
+    if (cycle[7:0] == 0) length = $fread(block, file);
+    word <= block[cycle[7:0]];
   end
 `else
   always @(posedge start) while (cycle != goal) begin
