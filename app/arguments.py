@@ -265,8 +265,8 @@ def add_methods(command: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--method",
         choices=(DEFAULT_METHOD, *METHODS),
-        default=DEFAULT_METHOD,
-        help=f"{DEFAULT_METHOD} (default) prices logic; the others are the published methods",
+        help=f"{DEFAULT_METHOD} (default for a core of tables) prices logic; "
+        "the others are the published methods",
     )
     owners: dict[str, dict[str, Field]] = {}
     for method, own in METHODS.items():

@@ -27,7 +27,10 @@ COMMANDS = {
         "go from a table to a verified bitstream",
         f"{_TRAIN} --until {_FIT} {_SHAPE} {_KIND} {_CHECK} {_BUILD}",
     ),
-    "train": ("train networks from the smallest to the most accurate", f"{_TRAIN} --max-luts"),
+    "train": (
+        "train networks from the smallest to the most accurate",
+        f"{_TRAIN} --max-luts --core",
+    ),
     "import": (
         "take a perceptron that was trained elsewhere, in place of train",
         "model data --target -o --test --task --inputs --ignore --classes --max-luts",
@@ -44,6 +47,11 @@ COMMANDS = {
         "folder data --float --free-run --port",
     ),
     "export": ("print the core as bit-exact C, or its float network as a formula", "folder form"),
+    "image": (
+        "print the register image that loads MODEL_DIR's network into DIR's core",
+        "folder source --c",
+    ),
+    "readback": ("make a run folder of parameters that were read from a core", "loaded image -o"),
     "report": ("show a run's results, and bring DIR/report.html up to date", "folder --plots"),
     "sweep": (
         "compare cores over word lengths, budgets, methods, parts and seeds",

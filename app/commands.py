@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from wavelut.flow import tools as flow_tools
 from wavelut.model.errors import WavelutError
 
-from . import cores, page, request, runs, steps, summary
+from . import cores, page, reloadable, request, runs, steps, summary
 from .folder import Folder
-from .options import IMPORTED, Options
+from .options import DEFAULT_METHOD, IMPORTED, Options
 from .records import FIXED, MODEL, RESULTS, RTL, options_of
 from .report import gather
 
@@ -142,6 +142,24 @@ def export(arguments: Namespace) -> int:
     return DONE
 
 
+def image(arguments: Namespace) -> int:
+    from . import images
+
+    folder, source = map(Folder.existing, (arguments.folder, arguments.source))
+    sys.stdout.write(images.image(folder, source, as_c=arguments.c, note=say))
+    return DONE
+
+
+def readback(arguments: Namespace) -> int:
+    from . import images
+
+    loaded = Folder.existing(arguments.loaded)
+    with Folder(arguments.folder).locked() as folder:
+        runs.check_room(folder, Options())
+        images.read_back(loaded, arguments.image, folder)
+        return _finish(folder)
+
+
 def report(arguments: Namespace) -> int:
     folder = Folder.existing(arguments.folder)
     found = gather(folder)
@@ -182,7 +200,8 @@ def _train(folder: Folder, arguments: Namespace, options: Options, *, needs_tool
     from .reading import class_weights, read_tables
 
     given = {name: getattr(arguments, name) for name in arguments.method_options}
-    method, seed = arguments.method, arguments.seed
+    method = arguments.method or reloadable.DEFAULT_METHODS.get(options.core, DEFAULT_METHOD)
+    seed = arguments.seed
     settings = methods.settings(method, **{k: v for k, v in given.items() if v is not None})
     tables = read_tables(arguments, say)
     data = tables.data

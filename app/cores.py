@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -11,13 +11,16 @@ from wavelut.flow.parts import Part
 from wavelut.model.arrays import Floats
 from wavelut.model.core import Core
 from wavelut.model.dataset import Dataset
+from wavelut.model.errors import WavelutError
 from wavelut.model.flags import check_flags, with_flags
 from wavelut.model.network import Network
 from wavelut.model.program import Program
 from wavelut.model.series import streamed
 from wavelut.model.training import Training
 
+from . import reloadable
 from .options import Options
+from .records import Json
 
 if TYPE_CHECKING:
     from wavelut.hw import components
@@ -34,11 +37,22 @@ def quantize(
     options: Options = DEFAULTS,
     *,
     progress: Callable[[str], None] | None = None,
+    settings: Json | None = None,
 ) -> Core:
     """Pick a network of `training`, which learned from `data`, and turn it into integers.
 
-    Only `options.max_luts` needs Yosys, which is installed if it is missing.
+    Only `options.max_luts` needs Yosys, which is installed if it is missing. A learning core's
+    rule takes its constants from the `settings` of the training method.
     """
+    reloadable.check_options(options)
+    if options.core != "tables":
+        return cast(Core, reloadable.quantize(training, data, options, settings=settings))
+    return _tables(training, data, options, progress)
+
+
+def _tables(
+    training: Training, data: Dataset, options: Options, progress: Callable[[str], None] | None
+) -> Core:
     from wavelut.hw import cost
     from wavelut.model.deliver import deliver
 
@@ -83,6 +97,8 @@ def checked_words(options: Options, data: Dataset) -> "Words":
 
 def finished(core: Core, options: Options) -> Program:
     """The Program with the outputs that the logic has."""
+    if not (isinstance(core, Core) and options.core == "tables"):
+        raise WavelutError("this needs a core of the kind `tables`, and its options")
     return with_flags(
         core.program.finished(options.class_output), core.point.network, options.flags
     )
@@ -93,6 +109,8 @@ def export(core: Core, options: Options = DEFAULTS) -> dict[str, str]:
 
     A bound on LUTs holds for the options that `quantize` was given.
     """
+    if not isinstance(core, Core):
+        return reloadable.export(core, options)
     return _files(finished(core, options), options)
 
 

@@ -10,7 +10,7 @@ STEPS = ("train", "quantize", "generate", "verify", "build")
 STAGES = ("rtl", "synth", "placed")
 SIMULATORS = ("verilator", "icarus", "ghdl")
 DEFAULT_METHOD = "gmdh"
-IMPORTED = "import"
+IMPORTED, READ_BACK = "import", "readback"
 
 Ports = Literal["binary", "codes"]
 ClassOutput = Literal["index", "scores"]

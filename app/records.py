@@ -4,7 +4,7 @@ import io
 import json
 from dataclasses import asdict, dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -80,7 +80,13 @@ RESULTS = _Results("checks.json", "verify", RTL)
 
 
 def load_core(folder: Folder) -> Core:
-    return Core.from_json(FIXED.load(folder)["core"])
+    """A programmable or learning core is a LoadedCore, which stands in for a Core of tables."""
+    stored = FIXED.load(folder)["core"]
+    if "kind" not in stored:
+        return Core.from_json(stored)
+    from wavelut.model.reloadable.core import LoadedCore
+
+    return cast(Core, LoadedCore.from_json(stored))
 
 
 def options_of(stored: Json) -> Options:

@@ -4,14 +4,14 @@ from dataclasses import asdict
 
 from wavelut.flow import parts
 
-from . import board_results, builds, buses, verification
+from . import board_results, builds, buses, reloadable, verification
 from .folder import Folder
 from .options import SIMULATORS
 from .plan import BUS, FORMAL, NETLIST
 from .records import FIXED, MODEL, RESULTS, RTL, Json, options_of
 
 # Each has `facts(folder)`, which join the report, and `section(report)` for the summary.
-FEATURES = (buses, board_results, verification)
+FEATURES = (reloadable, buses, board_results, verification)
 PASSED, FAILED, NOT_RUN = "passed", "failed", "not run"
 _STAGES_OF_A_PART = ("synth", "placed", "bitstream")
 _UNVERIFIED = "run `wavelut verify`"

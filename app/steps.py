@@ -15,7 +15,7 @@ from wavelut.model.network import Network
 from wavelut.model.program import Program
 from wavelut.model.training import Point, Training
 
-from . import cores, records
+from . import cores, records, reloadable
 from .folder import Folder
 from .options import IMPORTED, Options
 from .records import FIXED, MODEL, RESULTS, RTL, Json, options_of, with_options
@@ -67,15 +67,16 @@ def save_model(
 
 def quantize(folder: Folder, options: Options, progress: Progress) -> None:
     data, test = records.load_rows(folder)
-    training = Training.from_json(MODEL.load(folder)["training"])
-    core = cores.quantize(training, data, options, progress=progress)
+    model = MODEL.load(folder)
+    training = Training.from_json(model["training"])
+    core = cores.quantize(training, data, options, progress=progress, settings=model["settings"])
     _, rows = records.scored_rows(training.validation, data, test)
     content = with_options(
         options,
         delivered=_describe(core.point, rows),
         fixed=_score(rows, lambda x: core.program.predict(x, rows.inputs)),
         clamped_rows=cores.count_clamped(core.point.network, rows.x, rows.inputs),
-        free_run=_free_run(core, rows),
+        free_run=_free_run(core, rows) if options.core == "tables" else None,
         core=core.to_json(),
     )
     FIXED.save(folder, content)
@@ -83,11 +84,8 @@ def quantize(folder: Folder, options: Options, progress: Progress) -> None:
 
 def generate(folder: Folder, options: Options, progress: Progress) -> None:
     folder.check_free(records.rtl_files(options.name))
-    fitted_for = options_of(FIXED.load(folder))
-    if (options.max_luts and options != fitted_for) or (
-        options.use and options.parts != fitted_for.parts
-    ):
-        progress("These options change what fits into the core: quantizing again")
+    if _changes_the_core(options, options_of(FIXED.load(folder))):
+        progress("These options change the core itself: quantizing again")
         quantize(folder, options, progress)
     files = cores.export(records.load_core(folder), options)
     for name in folder.names():
@@ -101,6 +99,13 @@ def generate(folder: Folder, options: Options, progress: Progress) -> None:
     RTL.save(folder, content)
     if not RESULTS.current(folder):
         records.drop_results(folder)
+
+
+def _changes_the_core(options: Options, earlier: Options) -> bool:
+    if options.max_luts:
+        return options != earlier
+    has_other_blocks = bool(options.use) and options.parts != earlier.parts
+    return has_other_blocks or reloadable.must_quantize(options, earlier)
 
 
 def _score(rows: Dataset, predict: Callable[[Floats], Floats]) -> Json:

@@ -5,7 +5,7 @@ from pathlib import Path
 from wavelut.model.series import highest_sample_rate
 
 from . import builds
-from .options import DEFAULT_METHOD, IMPORTED
+from .options import DEFAULT_METHOD, IMPORTED, READ_BACK
 from .plan import BUS, FORMAL
 from .records import Json
 from .report import FEATURES
@@ -18,6 +18,7 @@ _SCORED_ON = {
     "given": "given rows, which the imported network may have learned from "
     "(--test with rows that it never saw gives an unbiased score)",
 }
+_ORIGINS = {IMPORTED: "an imported perceptron", READ_BACK: "read back from a core"}
 _LANGUAGES = {"verilator": "Verilog", "icarus": "Verilog", "ghdl": "VHDL", FORMAL: "VHDL"}
 
 
@@ -36,7 +37,7 @@ def sections(report: Json, folder: Path, *, with_front: bool = True) -> list[lis
 def _data(report: Json) -> list[str]:
     data = report["data"]
     task = f"{len(data['classes'])} classes" if data["classes"] else "regression"
-    method = "an imported perceptron" if report["method"] == IMPORTED else f"by {report['method']}"
+    method = _ORIGINS.get(report["method"], f"by {report['method']}")
     lines = [f"{names(data['targets'])}: {task}, from {data['rows']:,} rows, {method}"]
     if series := data["series"]:
         lags: dict[str, list[int]] = {}
@@ -115,8 +116,22 @@ def _core(report: Json) -> list[str]:
     change = f"{report['rise']:+.2%}, {verdict} the tolerance of {100 * options['tolerance']:g}%"
     judged = "validation error" if report["method"] != IMPORTED else "error on the given rows"
     rows.append(["rounding", f"changes the {judged} by {change}"])
+    if options["core"] == "tables":
+        rows += _tables_core(report)
+    if edited := report.get("edited"):
+        rows.append(["edited", f"{names(edited)}: the figures above are of the generated core"])
+    return [f"Core {options['name']}", *table(rows, left=2)]
+
+
+def _tables_core(report: Json) -> list[list[str]]:
+    options = report["options"]
     outputs = f", class {options['class_output']}" if report["data"]["classes"] else ""
-    rows.append(["ports", options["ports"] + outputs])
+    rows = [["ports", options["ports"] + outputs]]
+    for key in "input_formats", "output_formats", "flags":
+        if options[key]:
+            rows.append([key.replace("_", " "), "; ".join(map(plain, options[key]))])
+    if options["bits"]:
+        rows.append(["words", f"{options['bits']} bits, rounding mode {options['rounding']}"])
     if options["max_luts"]:
         where = " and ".join(options["parts"]) or "UltraScale+"
         size = f"{report['measured_luts']:,} of {options['max_luts']:,} LUTs"
@@ -124,16 +139,15 @@ def _core(report: Json) -> list[str]:
     if "latency" in report:
         clock = f", pipelined for {options['clock_mhz']:g} MHz" if options["clock_mhz"] else ""
         rows.append(["latency", f"{report['latency']} cycles, one sample per clock{clock}"])
-    if edited := report.get("edited"):
-        rows.append(["edited", f"{names(edited)}: the figures above are of the generated core"])
-    return [f"Core {options['name']}", *table(rows, left=2)]
+    return rows
 
 
 def _sample_rates(report: Json) -> list[str]:
     series, rows = report["data"]["series"], []
+    if not (series and series["horizon"] and report["options"]["core"] == "tables"):
+        return []
     for name, part in report.get("parts", {}).items():
-        placed = part["placement"]
-        if series and series["horizon"] and placed and not placed.get("untimed"):
+        if (placed := part["placement"]) and not placed.get("untimed"):
             rate = highest_sample_rate(series["horizon"], report["latency"], placed["fmax_mhz"])
             rows.append([name, f"{rate:.1f} million samples a second"])
     title = "Highest rate at which a forecast arrives before the event, at Fmax"
