@@ -5,7 +5,7 @@ every input code, and hardware takes its widths from those ranges, so nothing ca
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, get_args
 
@@ -149,8 +149,8 @@ class Bits:
 
     def _joined(self, shifted: Sequence[Ints]) -> Ints:
         word, position = np.zeros_like(shifted[0]), self.zeros
-        for field, (_, bits) in zip(shifted, self.fields, strict=True):
-            word |= ((~field if self.inverted else field) & (1 << bits) - 1) << position
+        for own, (_, bits) in zip(shifted, self.fields, strict=True):
+            word |= ((~own if self.inverted else own) & (1 << bits) - 1) << position
             position += bits
         return word
 
@@ -176,11 +176,15 @@ class Product:
 
 @dataclass(frozen=True)
 class Sum:
-    """A neuron: `bias` plus all sources. Without sources it is a constant."""
+    """A neuron: `bias` plus all sources. Without sources it is a constant.
+
+    A hidden neuron's result stands for `meaning[0] + meaning[1] * result`. Only reports read that.
+    """
 
     name: str
     sources: tuple[int, ...]
     bias: int = 0
+    meaning: tuple[float, float] | None = field(default=None, compare=False)
 
     def range(self, operands: Sequence[Range]) -> Range:
         return Range(
