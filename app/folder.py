@@ -15,6 +15,7 @@ from wavelut.model.errors import WavelutError
 
 FORMAT = 1
 LEDGER = "wavelut.json"
+LONG_VALUE = 10_000
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -23,7 +24,14 @@ def digest(content: bytes) -> str:
 
 
 def encode(record: dict[str, Any]) -> bytes:
-    return json.dumps({"format": FORMAT} | record, ensure_ascii=False, indent=1).encode() + b"\n"
+    """Indented JSON, but for long values: indenting them would be slow, and treble their size."""
+    lines = []
+    for key, value in ({"format": FORMAT} | record).items():
+        text = json.dumps({key: value}, ensure_ascii=False)[1:-1]
+        if len(text) < LONG_VALUE:
+            text = json.dumps({key: value}, ensure_ascii=False, indent=1)[3:-2]
+        lines.append(f" {text}")
+    return b"{\n%b\n}\n" % ",\n".join(lines).encode()
 
 
 class Folder:
