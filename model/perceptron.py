@@ -8,10 +8,10 @@ import numpy as np
 
 from . import scores
 from .arrays import Floats
+from .categories import finder
 from .dataset import Dataset
 from .errors import WavelutError
 from .network import Network, Neuron, Synapse
-from .reader import class_position
 from .reader_layout import fold, listing
 from .wavelets import FUNCTIONS, Bank
 
@@ -151,7 +151,7 @@ def _match_classes(perceptron: Perceptron, data: Dataset, labels: Sequence[str])
             f"the network tells {perceptron.width} classes apart, and the table has {count}: "
             f"{listing(data.classes)}"
         )
-    order = [class_position(label, data.classes) for label in labels]
+    order = list(map(finder(data.classes), labels))
     if len(order) == count and set(order) == set(range(count)):
         return [index for index in order if index is not None]
     if list(labels) in ([], [str(index) for index in range(count)]):
