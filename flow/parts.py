@@ -15,8 +15,8 @@ DEFAULT_SPEED = 8
 _COMFORTABLE_FILL = 0.75
 # What may follow a Xilinx device: the grade before or after the package, and a temperature range.
 _XILINX_SUFFIX = re.compile(
-    r"[il]?(?:-(?P<early>[lgh]?\d|\d[lh]v?))?(?:-?(?P<package>[a-z]{2,4}\d{3,4}))?"
-    r"(?:-(?P<late>[lgh]?\d|\d[lh]v?))?(?:-?[ceiqm])?(?:-?es\d?)?"
+    r"[il]?(?:-(?P<early>[lgh]?\d|\d[lhgiq][lv]?))?(?:-?(?P<package>[a-z]{2,4}\d{3,4}))?"
+    r"(?:-(?P<late>[lgh]?\d|\d[lhgiq][lv]?))?(?:-?[ceiqm])?(?:-?es\d?)?"
 )
 
 

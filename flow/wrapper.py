@@ -12,6 +12,8 @@ from .devices import XILINX
 from .netlist import Bit, Module, Netlist, add_cell, unused_nets
 
 CLOCK = "clk"
+# The cycles that a register on every input and output adds.
+PORT_REGISTERS = 2
 SERIAL_IN, SERIAL_OUT = "serial_in", "serial_out"
 _PORT_REGISTER = re.compile(r"port_register\$(input|output)\$(.+)\$(\d+)")
 
@@ -61,7 +63,7 @@ def core_view(netlist: Netlist) -> tuple[Module, int]:
     if not netlist.is_placed:
         return module, 0
     if set(module["ports"]) != {CLOCK, SERIAL_IN, SERIAL_OUT}:
-        return module, 2
+        return module, PORT_REGISTERS
     ports = module["ports"] = {CLOCK: module["ports"][CLOCK]}
     registers = [
         (int(match[3]), match[1], match[2], net["bits"][0])

@@ -114,10 +114,10 @@ def _multiplier(cell: Cell) -> None:
     cell.require(SOURCEB_MODE="B_SHIFT", MULT_BYPASS="DISABLED")
     factors = []
     for name in "AB":
-        if cell.constant(f"SOURCE{name}", 1) != 0:
-            cell.refuse(f"a connected SOURCE{name}")
         bits = _block_bus(cell, name, 18)
-        factors.append(join([*bits, both(bits[-1], cell.pin(f"SIGNED{name}"))]))
+        extended = join([*bits, both(bits[-1], cell.pin(f"SIGNED{name}"))])
+        # After placement a LUT holds this pin low. High would pick the shift chain.
+        factors.append(f"{cell.pin(f'SOURCE{name}')} ? 19'bx : {extended}")
     cell.drive(cell.outputs("P", 36), product(cell, factors[0], factors[1], 36))
 
 
