@@ -5,9 +5,8 @@ from typing import Literal
 from wavelut.model import c_source as c_writer
 from wavelut.model import formula as formula_writer
 from wavelut.model.core import Core
-from wavelut.model.errors import WavelutError
 
-from .cores import DEFAULTS, hardware_program
+from .cores import DEFAULTS, finished
 from .folder import Folder
 from .options import Options
 from .predictions import Note, stored_model
@@ -16,9 +15,7 @@ from .records import FIXED, MODEL, RTL, load_core, options_of
 
 def c_source(core: Core, options: Options = DEFAULTS) -> str:
     """One C99 file with the ports of the core's hardware, and the same codes on them."""
-    if not isinstance(core, Core):
-        raise WavelutError("C is exported for --core tables; the other cores' weights can change")
-    return c_writer.c_source(hardware_program(core, options), options.name)
+    return c_writer.c_source(finished(core, options), options.name)
 
 
 def export_text(folder: Folder, form: Literal["c", "formula"], note: Note) -> str:

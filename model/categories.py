@@ -1,11 +1,14 @@
 """Labels as whole numbers: the classes of a target, and the categories among the inputs."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from .arrays import Floats, Ints
+from .dataset import Dataset
 from .reader_layout import NUMBER, fold
 
 MAX_LABELS = 256
@@ -14,8 +17,10 @@ PRIOR_ROWS = 3
 
 
 def identity(label: str) -> tuple[float, str]:
-    """What sorts a label, and makes `1` and `1.0` one."""
-    return (float(label.replace(",", ".")), "") if re.match(NUMBER, label) else (np.inf, label)
+    """What sorts a label. `1` and `1.0` are one, and so are texts that look the same."""
+    if re.match(NUMBER, label):
+        return float(label.replace(",", ".")), ""
+    return np.inf, " ".join(unicodedata.normalize("NFC", label).split())
 
 
 def finder(labels: Sequence[str]) -> Callable[[str], int | None]:
@@ -28,12 +33,27 @@ def finder(labels: Sequence[str]) -> Callable[[str], int | None]:
     return lambda label: exact.get(identity(label), loose.get(identity(fold(label))))
 
 
-def by_effect(codes: Ints, y: Floats, classified: bool) -> Ints:
-    """The codes 0, 1, 2... in the order of their rows' mean targets `y` (rows, targets).
+def in_effect_order(table: Dataset) -> Dataset:
+    """The table with each category's labels in the order of their effect on the target.
 
     Similar labels become neighbours, so a smooth synapse can follow them and a table can merge
-    them. With several targets or classes, the order is along the direction that differs most.
+    them. Every label must be on a row without gaps.
     """
+    if not table.categories:
+        return table
+    x, categories = table.x.copy(), {}
+    complete = ~(np.isnan(x).any(axis=1) | np.isnan(table.y).any(axis=1))
+    for name, labels in table.categories.items():
+        codes = x[:, table.inputs.index(name)]
+        order = _by_effect(codes[complete].astype(np.int64), table.y[complete], bool(table.classes))
+        known = ~np.isnan(codes)
+        codes[known] = np.argsort(order)[codes[known].astype(np.int64)]
+        categories[name] = tuple(labels[index] for index in order)
+    return replace(table, x=x, categories=categories)
+
+
+def _by_effect(codes: Ints, y: Floats, classified: bool) -> Ints:
+    """The codes by their rows' mean `y` (rows, targets), along the direction that differs most."""
     counts = np.bincount(codes)
     if classified:
         sums = np.zeros((len(counts), int(y.max()) + 1))

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 
 from .arrays import Floats, Mask
-from .categories import MAX_LABELS, by_effect, finder
+from .categories import MAX_LABELS, in_effect_order
 from .dataset import Dataset, Series
 from .errors import WavelutError
 from .reader_binary import Array, Parquet, Sheet
@@ -120,10 +120,6 @@ def read_inputs(
             return np.empty((fill(layout, {}), 0))
         columns = _named(layout, names, categories or {})
         return _numbers(layout, columns, categories or {}, note, rows=columns[0].rows)
-
-
-def class_position(label: str, classes: Sequence[str]) -> int | None:
-    return finder(classes)(label)
 
 
 @contextmanager
@@ -254,15 +250,14 @@ def _labelled_table(
         complete &= ~np.isnan(column.codes(()) if column in labelled else column.values)
     labels = {column.name: _labels(layout, column, complete, note) for column in labelled}
     y = _numbers(layout, targets, labels, lambda _: None, rows=len(complete))
-    for column in texts if complete.any() else ():
+    for column in texts:
         own = labels[column.name]
-        codes = column.codes(own)[complete].astype(np.int64)
-        labels[column.name] = tuple(own[at] for at in by_effect(codes, y[complete], classified))
         note(f"column {column.name!r} is a category of {len(own)} labels: {listing(own, 3)}")
     x = _numbers(layout, inputs, labels, lambda _: None, rows=len(complete))
     classes = labels.pop(targets[0].name, ())
     names = (tuple(column.name for column in group) for group in (inputs, targets))
-    return Dataset(next(names), next(names), x, y, classes, categories=labels)
+    table = Dataset(next(names), next(names), x, y, classes, categories=labels)
+    return in_effect_order(table) if complete.any() else table
 
 
 def _labels(layout: Layout, column: Column, rows: Mask, note: Note) -> tuple[str, ...]:

@@ -41,11 +41,11 @@ class Sheet(Grid):
         _check_workbook(path)
         chosen = None
         try:
-            with CalamineWorkbook.from_path(path, load_merged_cells=False) as workbook:
+            with CalamineWorkbook.from_path(path) as workbook:
                 for entry in workbook.sheets_metadata:
                     if entry.visible != SheetVisibleEnum.Visible:
                         continue
-                    sheet = workbook.get_sheet_by_name(entry.name)
+                    sheet = workbook.get_sheet_by_name(entry.name, load_merged_cells=False)
                     head = head_of(_records(sheet))
                     is_meant = any(mentions(cells, expected) for _, cells in head)
                     if head and (is_meant or not chosen):
