@@ -20,8 +20,8 @@ class Total(NamedTuple):
     """The operation that adds up a neuron. Its result stands for `offset + scale * result`."""
 
     operation: int
-    scale: float
     offset: float
+    scale: float
 
 
 def signal_names(network: Network) -> list[str]:
@@ -46,8 +46,8 @@ def synapse_values(network: Network, signals: Floats) -> dict[Link, Floats]:
 class Comparison:
     """Both models on the rows `x`. `exact` and `fixed` hold their signals (signals, rows).
 
-    A Program keeps no unit for a hidden neuron, since the next table absorbs any. So its sum is
-    given the mean and the spread that the float neuron has.
+    A stored Program may not say what a hidden neuron's sum stands for. That sum is then given the
+    mean and the spread of the float neuron.
     """
 
     def __init__(self, network: Network, program: Program, x: Floats) -> None:
@@ -62,11 +62,16 @@ class Comparison:
     def _totals(self) -> Iterator[tuple[int, Total]]:
         operations, names = self.program.operations, signal_names(self.network)
         first, outputs = len(self.network.inputs), self.program.outputs
-        sums = {step.name: at for at, step in enumerate(operations) if isinstance(step, Sum)}
+        sums = {
+            step.name: (at, step.meaning)
+            for at, step in enumerate(operations)
+            if isinstance(step, Sum)
+        }
         for signal in range(first, len(names) - len(outputs)):
             self.fixed[signal] = self.exact[signal].mean()  # if the quantizer has dropped it
-            if (at := sums.get(f"{names[signal]} sum")) is not None:
-                total = self._matched(at, self.exact[signal])
+            if found := sums.get(f"{names[signal]} sum"):
+                at, meaning = found
+                total = Total(at, *meaning) if meaning else self._matched(at, self.exact[signal])
                 self.fixed[signal] = total.offset + total.scale * self.trace[at]
                 yield signal, total
         for signal, output in enumerate(outputs, len(names) - len(outputs)):
@@ -82,7 +87,7 @@ class Comparison:
     def _matched(self, operation: int, values: Floats) -> Total:
         results = self.trace[operation]
         scale = rmse(values - values.mean()) / (results.std() or np.inf)
-        return Total(operation, scale, values.mean() - scale * results.mean())
+        return Total(operation, values.mean() - scale * results.mean(), scale)
 
     def _dependence(self) -> list[frozenset[int]]:
         """For each operation, the signals that it is worked out from."""
@@ -118,7 +123,7 @@ class Comparison:
             if isinstance(step, Input):
                 results.append(step.port.encode(grid[min(self._reads[at])]))
             elif self._signal_of.get(at, len(grid)) < len(grid):
-                _, scale, offset = self.totals[self._signal_of[at]]
+                _, offset, scale = self.totals[self._signal_of[at]]
                 sums = np.rint((grid[self._signal_of[at]] - offset) / (scale or np.inf))
                 results.append(np.clip(sums, *self.program.ranges[at]).astype(np.int64))
             else:

@@ -26,7 +26,8 @@ WIDTH, LAYER_WIDTH, LABEL_WIDTH = 1000, 70, 170
 LEAST_HEIGHT, MOST_HEIGHT, ROW, LEAST_ROW = 120, 760, 30, 14
 MAX_LINES = 2000
 KINDS = {"input": GREEN, "hidden neuron": BLUE, "output": ORANGE}
-ALONG = np.linspace(0, 1, 13)
+# Points lie closest at the ends, where a line bends most.
+ALONG = (1 - np.cos(np.linspace(0, np.pi, 17))) / 2
 EASED = ALONG**2 * (3 - 2 * ALONG)
 
 
@@ -44,7 +45,7 @@ def diagram(report: Json) -> Plot:
         min(WIDTH, 110 * len(layers) + max(250, 30 * tallest)),
         left + right + LAYER_WIDTH * len(layers),
     )
-    drawing = titled("The network", KINDS, width)
+    drawing = titled("The network", KINDS if len(layers) > 2 else {}, width)
     height = max(min(ROW * tallest, MOST_HEIGHT), LEAST_ROW * tallest, LEAST_HEIGHT)
     places = {
         signal: (x, drawing.height + height * (row + 0.5) / len(layer))

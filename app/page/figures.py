@@ -43,13 +43,18 @@ def measure(folder: Folder) -> Json:
     comparison = None
     if core and isinstance(core.program, Program):
         comparison = Comparison(network, core.program, x)
+    signals = comparison.exact if comparison else network.signals(x)
+    described = _network(network, signals, comparison)
+    for signal, column in zip(described["signals"], data.columns, strict=False):
+        if column in data.categories:
+            signal["labels"] = data.categories[column]
     return {
         "growth": training.get("growth", []),
         "scored_rows": len(rows),
         "confusion": _confusion(rows, outputs) if rows.classes else {},
         "targets": [] if rows.classes else _targets(rows, outputs),
         "rounding": comparison and _rounding(comparison),
-    } | _network(network, comparison.exact if comparison else network.signals(x), comparison)
+    } | described
 
 
 def _spread(data: Dataset, most: int) -> Dataset:

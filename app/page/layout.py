@@ -94,5 +94,6 @@ def _synapses(figures: Json) -> Iterator[str]:
         title = f"{plain(figures['signals'][neuron]['name'])}: {read}{', …' * (len(sources) > 8)}"
         grid = tag("div", *map(svg, drawings), class_="curves")
         is_open = "" if shown < UNFOLDED_CURVES else None
-        yield tag("details", tag("summary", title), grid, class_="card wide", open=is_open)
+        look = "card" + " wide" * (len(drawings) > 2)
+        yield tag("details", tag("summary", title), grid, class_=look, open=is_open)
         shown += len(drawings)

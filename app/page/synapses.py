@@ -18,8 +18,8 @@ from ..plots.drawing import (
 )
 from ..records import Json
 
-WIDTH, HEIGHT, SMALL = 176, 122, 10.0
-LEFT, RIGHT, TOP, BOTTOM = 8, 168, 24, 104
+WIDTH, HEIGHT, SMALL = 176, 134, 10.0
+LEFT, RIGHT, TOP, BOTTOM = 8, 168, 35, 116
 SHEET_COLUMNS = 6
 LEGEND = {"float curve": BLUE, "table": ORANGE}
 
@@ -72,14 +72,19 @@ def _curve(synapse: Json, figures: Json) -> Drawing:
         drawing.add(Line(stairs(edges, list(map(y, table["values"]))), ORANGE, 1.3))
     elif table:
         drawing.add(Line(sampled(table["values"]), ORANGE, 1.1))
-    remark = (
-        "no table" if figures["rounding"] and not table else f"span {max(curve) - min(curve):.3g}"
-    )
-    low, high = source["range"]
+    span = f"span {max(curve) - min(curve):.3g}"
+    remark = "no table" if figures["rounding"] and not table else span
+    low, high = (fitted(end, WIDTH / 2, SMALL) for end in _ends(source))
     drawing.add(
-        Text(LEFT, 12, fitted(title, 1.1 * WIDTH, 11), colour=INK, size=11, bold=True, tip=title),
-        Text(LEFT, BOTTOM + 9, f"{low:.4g}", size=SMALL),
-        Text(WIDTH / 2, BOTTOM + 9, remark, "middle", BLUE, SMALL),
-        Text(RIGHT, BOTTOM + 9, f"{high:.4g}", "end", size=SMALL),
+        Text(LEFT, 12, fitted(title, WIDTH, 11), colour=INK, size=11, bold=True, tip=title),
+        Text(LEFT, 25, remark, size=SMALL),
+        Text(LEFT, BOTTOM + 9, low, size=SMALL),
+        Text(RIGHT, BOTTOM + 9, high, "end", size=SMALL),
     )
     return drawing
+
+
+def _ends(signal: Json) -> list[str]:
+    if labels := signal.get("labels"):
+        return [labels[0], labels[-1]]
+    return [f"{end:.4g}" for end in signal["range"]]

@@ -1,5 +1,6 @@
 """The workers of a Dask cluster. Rows and results travel over its connections."""
 
+import logging
 import time
 import warnings
 from collections.abc import Iterator
@@ -32,6 +33,8 @@ def _checked(trial: Trial, wanted: str) -> Trial:
 class Cluster:
     def __init__(self, trial: Trial, address: str, most: int | None = None) -> None:
         self._address, self._most = address, most
+        # Dask would log a traceback for each lost connection, beside our message.
+        logging.getLogger("distributed").handlers = [logging.NullHandler()]
         with self._explained(), warnings.catch_warnings():
             self._client = distributed.Client(address, timeout=CONNECT_SECONDS)
             warnings.filterwarnings("ignore", "Sending large graph")
@@ -46,7 +49,7 @@ class Cluster:
             yield
         except (Exception, CancelledError) as error:
             raise WavelutError(
-                f"cannot work on the Dask cluster at {self._address}: {error or 'it has gone'}"
+                f"cannot work on the Dask cluster at {self._address}: {str(error) or 'it has gone'}"
             ) from error
 
     def slots(self) -> int:

@@ -79,11 +79,7 @@ class Trial:
         outputs = {"": core.program.predict(test.x, test.inputs), "float_": network.predict(test.x)}
         scores = {prefix: asdict(score(test, values)) for prefix, values in outputs.items()}
         found = {prefix + key: own[key] for prefix, own in scores.items() for key in METRICS}
-        estimated, _ = cost.estimate(
-            core.program.finished(options.class_output),
-            clock_mhz=options.clock_mhz,
-            family=part and part.family,
-        )
+        estimated = cost.estimate(cores.finished(core, options), **cores.schedule(options)).luts
         found |= {"neurons": len(network.neurons), "synapses": network.synapse_count}
         found |= {"estimated_luts": estimated, "synthesized_luts": core.luts}
         if part:

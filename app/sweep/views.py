@@ -63,7 +63,7 @@ def _chapter(name: str, rows: list[Json]) -> Iterator[Plot]:
         for page, start in enumerate(range(0, len(curves), len(COLOURS)), 1):
             stem = f"{name} {y} by {x}{f' {page}' * (page > 1)}".lower()
             shown = {
-                ", ".join(filter(None, key)): own
+                ", ".join(filter(None, key)) or "no wavelet": own
                 for key, own in curves[start : start + len(COLOURS)]
             }
             yield _plot(stem.replace(" ", "-").replace("_", "-"), shown, x, y)
@@ -124,13 +124,14 @@ def medians(rows: list[Json], scored_on: str) -> list[str]:
     names = [key for key in NAMES if key == "method" or key in _varied(rows, NAMES)]
     keys = names + [key for key in NUMBERS if any(row[key] for row in done)]
     lines = [[*(LABELS[key] for key in keys), "seeds", LABELS[score], "least", "most", "float"]]
-    lines[0] += [LABELS["estimated_luts"], LABELS["synthesized_luts"]]
+    sizes = [key for key in ("estimated_luts", "synthesized_luts") if any(row[key] for row in done)]
+    lines[0] += [LABELS[key] for key in sizes]
     for key, seeds in _grouped(done, keys).items():
         values = [row[score] for row in seeds]
         in_float = median(row[f"float_{score}"] for row in seeds)
         line = [*(str(own or "") for own in key), str(len(seeds))]
         line += map(show, (median(values), min(values), max(values), in_float))
-        for luts in ([row[own] for row in seeds] for own in ("estimated_luts", "synthesized_luts")):
+        for luts in ([row[own] for row in seeds] for own in sizes):
             line.append("" if None in luts else f"{median(luts):,.0f}")
         lines.append(line)
     return [f"Medians over the seeds, on {scored_on}", *table(lines, left=len(names))]

@@ -5,6 +5,7 @@ import signal
 import sys
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from queue import Empty, SimpleQueue
@@ -53,7 +54,7 @@ def attempt(trial: Trial, job: str, arguments: tuple) -> Any:
 def _serve(connection: Connection) -> None:
     """Work until the other end closes. Ending by an exception also stops the tools."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
-    with suppress(EOFError, ConnectionError, KeyboardInterrupt):
+    with suppress(EOFError, ConnectionError):
         trial = connection.recv()
         while True:
             connection.send(attempt(trial, *connection.recv()))
@@ -82,8 +83,9 @@ class Processes:
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
         process = context.Process(target=_serve, args=(theirs,), daemon=True)
+        resource_tracker.ensure_running()  # its first start would undo the blocking
         # A child inherits this, so Ctrl-C reaches only us, and we end the children in order.
-        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGHUP])
         try:
             process.start()
             self._started.append(process)
