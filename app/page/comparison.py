@@ -8,7 +8,7 @@ import numpy as np
 
 from wavelut.model.arrays import Floats, Ints
 from wavelut.model.network import Network
-from wavelut.model.program import Input, Program, Sum
+from wavelut.model.program import Input, Program, Sum, Warmup
 from wavelut.model.scores import rmse
 from wavelut.model.wavelets import Bank
 
@@ -127,6 +127,7 @@ class Comparison:
                 sums = np.rint((grid[self._signal_of[at]] - offset) / (scale or np.inf))
                 results.append(np.clip(sums, *self.program.ranges[at]).astype(np.int64))
             else:
+                assert not isinstance(step, Warmup)
                 results.append(step.apply([results[source] for source in step.sources]))
         return results
 

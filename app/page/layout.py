@@ -57,7 +57,7 @@ def page(report: Json) -> bytes:
 def _headlines(report: Json) -> Iterator[tuple[str, str, str]]:
     classifies = report["data"]["classes"]
     key, label, show = ("accuracy", "Accuracy", percent) if classifies else ("rmse", "RMSE", error)
-    network = report.get("delivered", report["best"])
+    network = report["delivered" if "fixed" in report else "best"]
     in_float, rows = show(network["scores"][key]), f"{report['scored']['on']} rows"
     if "fixed" in report:
         yield f"{label}, fixed point", show(report["fixed"][key]), f"float {in_float}, {rows}"

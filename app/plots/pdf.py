@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -14,7 +15,7 @@ from .drawing import Area, Drawing, Inset, Line, Text
 
 POINTS_PER_INCH = 72
 # Journals refuse Type 3 fonts, and a column's name is not a formula.
-SETTINGS = {"pdf.fonttype": 42, "text.parse_math": False, "text.usetex": False}
+SETTINGS: Any = {"pdf.fonttype": 42, "text.parse_math": False, "text.usetex": False}
 ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
 
 
@@ -51,8 +52,8 @@ def _draw(figure: Figure, drawing: Drawing, corner: np.ndarray, page: np.ndarray
                 rotation_mode="anchor",
             )
         elif isinstance(shape, Area):
-            look = {"facecolor": shape.colour, "alpha": shape.opacity, "linewidth": 0}
-            figure.add_artist(Polygon(placed(shape.points), zorder=2, **look))  # type: ignore[arg-type]
+            colour = shape.colour, shape.opacity
+            figure.add_artist(Polygon(placed(shape.points), color=colour, linewidth=0, zorder=2))
         else:
             xs, ys = placed(shape.points).T
             line = Line2D(xs, ys, color=shape.colour, alpha=shape.opacity, zorder=2)
