@@ -148,6 +148,8 @@ def _columns(
     named = layout.find_all(inputs or ())
     if len(set(targets)) < len(targets):
         raise WavelutError(f"the targets {listing(as_list(target))} name a column twice")
+    for position in set(named + labelled) & set(targets):
+        raise WavelutError(f"{layout.names[position]!r} cannot be both an input and a target")
     asked = named + labelled + [layout.find(name) for name, count in lags.items() if count]
     for position in ignored:
         if position in asked + targets:

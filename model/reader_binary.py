@@ -125,7 +125,7 @@ class Array(Layout):
     @classmethod
     def of(cls, path: Path, expected: Sequence[str], timed: bool) -> "Array":
         array = _mapped(path)
-        if array.ndim not in ((1,) if array.dtype.names else (1, 2)):
+        if array.ndim not in ((1,) if array.dtype.names else (1, 2)) or 0 in array.shape[1:]:
             raise WavelutError(f"{path} holds an array of shape {array.shape}, which is no table")
         check_width(path, width := np.prod(array.shape[1:], dtype=int))
         return cls(path, array.dtype.names or numbered(width))
