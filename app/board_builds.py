@@ -71,11 +71,12 @@ def connect(folder: Folder, device: str, progress: Progress) -> Iterator[Callabl
     options = options_of(RTL.load(folder))
     _check_kind(options)
     reference = cores.finished(records.load_core(folder), options)
-    with host.connect(device, _protocol(folder)) as link:
+    with host.connect(device, _protocol(folder), host.SILENCE_SECONDS) as link:
 
         def run(codes: Ints) -> Ints:
             results = ask(link, reference, codes)
-            losses = f"; bytes were lost {link.repeats:,} times" if link.repeats else ""
+            times = "once" if link.repeats == 1 else f"{link.repeats:,} times"
+            losses = f"; bytes were lost {times}" if link.repeats else ""
             progress(f"All {len(codes):,} answers of the board equal the reference{losses}")
             return results
 
@@ -187,9 +188,7 @@ class _Build:
             self._note(BITSTREAM, FAILED, f"none was written, since {missed}: {self._remedy()}")
             return
         self._check("placed", partial(_verilog, placed.netlist))
-        if board.part.family == "ice40" and (netlist.cost.dsps or netlist.cost.rams):
-            self._note("decoded", NOT_RUN, "the decoder gives no models for DSPs and block RAM")
-        elif board.part.family == "ice40":
+        if board.part.family == "ice40" and not netlist.cost.dsps:
             self._check(
                 "decoded", partial(decode, placed.bitstream, board, self.top), optional=True
             )

@@ -6,6 +6,7 @@ and a CRC. So each frame starts afresh, whatever was lost before it, and no time
 
 import hashlib
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -70,6 +71,11 @@ def fill(content: bytes, length: int) -> bytes:
 def frame(header: int, word: int, groups: int) -> bytes:
     body = [word >> GROUP * index & HEADER - 1 for index in range(groups)]
     return bytes([HEADER | header, *body, *divmod(CRC.compute([header, *body]), HEADER)])
+
+
+def split(received: bytes) -> list[bytes]:
+    """Each header with the bytes that follow it."""
+    return re.findall(rb"[\x80-\xff][\x00-\x7f]*", received)
 
 
 def word_in(received: bytes, groups: int) -> int | None:

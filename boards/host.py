@@ -1,7 +1,6 @@
 """The host's end of the link: rows go to a board's serial port, and results come back."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -19,13 +18,12 @@ SILENCE_SECONDS = 1.0
 ATTEMPTS = 5
 # Successive batches use different halves of the tags, so a late answer is never taken for a new one.
 BATCH = TAGS // 2
-_FRAME = re.compile(rb"[\x80-\xff][\x00-\x7f]*")
 # More than this many bytes for each that was sent do not come from a board of ours.
 _BABBLE = 16
 
 
 @contextmanager
-def connect(device: str, protocol: Protocol, silence: float = SILENCE_SECONDS) -> Iterator["Host"]:
+def connect(device: str, protocol: Protocol, silence: float) -> Iterator["Host"]:
     """A Host on the serial port `device`, which gives up on an answer after `silence` seconds."""
     try:
         port = serial.Serial(device, BAUD, timeout=silence, write_timeout=silence, exclusive=True)
@@ -112,7 +110,7 @@ class Host:
             self._port.write(requests + bytes([HEADER | HELLO]))
             while patience > 0 and (chunk := self._port.read(self._port.in_waiting or 1)):
                 patience -= len(chunk)
-                received = _FRAME.findall(pending + chunk)
+                received = frames.split(pending + chunk)
                 pending = b"".join(received[-1:])
                 for frame in received:
                     header = frame[0] ^ HEADER

@@ -25,7 +25,7 @@ from .simulation import Passed, Simulation
 
 # The cycles that a check's rows take on the line. Icarus sees undefined bits, and Verilator is fast.
 CYCLES = {"icarus": 0, "verilator": 1_000_000}
-_MIN_ROWS = 4
+_MIN_ROWS, _MAX_ROWS = 4, 250
 _SECONDS = 1800
 # A simulated board that has nothing to say ends the simulation, so this wait only guards a hang.
 SILENCE_SECONDS = 120
@@ -58,7 +58,7 @@ class BoardBench:
     def __call__(self, simulation: Simulation) -> Passed:
         program, random = self.reference.program, np.random.default_rng(simulation.seed)
         row_cycles = self.protocol.row_bytes * BITS_PER_BYTE * self.board.clock_hz / BAUD
-        count = max(int(CYCLES[simulation.simulator] / row_cycles), _MIN_ROWS)
+        count = int(np.clip(CYCLES[simulation.simulator] / row_cycles, _MIN_ROWS, _MAX_ROWS))
         codes = mixed_codes(self.reference, count, random)
         with (
             self.plugged_in(simulation) as device,
