@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from .families import Family
 
-# A block's delay with its routing, in delays of a LUT. These are fitted to nextpnr on an ECP5.
+# A block's delay with its routing, in delays of a LUT. Checked against nextpnr on an ECP5 only.
 PRODUCT_LUT_DELAYS = 6.5
 RAM_LUT_DELAYS = 7.0
 

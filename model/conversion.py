@@ -10,7 +10,7 @@ import numpy as np
 
 from .arrays import Floats
 from .network import Network, Neuron, Synapse
-from .port import Port
+from .port import MAX_WIDTH, Port
 from .program import Bits, Input, Operation, Output, Program, Range, Sum, Window, renumbered
 from .wavelets import Bank
 
@@ -123,14 +123,23 @@ class _Rewriter:
 
     def convert(self, code: int, shift: int, port: Port, *, saturate: bool) -> int:
         """`code * 2 ** shift`, to the nearest whole number, ties up, and within `port`."""
-        name, found = f"{port.column} word", self.ranges[code]
+        name = f"{port.column} word"
         if shift > 0:
+            if self.ranges[code].width + shift >= MAX_WIDTH:
+                roomy = Port(port.column, max(port.width - shift, 0) + 2, signed=True)
+                code = self.convert(code, 0, roomy, saturate=True)
+            found = self.ranges[code]
             lift = found.signed << found.width - 1
             wires = Bits(name, self.offset(name, code, lift), ((0, found.width),), shift)
             code = self.offset(name, self.add(wires), -lift << shift)
-        low, high = self.ranges[code]
-        if shift < 0 or (saturate and (low < port.low or high > port.high)):
-            drop = max(-shift, 0)
-            code = self.offset(name, code, (1 << drop >> 1) - (port.low << drop))
-            code = self.offset(name, self.add(Window(name, code, drop, port.width)), port.low)
-        return code
+        drop = max(-shift, 0)
+        half = 1 << drop >> 1
+        found = Range(*(end + half >> drop for end in self.ranges[code]))
+        if not drop and not (saturate and (found.low < port.low or found.high > port.high)):
+            return code
+        lowest, bits = 0, port.width - port.signed
+        if port.signed and found.signed:
+            bits = min(port.width, found.width)
+            lowest = -1 << bits - 1
+        code = self.offset(name, code, half - (lowest << drop))
+        return self.offset(name, self.add(Window(name, code, drop, bits)), lowest)

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from programs import (
     Draft,
     layered_program,
-    random_codes,
     network_over,
+    random_codes,
     random_program,
     random_series,
     small_program,

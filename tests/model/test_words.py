@@ -98,6 +98,14 @@ def test_ports_shift_round_and_saturate_as_fxpmath_does(given, inner, result, ex
     assert (program.inputs, program.outputs[0].port) == ((given,), result)
 
 
+@pytest.mark.parametrize("exponent", [-16, 16])
+def test_the_widest_words_convert(exponent):
+    inner, word = Port("x", 18, True, 2.0**exponent), Port("x", 48, True)
+    program = on_ports(Program((Input("x", inner),), (Output(0, inner),)), {"x": word}, {"x": word})
+    codes = np.array([[word.low], [-1], [0], [1], [3 << 15], [word.high]])
+    assert np.array_equal(program.run(codes), np.floor(inner.decode(inner.encode(codes)) + 0.5))
+
+
 def test_a_network_in_other_units_is_the_same_function():
     training, data = trained()
     network, inputs, output = training.best.network, [Unit(-0.01, 3), Unit(7, -2)], Unit(-0.5, 9)
