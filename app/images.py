@@ -17,9 +17,9 @@ from wavelut.model.training import Training
 
 from . import records, steps
 from .folder import Folder
+from .options import READ_BACK
 from .records import FIXED, MODEL, RTL, options_of
 
-READ_BACK = "readback"
 MAX_IMAGE_BYTES = 10_000_000
 
 

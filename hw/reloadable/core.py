@@ -5,6 +5,7 @@ them among N wavelets of a neuron, whose parameters then lie in LUT RAM.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 from amaranth.hdl import Module, Mux, ResetSignal, Signal, Value, signed
 from amaranth.lib import wiring
@@ -18,7 +19,7 @@ from wavelut.model.reloadable.registers import COMMIT, Bank, register_map
 from ..names import port_names
 from .control import Control, axi_lite
 from .lane import Lane, select
-from .pipeline import Pipeline, Timed, rounded, saturated
+from .pipeline import Pipeline, Timed, plus_halves, saturated
 from .rule import Teacher
 from .stores import Stores
 
@@ -113,9 +114,7 @@ class ReloadableCore(wiring.Component):
         control.finish(design.identity, can_freeze=bool(teacher))
         if not teacher:
             return Timing(latency, latency + 1)
-        ready, *cycles = teacher.finish(
-            lanes, total, stores.commit, self.true_value, self.true_valid
-        )
+        ready, *cycles = teacher.finish(lanes, total, self.true_value, self.true_valid)
         m.d.comb += self.true_ready.eq(ready)
         return Timing(latency, latency + 1, *cycles)
 
@@ -144,20 +143,17 @@ class ReloadableCore(wiring.Component):
         """Its lanes, and its total in codes."""
         pipeline, design, stores = self._pipeline, self._design, self._stores
         if not design.neurons[index]:
-            return [], stores.single("offset", index, 1)
+            return [], stores.single("bias", index, 1)
         stage, lanes = max(signals[source].stage for source, _ in design.neurons[index]), []
+
+        def fetch(own: range, group: str, stage: int) -> Timed:
+            bank = Bank(group, own)
+            return stores.visit(bank, stage - 1, teacher and teacher.change(bank, stage - 1))
+
         for own in design.lanes(index):
-            changes = teacher.changes() if teacher else {}
-            parameters = {
-                g: stores.visit(Bank(g, own), stage, changes.get(g)) for g in design.groups
-            }
             x = select(pipeline, [signals[design.sources[k]] for k in own], stage)
-            lanes.append(Lane(pipeline, design, x, parameters))
+            lanes.append(Lane(pipeline, design, x, partial(fetch, own)))
         total = pipeline.accumulate("total", pipeline.sum("terms", [lane.term for lane in lanes]))
-        if teacher:
-            bias = stores.single("bias", 0, stage, teacher.bias_change)
-            offset = stores.single("offset", index, stage)
-            offset = pipeline.step("offset", lambda a, b: a + b, offset, bias)
-        else:
-            offset = stores.single("offset", index, total.stage - 1)
-        return lanes, pipeline.step("total", lambda a, b: a + rounded(b, SUM_POINT), offset, total)
+        bias = stores.single("bias", index, total.stage - 1, teacher and teacher.bias_change)
+        halves = total.map(lambda total: total.shift_right(SUM_POINT - 1))
+        return lanes, pipeline.step("total", plus_halves, bias, halves)

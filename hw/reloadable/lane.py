@@ -1,9 +1,9 @@
 """A lane evaluates one wavelet in each slot: subtract, scale, look up, weight."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from itertools import groupby
 
-from amaranth.hdl import Cat, Const, Mux, Value
+from amaranth.hdl import Mux
 
 from wavelut.model.reloadable.arithmetic import (
     FACTOR_BITS,
@@ -18,24 +18,20 @@ from wavelut.model.reloadable.arithmetic import (
 from wavelut.model.reloadable.design import Design
 
 from .control import any_of
-from .pipeline import Pipeline, Timed, magnitude, narrowed, saturated
+from .pipeline import Pipeline, Timed, as_signed, magnitude, narrowed, saturated
 
 
 def multiply(pipeline: Pipeline, name: str, first: Timed, second: Timed, shift: int) -> Timed:
     """One DSP block."""
-    product = pipeline.step(name, lambda a, b: _as_signed(a) * _as_signed(b), first, second)
+    product = pipeline.step(name, lambda a, b: as_signed(a) * as_signed(b), first, second)
     return product.map(lambda value: value.shift_right(shift))
-
-
-def _as_signed(value: Value) -> Value:
-    return value if value.shape().signed else Cat(value, 0).as_signed()
 
 
 def select(pipeline: Pipeline, signals: list[Timed], stage: int) -> Timed:
     """In each slot its own of the `signals`, a stage after `stage`."""
     runs = [(signal, len(list(slots))) for signal, slots in groupby(signals)]
     if len(runs) == 1:
-        return signals[0]
+        return Timed(pipeline.at(signals[0], stage + 1), stage + 1, held=True)
     slot, start, choices = pipeline.slots(stage).number.value, 0, []
     for signal, length in runs:
         within = (slot >= start) & (slot < (start := start + length))
@@ -44,15 +40,20 @@ def select(pipeline: Pipeline, signals: list[Timed], stage: int) -> Timed:
 
 
 class Lane:
-    """`term` is the weighted wavelet, with SUM_POINT bits below the neuron's codes."""
+    """`term` is the weighted wavelet, with SUM_POINT bits below the neuron's codes.
+
+    `fetch(group, stage)` gives the parameters of a group at a stage. Each is fetched when it is
+    first needed, so that none has to be carried along.
+    """
 
     def __init__(
-        self, pipeline: Pipeline, design: Design, x: Timed, parameters: Mapping[str, Timed]
+        self, pipeline: Pipeline, design: Design, x: Timed, fetch: Callable[[str, int], Timed]
     ) -> None:
-        self._pipeline, self._design, self._parameters = pipeline, design, parameters
+        self._pipeline, self._design = pipeline, design
         step, table = pipeline.step, pieces(design.wavelet, design.reach).tolist()
-        gap = step("gap", lambda x, c: narrowed(x - c, FACTOR_BITS), x, parameters["centre"])
-        t = multiply(pipeline, "t", gap, parameters["scale"], design.argument_shift)
+        gap = step("gap", lambda x, c: narrowed(x - c, FACTOR_BITS), x, fetch("centre", x.stage))
+        self._scale = fetch("scale", gap.stage)
+        t = multiply(pipeline, "t", gap, self._scale, design.argument_shift)
         bits = (len(table[0]) - 1).bit_length() + PIECE_BITS
         distance = step("distance", lambda t: magnitude(t, bits), t)
         self._gap, self._negative = gap, t.map(lambda t: t[-1])
@@ -63,27 +64,34 @@ class Lane:
             value = step("value", lambda v, flip: Mux(flip, ~v, v), base, self._negative)
         else:
             self._bend, self._bend_rise = self._interpolate("bend", *table[2:])
+            self._alpha = fetch("alpha", base.stage)
             value = self._with_alpha("value", base, self._bend)
         self._value = value.map(lambda value: narrowed(value, VALUE_BITS))
-        weight = parameters["weight"]
+        self._weight = weight = fetch("weight", value.stage)
         self.term = multiply(pipeline, "term", weight, self._value, VALUE_POINT - SUM_POINT)
 
     def _interpolate(self, name: str, starts: list[int], rises: list[int]) -> tuple[Timed, Timed]:
+        """By adders, which leaves the DSP blocks free."""
         pipeline = self._pipeline
-        start = pipeline.look_up(f"{name}_start", starts, self._piece).map(_as_signed)
-        rise = pipeline.look_up(f"{name}_rise", rises, self._piece).map(_as_signed)
-        half = Const(1 << PIECE_BITS - 1, PIECE_BITS)
-        start = start.map(lambda start: Cat(half, start).as_signed())
-        fine = pipeline.small_product(name, rise, self._along, start)
-        return fine.map(lambda fine: narrowed(fine.shift_right(PIECE_BITS), VALUE_BITS)), rise
+        start, rise = (pipeline.look_up(entries, self._piece) for entries in (starts, rises))
+        rows = [
+            pipeline.gated(
+                f"{name}_row",
+                Timed(rise.value.shift_right(PIECE_BITS - position), rise.stage),
+                Timed(bit, rise.stage),
+            )
+            for position, bit in enumerate(self._along.value)
+        ]
+        total = pipeline.sum(name, [*rows, pipeline.kept(f"{name}_start", start)])
+        return total.map(lambda v: narrowed(as_signed(v), VALUE_BITS)), rise.map(as_signed)
 
     def _with_alpha(self, name: str, base: Timed, bend: Timed) -> Timed:
-        bent = multiply(self._pipeline, "bent", self._parameters["alpha"], bend, VALUE_POINT)
+        bent = multiply(self._pipeline, "bent", self._alpha, bend, VALUE_POINT)
         return self._pipeline.step(name, lambda a, b: narrowed(a + b, VALUE_BITS), base, bent)
 
     def sensitivities(self, groups: tuple[str, ...]) -> dict[str, Timed]:
         """The derivative of `term` by the parameter of each of the groups, in that group's unit."""
-        pipeline, weight = self._pipeline, self._parameters["weight"]
+        pipeline, weight = self._pipeline, self._weight
 
         def product(name: str, first: Timed, second: Timed, shift: int, sign: int = 1) -> Timed:
             exact = multiply(pipeline, name, first, second, shift)
@@ -96,7 +104,7 @@ class Lane:
             rise = product("rise", weight, self._slope(), SLOPE_POINT)
         if "centre" in groups:
             shift = 2 * UNIT_BITS - VALUE_POINT
-            found["centre"] = product("by_centre", rise, self._parameters["scale"], shift, -1)
+            found["centre"] = product("by_centre", rise, self._scale, shift, -1)
         if "scale" in groups:
             shift = self._design.width_bits + UNIT_BITS - VALUE_POINT
             found["scale"] = product("by_scale", rise, self._gap, shift)

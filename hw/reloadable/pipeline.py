@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import NamedTuple
 
-from amaranth.hdl import Const, Module, Mux, Shape, Signal, Value, signed
+from amaranth.hdl import Cat, Const, Module, Mux, Shape, Signal, Value, signed
 from amaranth.lib.memory import Memory
 
 from wavelut.model.program import Range
 
 # A pulse that waits longer than this is timed by a counter.
-_SHIFTED_CYCLES = 4
+_SHIFTED_CYCLES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +44,7 @@ class Pipeline:
         self.m, self.fold = m, fold
         self._pulses = {0: start}
         self._delayed: dict[tuple[Timed, int], Timed] = {}
-        self.slots = cache(self._slots)
+        self._slots: dict[int, Slots] = {}
 
     def pulse(self, stage: int) -> Value:
         """High when a pass's first slot is at `stage`."""
@@ -62,14 +61,17 @@ class Pipeline:
             self.m.d.sync += pulse.eq(before)
         return self._pulses[stage]
 
-    def _slots(self, stage: int) -> Slots:
+    def slots(self, stage: int) -> Slots:
+        """Whether a pass is at `stage`, and with which slot. Between passes that is 0."""
         if self.fold == 1:
             return Slots(Timed(self.pulse(stage), stage), Timed(Const(0, 1), stage))
-        running, number = Signal(name="running"), Signal(range(self.fold), name="slot")
-        goes_on = running & (number != self.fold - 1)
-        self.m.d.sync += running.eq(self.pulse(stage - 1) | goes_on)
-        self.m.d.sync += number.eq(Mux(goes_on, number + 1, 0))
-        return Slots(Timed(running, stage), Timed(number, stage))
+        if stage not in self._slots:
+            running, number = Signal(name="running"), Signal(range(self.fold), name="slot")
+            goes_on = running & (number != self.fold - 1)
+            self.m.d.sync += running.eq(self.pulse(stage - 1) | goes_on)
+            self.m.d.sync += number.eq(Mux(goes_on, number + 1, 0))
+            self._slots[stage] = Slots(Timed(running, stage), Timed(number, stage))
+        return self._slots[stage]
 
     def at(self, timed: Timed, stage: int) -> Value:
         assert stage >= timed.stage
@@ -93,6 +95,10 @@ class Pipeline:
         value = function(*(self.at(operand, stage) for operand in operands))
         return Timed(self.register(name, value), stage + 1, all(o.held for o in operands))
 
+    def kept(self, name: str, timed: Timed) -> Timed:
+        """The same, behind a register."""
+        return self.step(name, lambda value: value, timed)
+
     def hold(self, name: str, timed: Timed) -> Timed:
         """The value of the first slot, kept until the next pass."""
         register = self.register(name, timed.value, enable=self.pulse(timed.stage))
@@ -111,27 +117,23 @@ class Pipeline:
         if self.fold == 1:
             return term
         shape = Shape(len(term.value) + (self.fold - 1).bit_length(), term.value.shape().signed)
-        total = Signal(shape, name=name, reset_less=True)
-        self.m.d.sync += total.eq(Mux(self.pulse(term.stage), 0, total) + term.value)
-        return Timed(total, term.stage + self.fold)
+        partial = Signal(shape, name=name, reset_less=True)
+        total = (partial + term.value)[: shape.width]
+        self.m.d.sync += partial.eq(Mux(self.pulse(term.stage - 1), 0, total))
+        total = total.as_signed() if shape.signed else total
+        return Timed(self.register(name, total), term.stage + self.fold)
 
-    def small_product(self, name: str, factor: Timed, bits: Timed, *addends: Timed) -> Timed:
-        """`factor` times a few unsigned `bits`, by adders, which leaves the DSP blocks free."""
-        stage = max(factor.stage, bits.stage)
-        value = self.at(factor, stage)
-        rows = [
-            Timed(Mux(bit, value, 0).shift_left(position), stage)
-            for position, bit in enumerate(self.at(bits, stage))
-        ]
-        return self.sum(name, [*rows, *addends])
+    def gated(self, name: str, value: Timed, gate: Timed) -> Timed:
+        """`value` or 0, which takes no logic but the register's reset."""
+        return self.step(name, lambda value, gate: Mux(gate, value, 0), value, gate)
 
-    def look_up(self, name: str, entries: Sequence[int], address: Timed) -> Timed:
-        self.m.submodules += (
-            table := Memory(shape=shape_of(entries), depth=len(entries), init=entries)
-        )
+    def look_up(self, entries: Sequence[int], address: Timed) -> Timed:
+        """A table in LUTs, without a register."""
+        table = Memory(shape=shape_of(entries), depth=len(entries), init=entries)
+        self.m.submodules += table
         port = table.read_port(domain="comb")
         self.m.d.comb += port.addr.eq(address.value)
-        return Timed(self.register(name, port.data), address.stage + 1)
+        return Timed(port.data, address.stage)
 
 
 def shape_of(values: Sequence[int]) -> Shape:
@@ -139,23 +141,34 @@ def shape_of(values: Sequence[int]) -> Shape:
     return Shape(span.width, span.signed)
 
 
+def as_signed(value: Value) -> Value:
+    """The same number, in a signed word."""
+    return value if value.shape().signed else Cat(value, 0).as_signed()
+
+
 def narrowed(value: Value, bits: int) -> Value:
     """A signed value that is known to fit into `bits`."""
     return value[:bits].as_signed() if len(value) > bits else value
+
+
+def fits(value: Value, bits: int) -> Value:
+    top = value[bits - 1 :]
+    return top.all() | ~top.any()
 
 
 def saturated(value: Value, bits: int) -> Value:
     """A signed value, held within a signed word of `bits`."""
     if len(value) <= bits:
         return value
-    top, limit = value[bits - 1 :], (1 << bits - 1) - 1
+    limit = (1 << bits - 1) - 1
     nearest = Mux(value[-1], Const(~limit, signed(bits)), Const(limit, signed(bits)))
-    return Mux(top.all() | ~top.any(), narrowed(value, bits), nearest)
+    return Mux(fits(value, bits), narrowed(value, bits), nearest)
 
 
-def rounded(value: Value, shift: int) -> Value:
-    """`value / 2 ** shift` to the nearest, ties up."""
-    return value.shift_right(shift) + value[shift - 1]
+def plus_halves(whole: Value, halves: Value) -> Value:
+    """`whole + halves / 2` to the nearest, ties up, in one adder."""
+    # As a subtraction it leaves `halves` on the carry chain, so logic before `whole` comes free.
+    return (halves - Cat(Const(1, 1), ~as_signed(whole)).as_signed()).shift_right(1)
 
 
 def magnitude(value: Value, most_bits: int | None = None) -> Value:

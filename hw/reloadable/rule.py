@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from amaranth.hdl import Cat, Const, Mux, Signal, Value, signed
 from amaranth.lib.fifo import SyncFIFO
-from amaranth.lib.memory import Memory
+from amaranth.lib.memory import Memory, WritePort
 
 from wavelut.model.reloadable.arithmetic import (
+    ERROR_BITS,
     FACTOR_BITS,
+    LEAK_TERMS,
     LEARNED_POINT,
     MANTISSA_BITS,
     NORMALISER_LIMIT,
@@ -21,9 +23,13 @@ from wavelut.model.reloadable.arithmetic import (
     pulls,
 )
 from wavelut.model.reloadable.design import Design
+from wavelut.model.reloadable.registers import Bank
 
 from .lane import Lane, multiply
-from .pipeline import Pipeline, Timed, magnitude, rounded, saturated
+from .pipeline import Pipeline, Timed, magnitude, saturated
+
+# To read a sensitivity, to multiply it by the step, and to hand that over.
+_CHANGE_STAGES = 3
 
 
 class Teacher:
@@ -37,7 +43,8 @@ class Teacher:
         self._pipeline, self._design, self._rule = pipeline, design, design.rule
         m, pending = pipeline.m, design.rule.delay + 1
         self._is_sample, self._depth = is_sample, pending * design.fold
-        self._rings: list[dict[str, Signal]] = []
+        self._rings: dict[Bank, WritePort] = {}
+        self._most_square = 1 << SQUARE_POINT
         width = FACTOR_BITS * (1 + bool(self._rule.turning))
         m.submodules.steps = self._steps = SyncFIFO(width=width, depth=pending)
         pointer = Signal(range(max(self._depth, 2)), name="pointer")
@@ -49,59 +56,64 @@ class Teacher:
         """High once the step that the next sample applies is known, so no stall changes a result.
 
         A step is dropped unless all samples from its own on were `settled`: neither frozen, nor
-        parted by a commit.
+        parted by a commit. The warm-up counts as frozen.
         """
         pipeline, steps = self._pipeline, self._steps
         m, pending = pipeline.m, self._rule.delay + 1
-        samples, settled = Signal(range(pending + 1)), Signal(range(pending + 1))
-        with m.If(accepted & (samples != pending)):
+        counted = max(pending, self._design.warmup)
+        samples, settled = Signal(range(counted + 1)), Signal(range(pending + 1))
+        with m.If(accepted & (samples != counted)):
             m.d.sync += samples.eq(samples + 1)
+        frozen, needs_step = frozen | (samples < self._design.warmup), samples >= pending
         with m.If(accepted & frozen):
             m.d.sync += settled.eq(0)
         with m.Elif(commits):
             m.d.sync += settled.eq(accepted)
         with m.Elif(accepted & (settled != pending)):
             m.d.sync += settled.eq(settled + 1)
-        m.d.comb += steps.r_en.eq(accepted & (samples == pending))
-        applies = accepted & ~frozen & (settled == pending)
+        m.d.comb += steps.r_en.eq(accepted & needs_step)
+        applies = accepted & ~frozen & ~commits & (settled == pending)
         applied = pipeline.hold("applied", Timed(Mux(applies, steps.r_data, 0), 0))
         self._step = applied.map(lambda both: both[:FACTOR_BITS].as_signed())
         self._centre_step = applied.map(lambda both: both[-FACTOR_BITS:].as_signed())
-        return (samples != pending) | steps.r_rdy
+        return ~needs_step | steps.r_rdy
 
     @property
     def bias_change(self) -> Timed:
-        return self._step.map(lambda step: step.shift_left(LEARNED_POINT - STEP_POINT))
+        return self._step.map(lambda step: step.shift_left(LEARNED_POINT - STEP_POINT + 1))
 
-    def changes(self) -> dict[str, Timed]:
-        """What the next lane adds to its parameters, by group."""
-        pipeline, changes = self._pipeline, {}
-        self._rings.append({})
-        for group in self._rule.groups:
-            old = Signal(signed(VALUE_BITS if group == "weight" else FACTOR_BITS), reset_less=True)
-            self._rings[-1][group] = old
-            step = self._centre_step if group == "centre" else self._step
-            shift = self._design.update_shift(group) - 1
-            halves = multiply(pipeline, "move", step, Timed(old, self._pointer.stage + 1), shift)
-            changes[group] = pipeline.step("change", lambda halves: rounded(halves, 1), halves)
-        return changes
+    def change(self, bank: Bank, stage: int) -> Timed | None:
+        """Twice what is to be added to a bank's parameters at `stage`, if they are learned."""
+        if bank.group not in self._rule.groups:
+            return None
+        pipeline, m = self._pipeline, self._pipeline.m
+        shape = signed(VALUE_BITS if bank.group == "weight" else FACTOR_BITS)
+        m.submodules += (ring := Memory(shape=shape, depth=self._depth, init=[]))
+        read, self._rings[bank] = ring.read_port(domain="comb"), ring.write_port()
+        m.d.comb += read.addr.eq(pipeline.at(self._pointer, stage - _CHANGE_STAGES))
+        old = pipeline.kept("old", Timed(read.data, stage - _CHANGE_STAGES))
+        step = self._centre_step if bank.group == "centre" else self._step
+        shift = self._design.update_shift(bank.group) - 1
+        return pipeline.kept("change", multiply(pipeline, "move", step, old, shift))
 
     def finish(
-        self, lanes: Sequence[Lane], total: Timed, commit: Timed, truth: Signal, valid: Value
+        self, lanes: Sequence[Lane], total: Timed, truth: Signal, valid: Value
     ) -> tuple[Value, int, int]:
         """Close the loop. Returns when a `truth` is taken, the cycles from a sample to then, and
         the cycles from then until the step can be applied."""
         pipeline, squares = self._pipeline, []
-        for lane, ring, own in zip(lanes, self._rings, self._design.lanes(0), strict=True):
+        for lane, own in zip(lanes, self._design.lanes(0), strict=True):
             for group, sensitivity in lane.sensitivities(self._rule.groups).items():
                 sensitivity = self._without_padding(sensitivity, len(own))
-                self._remember(sensitivity, ring[group])
+                self._remember(sensitivity, self._rings[Bank(group, own)])
                 if group in self._rule.normalised:
                     squares.append(self._square(sensitivity))
         square = pipeline.accumulate("squares", pipeline.sum("squares", squares))
-        square = pipeline.step("square", lambda square: square + (1 << SQUARE_POINT), square)
-        reciprocal, exponent = self._reciprocal(self._divisor(square, commit))
+        bits = self._most_square.bit_length()
+        square = pipeline.step("square", lambda v: (v + (1 << SQUARE_POINT))[:bits], square)
+        reciprocal, exponent = self._reciprocal(self._divisor(square))
 
+        total = pipeline.hold("total", total)
         stage = max(reciprocal.stage, total.stage)
         sent = [pipeline.at(timed, stage) for timed in (total, reciprocal, exponent)]
         received = [Signal(value.shape(), name="waited") for value in sent]
@@ -123,36 +135,34 @@ class Teacher:
         slot = self._pipeline.slots(sensitivity.stage).number.value
         return sensitivity.map(lambda value: Mux(slot < wavelets, value, 0))
 
-    def _remember(self, sensitivity: Timed, old: Signal) -> None:
-        pipeline, stage, m = self._pipeline, sensitivity.stage, self._pipeline.m
-        m.submodules += (ring := Memory(shape=old.shape(), depth=self._depth, init=[]))
-        read, write = ring.read_port(domain="comb"), ring.write_port()
-        m.d.comb += [
-            write.addr.eq(pipeline.at(self._pointer, stage)),
-            write.data.eq(sensitivity.value),
-            write.en.eq(pipeline.slots(stage).running.value & pipeline.at(self._is_sample, stage)),
-            read.addr.eq(self._pointer.value),
+    def _remember(self, sensitivity: Timed, ring: WritePort) -> None:
+        pipeline, stage = self._pipeline, sensitivity.stage
+        pipeline.m.d.comb += [
+            ring.addr.eq(pipeline.at(self._pointer, stage)),
+            ring.data.eq(sensitivity.value),
+            ring.en.eq(pipeline.slots(stage).running.value & pipeline.at(self._is_sample, stage)),
         ]
-        m.d.sync += old.eq(read.data)
 
     def _square(self, sensitivity: Timed) -> Timed:
         top = sensitivity.map(lambda value: magnitude(value.shift_right(SQUARE_SHIFT)))
         entries = [index * (index + 1) for index in range(1 << len(top.value))]
-        return self._pipeline.look_up("square", entries, top)
+        self._most_square += entries[-1] * self._design.fold
+        return self._pipeline.kept("square", self._pipeline.look_up(entries, top))
 
-    def _divisor(self, square: Timed, commit: Timed) -> Timed:
+    def _divisor(self, square: Timed) -> Timed:
         pipeline, stage, m = self._pipeline, square.stage, self._pipeline.m
-        normaliser = Signal(range(NORMALISER_LIMIT + 1), name="normaliser")
-        restarts = pipeline.at(commit, stage)
+        # Unless beta is near 1, the normaliser settles below its limit.
+        settles_at = (self._most_square + LEAK_TERMS) / max(1 - self._rule.beta, 1e-9)
+        normaliser = Signal(range(min(int(settles_at), NORMALISER_LIMIT) + 1), name="normaliser")
         kept = normaliser
         for sign, shift in self._rule.leak:
             part = normaliser.shift_right(shift)
             kept = kept - part if sign > 0 else kept + part
-        grown = Mux(restarts, 0, kept[: len(normaliser)]) + square.value
+        grown = kept[: len(normaliser)] + square.value
+        if settles_at > NORMALISER_LIMIT:
+            grown = Mux(grown[len(normaliser) :].any(), NORMALISER_LIMIT, grown)
         with m.If(pipeline.pulse(stage) & pipeline.at(self._is_sample, stage)):
-            m.d.sync += normaliser.eq(Mux(grown[len(normaliser) :].any(), NORMALISER_LIMIT, grown))
-        with m.Elif(pipeline.pulse(stage) & restarts):
-            m.d.sync += normaliser.eq(0)
+            m.d.sync += normaliser.eq(grown)
         least = square.map(lambda square: square.shift_left(self._rule.caution_shift))
         present = Timed(normaliser, stage + 1)
         return pipeline.step("divisor", lambda a, b: Mux(a > b, a, b), present, least)
@@ -169,18 +179,27 @@ class Teacher:
 
         exponent = self._pipeline.step("exponent", leading_one, divisor)
         mantissa = self._pipeline.step("mantissa", below_it, divisor, exponent)
-        return self._pipeline.look_up("reciprocal", RECIPROCALS.tolist(), mantissa), exponent
+        # Each reciprocal's top bit is set.
+        lower = (RECIPROCALS % (1 << RECIPROCAL_POINT - 1)).tolist()
+        return self._pipeline.look_up(lower, mantissa), exponent
 
     def _make_step(
         self, taken: Value, truth: Signal, total: Timed, reciprocal: Timed, exponent: Timed
     ) -> int:
         pipeline = Pipeline(self._pipeline.m, taken, 1)
         error = pipeline.step("error", lambda y, guess: y - guess, Timed(truth, 0), total)
-        error = pipeline.step("error", lambda error: saturated(error, FACTOR_BITS), error)
-        scaled = pipeline.small_product("scaled", error, reciprocal)
-        zeros = STEP_POINT - RECIPROCAL_POINT + 1
-        halves = pipeline.step("halves", lambda v, by: v.shift_left(zeros) >> by, scaled, exponent)
-        steps = [pipeline.step("step", lambda v: saturated(rounded(v, 1), FACTOR_BITS), halves)]
+        error = error.map(lambda error: saturated(error, ERROR_BITS))
+        rows = []
+        for position, bit in enumerate(Cat(reciprocal.value, 1)):
+            rows.append(pipeline.gated("row", error, Timed(bit, 0)))
+            rows[-1] = Timed(rows[-1].value.shift_left(position), rows[-1].stage)
+        scaled = pipeline.sum("scaled", rows).map(lambda v: v[: ERROR_BITS + RECIPROCAL_POINT])
+        zeros = STEP_POINT - RECIPROCAL_POINT
+
+        def divided(scaled: Value, exponent: Value) -> Value:
+            return saturated(scaled.as_signed().shift_left(zeros) >> exponent, FACTOR_BITS)
+
+        steps = [pipeline.step("step", divided, scaled, exponent)]
         if self._rule.turning:
             steps.append(self._pull(pipeline, taken, truth, total))
         stage = steps[0].stage
@@ -203,7 +222,7 @@ class Teacher:
         lead = pipeline.step("lead", lambda guess: guess - latest, total)
         bits = (PULLS - 1).bit_length()
         index = pipeline.step("lead", lambda lead: magnitude(lead.shift_right(shift), bits), lead)
-        size = pipeline.look_up("pull", entries.tolist(), index)
+        size = pipeline.kept("pull", pipeline.look_up(entries.tolist(), index))
         zero = Const(0, signed(FACTOR_BITS))
 
         def directed(size: Value, rise: Value) -> Value:

@@ -7,11 +7,12 @@ from wavelut.model.reloadable.image import Image
 from wavelut.model.reloadable.registers import CAPTURE, COMMIT, Bank, register_map
 
 from .control import Control
-from .pipeline import Pipeline, Timed, saturated, shape_of
+from .pipeline import Pipeline, Timed, fits, plus_halves, shape_of
 
 
 class Stores:
-    """A pass visits each parameter once. If it carries a `command`, it copies each on that visit.
+    """A pass visits each parameter once. With the `command` to commit, it makes the staged value
+    active on that visit. With the command to capture, it stages each value that is learned.
 
     All passes visit in the same order, so a sample meets either old parameters or new ones.
     """
@@ -19,14 +20,14 @@ class Stores:
     def __init__(self, pipeline: Pipeline, control: Control, image: Image, command: Timed) -> None:
         self._pipeline, self._control, self._image = pipeline, control, image
         self._numbers = {bank: n for n, bank in enumerate(register_map(image.design).banks, 1)}
-        self.commit = command.map(lambda bits: (bits & COMMIT).any())
-        self.capture = command.map(lambda bits: (bits & CAPTURE).any())
+        self._commit = command.map(lambda bits: (bits & COMMIT).any())
+        self._capture = command.map(lambda bits: (bits & CAPTURE).any())
 
     def single(self, group: str, index: int, stage: int, change: Timed | None = None) -> Timed:
         return self.visit(Bank(group, range(index, index + 1)), stage, change)
 
     def visit(self, bank: Bank, stage: int, change: Timed | None = None) -> Timed:
-        """Add any `change` to a bank's parameters at `stage`. They are there a stage later."""
+        """Add half of any `change` to a bank's parameters at `stage`. They come a stage later."""
         pipeline, control, design = self._pipeline, self._control, self._image.design
         m, (group, indices) = pipeline.m, bank
         bounds, folded = design.held(group, indices[0]), group in design.groups and design.fold > 1
@@ -38,31 +39,36 @@ class Stores:
             m.submodules[f"{copy}_{group}_{indices[0]}"] = memory
             ports += [memory.read_port(domain="comb"), memory.write_port()]
         staged, restage, active, reactivate = ports
-        visiting = pipeline.pulse(stage)
+        # What is not learned is committed a cycle ahead, which spares a multiplexer after the RAM.
+        copying = stage - (folded and not change)
+        visiting = pipeline.pulse(copying)
         if folded:
-            visiting, slot = (timed.value for timed in pipeline.slots(stage))
+            visiting, slot = (timed.value for timed in pipeline.slots(copying))
             shared = Mux(control.busy, slot, control.slot)
-            m.d.comb += [staged.addr.eq(shared), restage.addr.eq(shared)]
-            m.d.comb += [active.addr.eq(slot), reactivate.addr.eq(slot)]
+            m.d.comb += [staged.addr.eq(shared), restage.addr.eq(shared), reactivate.addr.eq(slot)]
+            m.d.comb += active.addr.eq(pipeline.slots(stage).number.value)
 
         written = control.attach(self._numbers[bank], range(len(indices)), staged.data)
-        commit, capture = (pipeline.at(flag, stage) for flag in (self.commit, self.capture))
-        kept = active.data
+        commit, point, value = pipeline.at(self._commit, copying), design.point(group), active.data
         if change:
-            kept = _within(kept + pipeline.at(change, stage), *bounds)
-        m.d.comb += [
-            reactivate.data.eq(Mux(commit, staged.data, kept)),
-            reactivate.en.eq(visiting if change else visiting & commit),
-            restage.data.eq(Mux(control.busy, active.data, control.data)),
-            restage.en.eq(written | visiting & capture),
-        ]
-        point = design.point(group)
+            moved = plus_halves(Mux(commit, staged.data, active.data), pipeline.at(change, stage))
+            is_made = commit | _is_within(moved, *bounds)
+            m.d.comb += [
+                reactivate.data.eq(moved),
+                reactivate.en.eq(visiting & is_made),
+                restage.data.eq(Mux(control.busy, active.data, control.data)),
+                restage.en.eq(written | visiting & pipeline.at(self._capture, stage)),
+            ]
+            value = Mux(is_made, reactivate.data, active.data)
+        else:
+            m.d.comb += [reactivate.data.eq(staged.data), reactivate.en.eq(visiting & commit)]
+            m.d.comb += [restage.data.eq(control.data), restage.en.eq(written)]
         if folded:
-            return Timed(pipeline.register(group, reactivate.data.shift_right(point)), stage + 1)
+            return Timed(pipeline.register(group, value.shift_right(point)), stage + 1)
         return Timed(active.data.shift_right(point), stage + 1, held=True)
 
 
-def _within(value: Value, low: int, high: int) -> Value:
+def _is_within(value: Value, low: int, high: int) -> Value:
     if low == ~high and high & high + 1 == 0:
-        return saturated(value, high.bit_length() + 1)
-    return Mux(value < low, low, Mux(value > high, high, value))
+        return fits(value, high.bit_length() + 1)
+    return (value >= low) & (value <= high)

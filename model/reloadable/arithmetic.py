@@ -25,21 +25,24 @@ PIECES_PER_UNIT = 1 << ARGUMENT_POINT - PIECE_BITS
 # Of a wavelet's value, of alpha, and of each sensitivity.
 VALUE_POINT = 14
 VALUE_BITS = 16
-SUM_POINT = 8
+SUM_POINT = 6
 # A slope is the rise over one piece.
 SLOPE_POINT = VALUE_POINT - (ARGUMENT_POINT - PIECE_BITS)
 
 # A parameter that is learned has these further bits, which only the updates see.
-LEARNED_POINT = 12
+LEARNED_POINT = 10
+# An error counts as 8 standard deviations at most.
+ERROR_BITS = UNIT_BITS + 4
+ERROR_LIMIT = (1 << ERROR_BITS - 1) - 1
 # Of a step: the error, in codes, over the normaliser.
 STEP_POINT = 9
 # The normaliser needs only the top bits of a sensitivity, so a small table squares them.
-SQUARE_SHIFT = 9
+SQUARE_SHIFT = 10
 SQUARE_POINT = 2 * (VALUE_POINT - SQUARE_SHIFT)
 # The normaliser stops here, so that learning never comes to a halt.
 NORMALISER_LIMIT = (1 << SQUARE_POINT + 14) - 1
 MANTISSA_BITS = 4
-RECIPROCAL_POINT = 6
+RECIPROCAL_POINT = 5
 # Rounded down, so that no step is longer than the rule's.
 RECIPROCALS = (1 << RECIPROCAL_POINT + MANTISSA_BITS) // (
     np.arange(1 << MANTISSA_BITS) + (1 << MANTISSA_BITS) + 1
@@ -47,7 +50,7 @@ RECIPROCALS = (1 << RECIPROCAL_POINT + MANTISSA_BITS) // (
 PULLS = 64
 # Beyond this, tanh is flat.
 PULL_REACH = 4
-LEAK_TERMS = 3
+LEAK_TERMS = 2
 LEAK_TOLERANCE = 0.02
 
 
@@ -61,6 +64,19 @@ def pieces(wavelet: str, reach: int) -> Ints:
     base, hat = (FUNCTIONS[wavelet].value(t, alpha) for alpha in (0.0, 1.0))
     ends = np.rint(np.array([base, hat - base]) * (1 << VALUE_POINT)).astype(np.int64)
     return np.stack([ends[:, :-1], np.diff(ends)], axis=1).reshape(4, -1)
+
+
+@cache
+def interpolated(wavelet: str, reach: int) -> Ints:
+    """`pieces` as (codes of |t|, 4), with the value at that code in place of each start.
+
+    The logic adds a shifted rise for each bit of the way along a piece, and rounds each down.
+    """
+    table = pieces(wavelet, reach).repeat(1 << PIECE_BITS, axis=1)
+    along = np.arange(table.shape[1])
+    for bit in range(PIECE_BITS):
+        table[::2] += (along >> bit & 1) * (table[1::2] >> PIECE_BITS - bit)
+    return np.ascontiguousarray(table.T)
 
 
 def leak_for(beta: float) -> tuple[tuple[int, int], ...]:

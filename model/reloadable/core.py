@@ -13,7 +13,7 @@ from ..methods.options import NeuronOptions
 from ..network import Network
 from ..training import Point
 from ..wavelets import MAX_REACH
-from .arithmetic import UNIT_BITS, VALUE_POINT, leak_for
+from .arithmetic import LEARNED_POINT, UNIT_BITS, VALUE_POINT, leak_for
 from .design import LIMITS, WORD_BITS, Design, Rule
 from .fitting import fit, hidden_formats, wavelet_of
 from .image import Image
@@ -98,7 +98,7 @@ def design_for(
         width_bits=int(width_bits),
         fold=1,
         inputs=inputs,
-        outputs=output_ports(network, data, widest),
+        outputs=output_ports(network, data, widest - LEARNED_POINT * bool(learning)),
         taps=tuple((columns.index(tap.column), tap.lag) for tap in taps.values()),
         neurons=tuple(
             tuple((signals[synapse.source], len(synapse.bank)) for synapse in neuron.synapses)

@@ -23,7 +23,7 @@ from .arithmetic import (
 # Each wavelet has one of each, except that RASP has no alpha.
 GROUPS = ("weight", "centre", "scale", "alpha")
 WORD_BITS = 32
-HIDDEN_OFFSET_BITS = 24
+HIDDEN_BIAS_BITS = 24
 
 # By group: a value for each wavelet, input ("low"), clamped signal ("span") or neuron.
 Parameters = dict[str, Ints]
@@ -151,9 +151,9 @@ class Design:
         """What a parameter's register can hold, without its `point`."""
         if group == "low":
             return signed_range(self.inputs[self.taps[index][0]].width)
-        if group == "offset":
+        if group == "bias":
             output = index - self.hidden_count
-            return signed_range(self.outputs[output].width if output >= 0 else HIDDEN_OFFSET_BITS)
+            return signed_range(self.outputs[output].width if output >= 0 else HIDDEN_BIAS_BITS)
         if self.rule and group in self.rule.groups:
             return Range(*self.rule.bounds[self.rule.groups.index(group)])
         return LIMITS[group]
@@ -167,8 +167,7 @@ class Design:
     def counts(self) -> dict[str, int]:
         """The number of parameters in each group."""
         counts = {"low": len(self.taps), "span": len(self.taps) + self.hidden_count}
-        counts |= {"offset": len(self.neurons)} | ({"bias": 1} if self.rule else {})
-        return counts | dict.fromkeys(self.groups, len(self.sources))
+        return counts | {"bias": len(self.neurons)} | dict.fromkeys(self.groups, len(self.sources))
 
     @cached_property
     def identity(self) -> int:
@@ -188,7 +187,6 @@ class Design:
 
 LIMITS = {
     "weight": Range(~FACTOR_LIMIT, FACTOR_LIMIT),
-    "bias": Range(~FACTOR_LIMIT, FACTOR_LIMIT),
     "centre": signed_range(SIGNAL_BITS + 1),
     "scale": Range(0, FACTOR_LIMIT),
     "alpha": Range(0, (2 << VALUE_POINT) - 1),

@@ -21,7 +21,7 @@ MOST_ROUNDING = 0.02
 _MEANINGS = {
     "low": "an input's range begins beyond its port's",
     "span": "an input's range is too wide for its port",
-    "offset": "a bias lies beyond the range of the output port",
+    "bias": "a bias lies beyond the range of the output port",
     "weight": "a weight is too large",
     "centre": "a wavelet lies too far outside its signal's range",
     "scale": "a wavelet is too narrow or too wide",
@@ -69,7 +69,7 @@ def fit(design: Design, network: Network, data: Dataset) -> Image:
         values["span"][ours] = high - lows[ours]
     values["low"] = lows[: len(design.taps)]
     for index, (neuron, port) in enumerate(zip(network.neurons, [*hidden, *outputs], strict=True)):
-        values["offset"][index] = _codes(port, np.array(neuron.bias))
+        values["bias"][index] = _codes(port, np.array(neuron.bias))
         free = list(design.wavelets[index])
         for synapse in neuron.synapses:
             source, bank = signals[synapse.source], synapse.bank

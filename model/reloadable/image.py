@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats, Ints
-from ..dataset import Tap
+from ..dataset import Dataset, Tap
 from ..errors import WavelutError
 from ..network import Network, Neuron, Synapse
 from ..port import Port
@@ -71,6 +71,14 @@ class Image:
         codes = evaluate(self.design, self.parameters, self.encode(x, columns))
         return np.column_stack(list(map(Port.decode, self.outputs, codes.T)))
 
+    def learn(self, data: Dataset) -> tuple[Floats, "Image"]:
+        """What a learning core predicts for the rows in turn, and the image that it ends with."""
+        from .reference import Learner
+
+        learner, (port,) = Learner(self.design, self.parameters), self.outputs
+        codes = learner.run(self.encode(data.x, data.inputs), port.encode(data.y))
+        return port.decode(codes), replace(self, parameters=learner.parameters)
+
     def network(self, like: Network) -> Network:
         """The float network that these parameters stand for, with the columns of `like`."""
         design, taps = self.design, self.inputs
@@ -84,7 +92,7 @@ class Image:
             ranges[signal] = port.decode([low, low + span])
         alphas = values.get("alpha", np.zeros(len(design.sources))) / (1 << VALUE_POINT)
         scales = values["scale"] / 2.0 ** (design.width_bits + UNIT_BITS)
-        biases, neurons, start = values["offset"] + values.get("bias", 0), [], 0
+        biases, neurons, start = values["bias"], [], 0
         for own, bias, port in zip(design.neurons, biases, [*hidden, *self.outputs], strict=True):
             synapses = []
             for source, count in own:

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from ..arrays import Ints
 from ..compiled import compiled
 from .arithmetic import (
+    ERROR_LIMIT,
     FACTOR_LIMIT,
     LEARNED_POINT,
     MANTISSA_BITS,
     NORMALISER_LIMIT,
-    PIECE_BITS,
     PULLS,
     RECIPROCAL_POINT,
     RECIPROCALS,
@@ -23,19 +23,20 @@ from .arithmetic import (
     SUM_POINT,
     UNIT_BITS,
     VALUE_POINT,
-    pieces,
+    interpolated,
     pulls,
 )
 from .design import GROUPS, Design, Parameters
 
 WEIGHT, CENTRE, SCALE, ALPHA = range(4)
-BIAS, NORMALISER, SETTLED, SAMPLES = range(4)
+NORMALISER, SETTLED, SAMPLES = range(3)
+BIAS = 4
 
 
 class _Network(NamedTuple):
     """`wavelets` (groups, wavelets) have `points` bits that predictions do not read."""
 
-    pieces: Ints
+    table: Ints
     is_odd: bool
     argument_shift: int
     wavelets: Ints
@@ -44,7 +45,7 @@ class _Network(NamedTuple):
     ends: Ints
     lows: Ints
     spans: Ints
-    offsets: Ints
+    biases: Ints
 
 
 class _Rule(NamedTuple):
@@ -56,6 +57,7 @@ class _Rule(NamedTuple):
     leak: Ints
     caution_shift: int
     width_bits: int
+    warmup: int
     turning: bool
     pulls: Ints
     pull_shift: int
@@ -73,14 +75,14 @@ class _Memory(NamedTuple):
 def _flattened(design: Design, parameters: Parameters) -> _Network:
     no_alphas = np.zeros(len(design.sources), np.int64)
     return _Network(
-        pieces(design.wavelet, design.reach),
+        interpolated(design.wavelet, design.reach),
         design.wavelet == "rasp",
         design.argument_shift,
         np.array([parameters.get(group, no_alphas) for group in GROUPS]),
-        np.array(list(map(design.point, GROUPS))),
+        np.array(list(map(design.point, (*GROUPS, "bias")))),
         np.array(design.sources, np.int64),
         np.array([0, *(own.stop for own in design.wavelets)]),
-        *(parameters[group].copy() for group in ("low", "span", "offset")),
+        *(parameters[group].copy() for group in ("low", "span", "bias")),
     )
 
 
@@ -99,8 +101,6 @@ def tapped(design: Design, codes: ArrayLike) -> Ints:
 def evaluate(design: Design, parameters: Parameters, taps: ArrayLike) -> Ints:
     """Output codes (rows, outputs) for the codes (rows, taps), with parameters that stay."""
     network, taps = _flattened(design, parameters), np.ascontiguousarray(taps, np.int64)
-    if design.rule:
-        network.offsets[0] += parameters["bias"][0] >> LEARNED_POINT
     totals = np.empty((len(taps), len(design.outputs)), np.int64)
     _evaluate(network, taps, totals)
     return _saturated(design, totals)
@@ -120,15 +120,16 @@ class Learner:
         self._rule = _Rule(
             np.array([group in rule.normalised for group in GROUPS], np.int64),
             np.array(list(map(design.update_shift, GROUPS))),
-            np.array(list(map(design.held, GROUPS))),
+            np.array(list(map(design.held, (*GROUPS, "bias")))),
             np.array(rule.leak, np.int64).reshape(-1, 2),
             rule.caution_shift,
             design.width_bits,
+            design.warmup,
             bool(rule.turning),
             *pulls(*rule.turning or (0, 0)),
         )
         self._memory = _Memory(
-            np.zeros(4, np.int64),
+            np.zeros(3, np.int64),
             np.zeros((rule.delay + 1, len(GROUPS), len(design.sources)), np.int64),
             np.zeros((rule.delay + 1, len(GROUPS)), np.int64),
             np.zeros(design.horizon or 1, np.int64),
@@ -136,15 +137,15 @@ class Learner:
         self.commit(parameters)
 
     def commit(self, parameters: Parameters) -> None:
-        """Go on from other parameters. The normaliser starts anew, and pending steps are lost."""
+        """Go on from other parameters. The steps that are pending are lost."""
         self._loaded, self._network = parameters, _flattened(self.design, parameters)
-        self._memory.scalars[:SAMPLES] = parameters["bias"][0], 0, 0
+        self._memory.scalars[SETTLED] = 0
 
     @property
     def parameters(self) -> Parameters:
         """Those that the last prediction used."""
         learned = dict(zip(self.design.groups, self._network.wavelets.copy(), strict=False))
-        return self._loaded | learned | {"bias": self._memory.scalars[[BIAS]]}
+        return self._loaded | learned | {"bias": self._network.biases.copy()}
 
     def run(self, taps: ArrayLike, truths: ArrayLike, *, frozen: bool = False) -> Ints:
         """Predictions (rows, 1) for the codes (rows, taps), whose true codes are `truths`."""
@@ -159,6 +160,12 @@ class Learner:
 @compiled
 def _clamped(value: int, low: int, high: int) -> int:
     return min(max(value, low), high)
+
+
+@compiled
+def _moved(value: int, change: int, low: int, high: int) -> int:
+    """A change that would cross a bound is not made."""
+    return value + change if low <= value + change <= high else value
 
 
 @compiled
@@ -179,26 +186,23 @@ def _magnitude(value: int) -> int:
 @compiled
 def _total(network: _Network, neuron: int, signals: Ints, traces: Ints) -> int:
     """A neuron's sum. `traces` (4, wavelets) get each one's value, slope, bend and gap."""
-    wavelets, points, table = network.wavelets, network.points, network.pieces
-    last, total = (table.shape[1] << PIECE_BITS) - 1, 0
+    wavelets, points, table = network.wavelets, network.points, network.table
+    last, total = len(table) - 1, 0
     for k in range(np.uint64(network.ends[neuron]), np.uint64(network.ends[neuron + 1])):
         gap = signals[network.sources[k]] - (wavelets[CENTRE, k] >> points[CENTRE])
         t = gap * (wavelets[SCALE, k] >> points[SCALE]) >> network.argument_shift
-        distance = min(_magnitude(t), last)
-        piece, along = np.uint64(distance >> PIECE_BITS), distance & (1 << PIECE_BITS) - 1
-        value = table[0, piece] + _rounded(table[1, piece] * along, PIECE_BITS)
-        slope, bend = table[1, piece], 0
+        at = np.uint64(min(_magnitude(t), last))
+        value, slope, bend = table[at, 0], table[at, 1], table[at, 2]
         if network.is_odd:
             value = ~value if t < 0 else value
         else:
             alpha = wavelets[ALPHA, k] >> points[ALPHA]
-            bend = table[2, piece] + _rounded(table[3, piece] * along, PIECE_BITS)
             value += alpha * bend >> VALUE_POINT
-            slope += alpha * table[3, piece] >> VALUE_POINT
+            slope += alpha * table[at, 3] >> VALUE_POINT
             slope = -slope if t < 0 else slope
         traces[0, k], traces[1, k], traces[2, k], traces[3, k] = value, slope, bend, gap
         total += (wavelets[WEIGHT, k] >> points[WEIGHT]) * value >> VALUE_POINT - SUM_POINT
-    return network.offsets[neuron] + _rounded(total, SUM_POINT)
+    return (network.biases[neuron] >> points[BIAS]) + _rounded(total, SUM_POINT)
 
 
 @compiled
@@ -208,7 +212,7 @@ def _evaluate(network: _Network, taps: Ints, totals: Ints) -> None:
     for row in range(len(taps)):
         for tap in range(len(lows)):
             signals[tap] = _clamped(taps[row, tap] - lows[tap], 0, spans[tap])
-        for neuron in range(len(network.offsets)):
+        for neuron in range(len(network.biases)):
             total, signal = _total(network, neuron, signals, traces), len(lows) + neuron
             if signal < len(spans):
                 signals[signal] = _clamped(total, 0, spans[signal])
@@ -223,7 +227,9 @@ def _update(network: _Network, rule: _Rule, sensitivities: Ints, steps: Ints) ->
             values, own, step = network.wavelets[group], sensitivities[group], steps[group]
             shift, low, high = rule.shifts[group], rule.bounds[group, 0], rule.bounds[group, 1]
             for k in range(len(values)):
-                values[k] = _clamped(values[k] + _rounded(step * own[k], shift), low, high)
+                values[k] = _moved(values[k], _rounded(step * own[k], shift), low, high)
+    change, (low, high) = steps[WEIGHT] << LEARNED_POINT - STEP_POINT, rule.bounds[BIAS]
+    network.biases[0] = _moved(network.biases[0], change, low, high)
 
 
 @compiled
@@ -258,8 +264,8 @@ def _step(error: int, divisor: int) -> int:
     while divisor >> SQUARE_POINT + 1 + exponent:
         exponent += 1
     mantissa = divisor >> SQUARE_POINT - MANTISSA_BITS + exponent & (1 << MANTISSA_BITS) - 1
-    product = _factor(error) * RECIPROCALS[mantissa] << STEP_POINT - RECIPROCAL_POINT + 1
-    return _factor(_rounded(product >> exponent, 1))
+    product = _clamped(error, -ERROR_LIMIT - 1, ERROR_LIMIT) * RECIPROCALS[mantissa]
+    return _factor(product << STEP_POINT - RECIPROCAL_POINT >> exponent)
 
 
 @compiled
@@ -277,15 +283,14 @@ def _learn(
     for row in range(len(taps)):
         turn = scalars[SAMPLES] % pending
         sensitivities, steps = memory.sensitivities[turn], memory.steps[turn]
-        if not frozen and scalars[SETTLED] >= pending:
+        learns = not frozen and scalars[SAMPLES] >= rule.warmup
+        if learns and scalars[SETTLED] >= pending:
             _update(network, rule, sensitivities, steps)
-            bias = scalars[BIAS] + (steps[WEIGHT] << LEARNED_POINT - STEP_POINT)
-            scalars[BIAS] = _clamped(bias, rule.bounds[WEIGHT, 0], rule.bounds[WEIGHT, 1])
-        scalars[SETTLED] = 0 if frozen else scalars[SETTLED] + 1
+        scalars[SETTLED] = scalars[SETTLED] + 1 if learns else 0
 
         for tap in range(len(signals)):
             signals[tap] = _clamped(taps[row, tap] - network.lows[tap], 0, network.spans[tap])
-        total = _total(network, 0, signals, traces) + (scalars[BIAS] >> LEARNED_POINT)
+        total = _total(network, 0, signals, traces)
         totals[row, 0] = total
 
         square, remembered = _sense(network, rule, traces, sensitivities), scalars[NORMALISER]

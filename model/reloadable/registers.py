@@ -90,5 +90,5 @@ def _names(design: Design) -> dict[str, list[str]]:
         for source, count in synapses
         for index in range(count)
     ]
-    names = {"low": signals, "span": signals, "offset": neurons, "bias": neurons}
+    names = {"low": signals, "span": signals, "bias": neurons}
     return names | dict.fromkeys(GROUPS, wavelets)

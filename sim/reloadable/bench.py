@@ -189,7 +189,7 @@ class ReloadableBench:
             lows, highs = np.array([design.held(group, k) for k in range(len(values))]).T
             size = 1 << 8 + design.point(group)
             moved = values + self._random.integers(-size, size, len(values))
-            if wildly and group not in ("low", "span", "offset"):
+            if wildly and group not in ("low", "span", "bias"):
                 choices = [lows, highs, self._random.integers(lows, highs), *[moved] * 5]
                 moved = np.choose(self._random.integers(len(choices), size=len(values)), choices)
             varied[group] = moved.clip(lows, highs)

@@ -193,9 +193,11 @@ class Script:
             self.commits.append(len(self.results) + len(self._due))
             if self._learner:
                 self._learner.commit(self._parameters)
-        else:
-            present = self._learner.parameters if self._learner else self._parameters
-            self._staged = dict(zip(self._staged, self._registers.words(present), strict=True))
+        elif self._learner:
+            present = self._registers.words(self._learner.parameters)
+            for register, word in zip(self._registers.registers, present, strict=True):
+                if self.design.point(register.group):
+                    self._staged[register.address] = word
         self._command, self._served_at = 0, self.cycle + self.timing.command_latency
         self._free_at = self.cycle + self.design.fold
 
