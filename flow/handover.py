@@ -1,8 +1,6 @@
 """What a vendor's placer, or an open one on another machine, needs to finish a Xilinx design."""
 
-import json
-
-from . import pads, pins, placers, tools, wrapper
+from . import pads, pins, placers, shift_registers, tools, wrapper
 from .netlist import Module, Netlist, design_text
 from .parts import Part
 
@@ -40,30 +38,32 @@ def _files(
 ) -> dict[str, bytes]:
     if pinned:
         pads.add_buffers(module)
-    design, kind = design_text(module, top), pins.kind(part)
+    kind = pins.kind(part)
     constraints = pins.with_clock(constraints, part, pads.clock_port(module), clock_mhz)
     script = _vivado if kind == "xdc" else _ise
     files = {
-        f"{top}.edif": _edif(design, for_ise=kind == "ucf"),
+        f"{top}.edif": _edif(module, top, for_ise=kind == "ucf"),
         f"{top}.{kind}": constraints or "# No --clock and no --pins were given.\n",
         vendor_script(part): script(top, part, pinned, pins.names_a_clock(constraints)),
     }
     if pinned and part.family == "xc7" and part.package and part.speed:
-        files |= {f"{top}.json": design, "openxc7.sh": _open_flow(top, part, constraints)}
+        shift_registers.unroll(module)
+        files[f"{top}.json"] = design_text(module, top)
+        files["openxc7.sh"] = _open_flow(top, part, constraints)
     return {name: text.encode() for name, text in files.items()}
 
 
-def _edif(design: str, *, for_ise: bool) -> str:
+def _edif(module: Module, top: str, *, for_ise: bool) -> str:
     script = [
         "read_verilog -lib +/xilinx/cells_sim.v +/xilinx/cells_xtra.v",
         "read_json design.json",
         # ISE knows no IS_..._INVERTED parameters.
         *["extractinv -inv INV O:I"] * for_ise,
-        "hierarchy -purge_lib -top " + next(iter(json.loads(design)["modules"])),
+        f"hierarchy -purge_lib -top {top}",
         "write_edif -pvector bra design.edif",
     ]
     with tools.workspace() as work:
-        (work / "design.json").write_text(design, encoding="utf-8")
+        (work / "design.json").write_text(design_text(module, top), encoding="utf-8")
         tools.run("yosys", ["-p", "; ".join(script)], work)
         return (work / "design.edif").read_text(encoding="utf-8")
 
@@ -120,7 +120,7 @@ def _open_flow(top: str, part: Part, constraints: str) -> str:
     first, second = placers.chip_files(part)
     lines = [
         *_shell_start("openXC7, or nextpnr-himbaechel and Project X-Ray"),
-        "# nextpnr stops at a missed clock, but leaves paths through DSPs and memories untimed.",
+        "# nextpnr stops at a missed clock, but leaves paths through DSPs and RAM untimed.",
         *(f': "${{{variable}:={folder}}}"' for variable, folder in placers.FOLDERS.items()),
         'placer="${NEXTPNR_XILINX:-$(command -v nextpnr-xilinx || echo nextpnr-himbaechel)}"',
         'if "$placer" --help 2>&1 | grep -q -e --device; then',

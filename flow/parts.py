@@ -14,9 +14,10 @@ DEFAULT_SPEED = 8
 # Routing gets hard in a fuller device, and the port registers need room too.
 _COMFORTABLE_FILL = 0.75
 # What may follow a Xilinx device: the grade before or after the package, and a temperature range.
+_GRADE = r"[lgh]?\d|1\d|\d[lhgi][lv]?"
 _XILINX_SUFFIX = re.compile(
-    r"[il]?(?:-(?P<early>[lgh]?\d|\d[lhgiq][lv]?))?(?:-?(?P<package>[a-z]{2,4}\d{3,4}))?"
-    r"(?:-(?P<late>[lgh]?\d|\d[lhgiq][lv]?))?(?:-?[ceiqm])?(?:-?es\d?)?"
+    rf"[il]?(?:-(?P<early>{_GRADE}))?(?:-?(?P<package>[a-z]{{2,4}}\d{{3,4}}))?"
+    rf"(?:-(?P<late>{_GRADE}))?(?:-?[ceiqm])?(?:-?es\d?)?"
 )
 
 
@@ -108,7 +109,7 @@ def _xilinx(name: str) -> Part | None:
         if name.startswith(device) and (match := _XILINX_SUFFIX.fullmatch(name, len(device))):
             # Ordering codes put the letter first (L2), and the tools put it last (2L).
             grade = re.sub(r"^(\D)(\d)", r"\2\1", match["early"] or match["late"] or "").upper()
-            speed = int(grade[0]) if grade else None
+            speed = int(grade.rstrip("GHILV")) if grade else None
             capacity = XILINX[family][device]
             return _part(name, family, device, capacity, match["package"], speed, grade or None)
     return None

@@ -8,7 +8,7 @@ from typing import Any
 
 from wavelut.model.errors import WavelutError
 
-from . import pads, placers, tools, wrapper
+from . import pads, placers, shift_registers, tools, wrapper
 from . import pins as pin_files
 from .netlist import Cost, Module, Netlist, design_text
 from .parts import Part
@@ -113,6 +113,7 @@ def _place(
 ) -> Placement:
     placer, pinned = placers.choose(part), constraints is not None
     if part.is_xilinx:
+        shift_registers.unroll(module)
         pads.add_buffers(module)
     files = {"design.json": design_text(module, top), "pins": constraints or ""}
     options = placer.pins_options * pinned + ["--freq", str(clock_mhz)] * bool(clock_mhz)

@@ -41,19 +41,17 @@ def test_the_reference_cost_counts_inverters_and_shift_registers():
     assert reference_cost(source, "delay") == Cost(2, 0)
 
 
-@pytest.mark.parametrize(
-    "family", ["ecp5", *(pytest.param(name, marks=pytest.mark.slow) for name in ("xc7", "ice40"))]
-)
-def test_no_dsp_or_block_ram_is_inferred(family):
-    cost = synthesize(HUNGRY, "hungry", family).cost
-    assert (cost.dsps, cost.rams) == (0, 0)
-    assert cost.luts > 50
+@pytest.mark.parametrize(("name", "dsps"), [("lfe5u-12f", 1), ("up5k", 1), ("hx8k", 0)])
+def test_a_product_takes_a_dsp_and_a_plain_table_stays_in_luts(name, dsps):
+    cost = synthesize(HUNGRY, "hungry", parse(name)).cost
+    assert (cost.dsps, cost.rams) == (dsps, 0)
+    assert cost.luts > 20
 
 
 def test_dsps_and_block_rams_are_counted():
-    kinds = ["DSP48E1", "MULT18X18D", "RAMB18E1", "DP16KD", "SB_RAM40_4K", "RAM64M"]
+    kinds = ["DSP48E1", "MULT18X18D", "RAMB36E1", "DP16KD", "SB_RAM40_4K", "RAM64M"]
     cells = {kind: {"type": kind, "parameters": {}} for kind in kinds}
-    assert Cost.of({"cells": cells}) == Cost(luts=4, ffs=0, dsps=2, rams=3)
+    assert Cost.of({"cells": cells}) == Cost(luts=4, ffs=0, dsps=2, rams=4)
 
 
 def test_bad_hdl_and_bad_names_are_refused():
@@ -90,8 +88,8 @@ def test_fmax_covers_paths_between_ports():
 
 def test_refusals_name_their_cause(tmp_path):
     assert why_not_placeable(parse("hx8k")) is None
-    with pytest.raises(WavelutError, match="no placer for Xilinx parts"):
-        place(adder("ecp5"), parse("xc7vx485t"))
+    with pytest.raises(WavelutError, match="no open placer knows Virtex-II"):
+        place(adder("ecp5"), parse("xc2v6000"))
     with pytest.raises(WavelutError, match="a positive number of MHz, not nan"):
         place(adder("ice40"), parse("hx1k"), clock_mhz=float("nan"))
     with pytest.raises(WavelutError, match=r"cannot read the pins file .*absent\.pcf"):
@@ -99,6 +97,22 @@ def test_refusals_name_their_cause(tmp_path):
     (tmp_path / "short.pcf").write_text("set_io clk 21\n")
     with pytest.raises(WavelutError, match=r"IO '.*' is unconstrained in PCF"):
         place(adder("ice40"), parse("hx1k"), pins=tmp_path / "short.pcf")
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "sites", "clock"),
+    [
+        ("hx1k", "set_io {} {}", "21 1 2", "set_frequency clk {}"),
+        ("lfe5u-12f", 'LOCATE COMP "{}" SITE "{}";', "G2 B2 C2", 'FREQUENCY PORT "clk" {} MHZ;'),
+    ],
+)
+def test_a_clock_in_the_pins_file_must_be_met(tmp_path, name, line, sites, clock):
+    source = "module not1(input clk, a, output y); assign y = !a; endmodule"
+    netlist, pins = synthesize(source, "not1", parse(name)), tmp_path / "pins"
+    lines = [*map(line.format, ("clk", "a", "y"), sites.split()), clock.format(5000)]
+    pins.write_text("\ufeff" + "\r\n".join(lines), encoding="utf-8")
+    missed = place(netlist, parse(name), clock_mhz=10, pins=pins)
+    assert (missed.met, missed.clock_mhz, missed.bitstream) == (False, 5000, None)
 
 
 def test_a_core_too_large_for_its_part():

@@ -12,6 +12,18 @@ from wavelut.model.errors import WavelutError
         ("XC7VX485T-2FFG1761C", "xc7", "xc7vx485t", "ffg1761", 2),
         ("XC2V6000-4FF1152C", "xc2v", "xc2v6000", "ff1152", 4),
         ("xc7v2000tflg1925-1", "xc7", "xc7v2000t", "flg1925", 1),
+        ("xc7a35ticsg324-1L", "xc7", "xc7a35t", "csg324", 1),
+        ("XC7K325T-L2FFG900E", "xc7", "xc7k325t", "ffg900", 2),
+        ("XCV1000-6BG560C", "xcv", "xcv1000", "bg560", 6),
+        ("XCV2000E-8FG680I", "xcve", "xcv2000e", "fg680", 8),
+        ("xcv50ecs144", "xcve", "xcv50e", "cs144", None),
+        ("xc2vp30-ff896-7", "xc2vp", "xc2vp30", "ff896", 7),
+        ("XC4VLX60-10FFG668C", "xc4v", "xc4vlx60", "ffg668", 10),
+        ("xc5vlx110", "xc5v", "xc5vlx110", None, None),
+        ("xc5vlx110t-1ff1136", "xc5v", "xc5vlx110t", "ff1136", 1),
+        ("XC6VLX240T-1FFG1156", "xc6v", "xc6vlx240t", "ffg1156", 1),
+        ("xcvu095-ffva2104-2-e", "xcu", "xcvu095", "ffva2104", 2),
+        ("XCVU9P-L2FLGA2104E", "xcup", "xcvu9p", "flga2104", 2),
         ("lfe5u-85f", "ecp5", "lfe5u-85f", "cabga756", 8),
         ("LFE5U-25F-6BG256C", "ecp5", "lfe5u-25f", "cabga256", 6),
         ("LFE5UM5G-85F-8BG381I", "ecp5", "lfe5um5g-85f", "cabga381", 8),
@@ -31,7 +43,8 @@ def test_names_as_people_write_them(text, family, device, package, speed):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("xc7a35t", r"(?s)unknown part 'xc7a35t'.*xc7vx485t.*lfe5u-85f.*ice40up5k"),
+        ("xc7a36t", r"(?s)unknown part 'xc7a36t'.*xc7vx485t.*lfe5u-85f.*ice40up5k"),
+        ("xcv10000", "unknown part"),
         ("lfe5um-12f", "unknown part"),
         ("../hx8k", "unknown part"),
         ("", "unknown part"),
@@ -57,3 +70,15 @@ def test_too_large_a_core_is_told_need_and_capacity():
         smallest_ecp5(Cost(90_000, 0))
     with pytest.raises(WavelutError, match="needs 1,281 flip-flops, and hx1k has 1,280"):
         parse("hx1k").check_fits(Cost(1, 1281))
+    with pytest.raises(WavelutError, match="needs 9 DSPs, and up5k has 8"):
+        parse("up5k").check_fits(Cost(1, 1, dsps=9))
+
+
+def test_blocks_count_in_the_choice_of_an_ecp5():
+    assert smallest_ecp5(Cost(100, 100, dsps=29)).device == "lfe5u-45f"
+    assert smallest_ecp5(Cost(100, 100, rams=33)).device == "lfe5u-25f"
+
+
+def test_only_a_part_with_dsps_has_a_multiplier_width():
+    names = "xcv1000", "hx8k", "up5k", "xc2v40"
+    assert [parse(name).dsp_bits for name in names] == [0, 0, 16, 18]
