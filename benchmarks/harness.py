@@ -20,11 +20,12 @@ def command(*arguments: object) -> list[str]:
     return [sys.executable, "-m", "wavelut", *map(str, arguments)]
 
 
-def wavelut(*arguments: object, allowed: Sequence[int] = (0,)) -> None:
+def wavelut(*arguments: object, allowed: Sequence[int] = (0,)) -> str:
     """Run the command line, which must end with one of the `allowed` statuses."""
     done = subprocess.run(command(*arguments), capture_output=True, text=True, timeout=TIMEOUT)
     if done.returncode not in allowed:
         raise RuntimeError(f"{' '.join(done.args[2:])} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
 
 
 def report(run: Path) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .candidates import Candidate, Candidates
+from .candidates import Candidate, Candidates, Plan
 from .compiled import in_parallel
 from .errors import WavelutError
 from .program import Program
@@ -15,6 +15,8 @@ MAX_SYNTHESES = 12
 MAX_FITS = 8
 # Criteria this close are within the luck of rounding: half a percent of an RMSE.
 TIE = 0.01
+# About this share of the expected loss is left once plain tables are polished.
+POLISHED = 0.6
 # Training's estimate is rough, so networks that suit these multiples of the budget are all tried.
 STRETCHES = (1.1, 1.1, 1.4, 0.85, 0.65, 1.1)
 
@@ -48,7 +50,7 @@ def within_budget(
             point = _points(candidates)[0]
             if fitted.point is point:
                 break
-            fitted = candidates.make(point, candidates.quantizer(point).widest(aim))
+            fitted = candidates.make(*_plan(candidates, point, aim))
         aim = corrected - attempt**2
     if winner is None:
         raise WavelutError(
@@ -62,6 +64,12 @@ def _points(candidates: Candidates) -> list[Point]:
     return [point for point in front if point.network.synapse_count] or list(front)
 
 
+def _plan(candidates: Candidates, point: Point, luts: float) -> Plan:
+    plain, fine = (Plan(each, each.widest(luts)) for each in candidates.quantizers(point))
+    fits = fine.formats.luts <= max(luts, plain.formats.luts)
+    return fine if fits and fine.formats.loss < POLISHED * plain.formats.loss else plain
+
+
 def _most_promising(candidates: Candidates, max_luts: int) -> Candidate:
     """Quantize a few networks to about the budget, and return the best."""
     points = _points(candidates)
@@ -69,8 +77,7 @@ def _most_promising(candidates: Candidates, max_luts: int) -> Candidate:
     for _ in range(2):
         # Ports, the argmax and the clock add logic that training knows nothing of.
         middle = min(points, key=lambda point: abs(point.luts - planned))
-        quantizer = candidates.quantizer(middle)
-        formats = quantizer.widest(planned)
+        quantizer, formats = _plan(candidates, middle, planned)
         scale = (formats.luts + 1) / (candidates.estimate(quantizer.rough(formats))[0] + 1)
         planned = max_luts * scale
         if abs(scale - 1) < 0.2:
@@ -81,7 +88,7 @@ def _most_promising(candidates: Candidates, max_luts: int) -> Candidate:
         chosen += sorted(others, key=lambda point: _promise(point, stretch * planned))[:1]
 
     def attempt(point: Point) -> Candidate:
-        return candidates.make(point, candidates.quantizer(point).widest(planned))
+        return candidates.make(*_plan(candidates, point, planned))
 
     def outlook(candidate: Candidate) -> float:
         """The criterion once the estimate is brought to the budget."""
@@ -112,8 +119,8 @@ def _fit(candidates: Candidates, start: Candidate, aim: int) -> Candidate:
             break
         scale = (latest.formats.luts + 1) / (latest.estimate + 1)
         planned = latest.formats.luts + spare * scale - (attempt**2 if spare < 0 else 0)
-        formats = candidates.quantizer(start.point).widest(planned)
+        formats = start.quantizer.widest(planned)
         if formats.luts not in tried:
-            tried[formats.luts] = candidates.make(start.point, formats)
+            tried[formats.luts] = candidates.make(start.quantizer, formats)
         latest = tried[formats.luts]
     return min(tried.values(), key=lambda found: (max(found.estimate - aim, 0), found.criterion))

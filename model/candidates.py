@@ -3,30 +3,42 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from .arrays import Floats
 from .dataset import Dataset
+from .fine.forms import Resources
 from .formats import Formats
 from .lesson import Lesson
 from .problem import Goal
 from .program import Program
-from .quantizer import Quantizer
+from .quantizer import FineQuantizer, Quantizer, TableQuantizer
+from .sample import Sample
 from .training import Point, Training
 
 # A Program's LUTs and flip-flops, without synthesis.
 Estimate = Callable[[Program], tuple[int, int]]
 
 
+class Plan(NamedTuple):
+    quantizer: Quantizer
+    formats: Formats
+
+
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    point: Point
+    quantizer: Quantizer
     formats: Formats
     program: Program
     estimate: int
     flip_flops: int
     criterion: float
+
+    @property
+    def point(self) -> Point:
+        return self.quantizer.point
 
 
 class Candidates:
@@ -39,24 +51,23 @@ class Candidates:
         estimate: Estimate,
         *,
         binary: bool,
-        lut_inputs: int,
+        resources: Resources,
     ) -> None:
         self.training, self.data, self.estimate = training, data, estimate
-        self.binary, self.lut_inputs = binary, lut_inputs
+        self.binary, self.resources = binary, resources
         self.goal = Goal.of(data, training.class_weights)
         every = np.arange(len(data))
         self.judged = every if training.folds else training.validation
         self.x = data.x[self.judged]
         learning = np.delete(every, training.validation)
         self.lesson = Lesson(data, self.goal, learning if len(learning) else every)
-        self._quantizers: dict[Point, Quantizer] = {}
+        self._quantizers: dict[Point, tuple[TableQuantizer, FineQuantizer]] = {}
         self._exact: dict[Point, Floats] = {}
 
-    def quantizer(self, point: Point) -> Quantizer:
+    def quantizers(self, point: Point) -> tuple[TableQuantizer, FineQuantizer]:
         if point not in self._quantizers:
-            self._quantizers[point] = Quantizer(
-                point, self.lesson, binary=self.binary, lut_inputs=self.lut_inputs
-            )
+            given = point, Sample(point.network, self.lesson), self.binary, self.resources
+            self._quantizers[point] = TableQuantizer(*given), FineQuantizer(*given)
         return self._quantizers[point]
 
     def exact(self, point: Point) -> Floats:
@@ -65,10 +76,10 @@ class Candidates:
             self._exact[point] = point.network.predict(self.x)
         return self._exact[point]
 
-    def make(self, point: Point, formats: Formats) -> Candidate:
-        program = self.quantizer(point).program(formats)
-        criterion = self._criterion(point, program.predict(self.x, self.data.inputs))
-        return Candidate(point, formats, program, *self.estimate(program), criterion)
+    def make(self, quantizer: Quantizer, formats: Formats) -> Candidate:
+        program = quantizer.program(formats)
+        criterion = self._criterion(quantizer.point, program.predict(self.x, self.data.inputs))
+        return Candidate(quantizer, formats, program, *self.estimate(program), criterion)
 
     def rise(self, candidate: Candidate) -> float:
         """The relative rise of the RMSE or the log-loss from float to fixed point."""

@@ -12,6 +12,8 @@ from .budget import within_budget
 from .candidates import Candidate, Candidates, Estimate
 from .core import Core
 from .dataset import Dataset
+from .fine.forms import Resources
+from .fine.uniform import uniform
 from .program import Program
 from .tolerance import within_tolerance
 from .training import Training
@@ -28,6 +30,12 @@ def deliver(
     ports: Literal["binary", "codes"] = "binary",
     class_output: Literal["index", "scores"] = "index",
     lut_inputs: int = 6,
+    dsps: int = 0,
+    dsp_bits: int = 18,
+    rams: int = 0,
+    ram_bits: int = 18_432,
+    bits: int | None = None,
+    rounding: str = "nearest",
     estimate: Estimate,
     measure: Callable[[Program], int],
     progress: Callable[[str], None] | None = None,
@@ -35,7 +43,9 @@ def deliver(
     """The most accurate core within `max_luts`, or else the smallest that is as good as any.
 
     `data` are the rows that `training` came from. `estimate` gives a finished Program's LUTs and
-    flip-flops quickly, and `measure` its LUTs by synthesis.
+    flip-flops quickly, and `measure` its LUTs by synthesis. The core may take `dsps` multipliers of
+    `dsp_bits` and `rams` blocks of `ram_bits`. With `bits`, nothing is chosen: the best network gets
+    that word length everywhere, and its table entries the given `rounding`.
     """
     say = progress or (lambda message: None)
     with threadpool_limits(1):
@@ -44,8 +54,12 @@ def deliver(
             data,
             lambda program: estimate(program.finished(class_output)),
             binary=ports == "binary",
-            lut_inputs=lut_inputs,
+            resources=Resources(lut_inputs, dsps, dsp_bits, rams, ram_bits),
         )
+        if bits is not None:
+            quantizer = candidates.quantizers(training.best)[1]
+            formats = uniform(quantizer.profile, bits, rounding)
+            return _core(candidates, candidates.make(quantizer, formats), None)
         if max_luts is None:
             return _core(candidates, within_tolerance(candidates, tolerance, say), None)
         chosen, luts = within_budget(

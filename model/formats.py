@@ -1,6 +1,6 @@
 """The formats that minimise loss plus the price of their LUTs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -27,8 +27,8 @@ class Address:
     low: float
     width: float
     bits: int
-    compander_bits: int
-    cuts: Ints
+    compander_bits: int = 0
+    cuts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
 
     @property
     def cell(self) -> float:
@@ -41,19 +41,28 @@ class Address:
 
 @dataclass(frozen=True, eq=False)
 class Formats:
-    """Per synapse: address bits (0 if it is dropped), value bits, and the step of its values."""
+    """Per synapse: address bits (0 if it is dropped), and the finest step of its values.
+
+    They are expected to take `luts`, and to add `loss`. They are the best at `price` per LUT.
+    """
 
     addresses: dict[int, Address]
     address_bits: Ints
-    companded: Mask
-    value_bits: Ints
     steps: Floats
     luts: float
     loss: float
     price: float
 
 
-def choose(study: Study, price: float, lut_inputs: int) -> Formats:
+@dataclass(frozen=True, eq=False)
+class TableFormats(Formats):
+    """Each synapse is one table."""
+
+    companded: Mask
+    value_bits: Ints
+
+
+def choose(study: Study, price: float, lut_inputs: int) -> TableFormats:
     return _Chooser(study, price, lut_inputs).formats()
 
 
@@ -112,7 +121,7 @@ class _Chooser:
             windows.companded_loss[window, compander] if used else np.inf
         )
 
-    def formats(self) -> Formats:
+    def formats(self) -> TableFormats:
         sample, network = self.sample, self.sample.network
         for signal in self.study.windows:
             self._choose_window(signal)
@@ -129,7 +138,7 @@ class _Chooser:
         for neuron in np.unique(sample.target):
             is_head[np.where(sample.target == neuron, gain, -1).argmax()] = True
         way = np.where(is_head, as_head.argmin(axis=1), as_term.argmin(axis=1))
-        way[~self._connected(way > 0)] = 0
+        way[~sample.connected(way > 0)] = 0
         per_bit = np.where(is_head, self.head[way], self.term[way]) * (way > 0)
         word = (
             self.value_loss[every, :, phase] + self.price * np.outer(per_bit, WORD_BITS)
@@ -141,27 +150,16 @@ class _Chooser:
             luts += overhead
         loss = self.address_loss[every, way] + (way > 0) * self.value_loss[every, word, phase]
         steps = 2 ** (exponents / PHASES)
-        return Formats(
+        return TableFormats(
             addresses,
             self.bits[way],
-            way == COMPANDED,
-            word + 1,
             steps,
             luts,
             loss.sum(),
             self.price,
+            way == COMPANDED,
+            word + 1,
         )
-
-    def _connected(self, kept: Mask) -> Mask:
-        """The synapses that lie on a path from an input to an output."""
-        source, target = self.sample.source, self.sample.target + self.sample.inputs
-        first_output = self.sample.inputs + self.sample.network.hidden_count
-        while True:
-            fed = (source < self.sample.inputs) | np.isin(source, target[kept])
-            read = (target >= first_output) | np.isin(target, source[kept])
-            if (fed & read)[kept].all():
-                return kept
-            kept = kept & fed & read
 
     def _address(self, signal: int, ways: Ints) -> tuple[Address, float]:
         windows, (window, compander) = self.study.windows[signal], self.window[signal]

@@ -21,3 +21,13 @@ def term_luts(lut_inputs: int) -> Floats:
     """
     folded = np.arange(MAX_ADDRESS_BITS + 1) <= (5 if lut_inputs == 6 else 0)
     return np.where(folded, 1.0, 1 + table_luts(lut_inputs))
+
+
+def straight_luts(bits: Floats) -> Floats:
+    """About the LUTs of a straight synapse whose values have `bits` bits."""
+    return np.maximum(bits, bits * (bits + 5) / 10)
+
+
+def curved_luts(bits: Floats) -> Floats:
+    """About the LUTs that it takes more if it leaves the straight line by a word of `bits` bits."""
+    return 3 * np.maximum(2 ** (0.4 * bits) - 4, 0)

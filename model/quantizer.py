@@ -1,15 +1,21 @@
 """One float network as a Program, at any price per LUT."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
+from typing import Generic
 
-from .formats import Formats, choose
-from .lesson import Lesson
+from .assembly import Kind
+from .fine.build import Interpolation
+from .fine.forms import FineFormats, Resources, cheapest
+from .fine.profile import Profile
+from .formats import TableFormats, choose
 from .polish import polish
 from .program import Program
 from .sample import Sample
 from .study import Study
-from .tabulate import tabulate
+from .tabulate import Tabulation
 from .training import Point
 
 # Polishing aims this share of the way from the float network's answers to the real targets.
@@ -20,25 +26,31 @@ NEGLIGIBLE = 1e-3
 HIGHEST_PRICE = 10.0
 
 
-class Quantizer:
-    def __init__(self, point: Point, lesson: Lesson, *, binary: bool, lut_inputs: int) -> None:
-        self.lesson, self.binary, self.lut_inputs = lesson, binary, lut_inputs
+class Quantizer(ABC, Generic[Kind]):
+    """`sample` is that of the point's network."""
+
+    def __init__(self, point: Point, sample: Sample, binary: bool, resources: Resources) -> None:
+        self.point, self.sample, self.binary, self.resources = point, sample, binary, resources
         self.criterion = max(point.criterion, 1e-10)
-        # A network that was not trained for logic is wanted as it is, not improved.
-        self.trust = TRUST if point.price else 0.0
-        self.sample = Sample(point.network, lesson)
-        self.study = Study(self.sample, binary)
 
-    def formats(self, price: float) -> Formats:
-        return choose(self.study, price, self.lut_inputs)
+    @abstractmethod
+    def formats(self, price: float) -> Kind:
+        """The formats with the least expected loss plus price."""
 
-    def narrowest(self, loss: float) -> Formats:
+    @abstractmethod
+    def rough(self, formats: Kind) -> Program:
+        """The Program before any polishing, which changes its accuracy but hardly its size."""
+
+    def program(self, formats: Kind) -> Program:
+        return self.rough(formats)
+
+    def narrowest(self, loss: float) -> Kind:
         """The cheapest formats expected to add at most `loss`, or else nearly the least."""
         least = self.formats(self._lowest_price).loss
         allowed = loss if least < loss else 1.5 * least
         return self.formats(self._bracket(lambda formats: formats.loss <= allowed)[0])
 
-    def widest(self, luts: float) -> Formats:
+    def widest(self, luts: float) -> Kind:
         """The most accurate formats within `luts`, or else the smallest that read an input."""
         enough = NEGLIGIBLE * self.criterion + self.formats(self._lowest_price).loss
         low, high = self._bracket(lambda formats: formats.luts > luts or formats.loss < enough)
@@ -49,7 +61,7 @@ class Quantizer:
     def _lowest_price(self) -> float:
         return 1e-8 * self.criterion
 
-    def _bracket(self, holds: Callable[[Formats], bool]) -> tuple[float, float]:
+    def _bracket(self, holds: Callable[[Kind], bool]) -> tuple[float, float]:
         """Two close prices between which `holds` turns false."""
         low, high = self._lowest_price, HIGHEST_PRICE
         while high > 1.01 * low:
@@ -57,13 +69,39 @@ class Quantizer:
             low, high = (middle, high) if holds(self.formats(middle)) else (low, middle)
         return low, high
 
-    def rough(self, formats: Formats) -> Program:
-        """The Program before polishing, which changes its accuracy but hardly its size."""
-        return tabulate(self.sample, formats, binary=self.binary)
 
-    def program(self, formats: Formats) -> Program:
-        lesson, program = self.lesson, self.rough(formats)
+class TableQuantizer(Quantizer[TableFormats]):
+    """One table per synapse, fitted to the rows. This is the smallest up to about eight bits."""
+
+    @cached_property
+    def study(self) -> Study:
+        return Study(self.sample, self.binary)
+
+    def formats(self, price: float) -> TableFormats:
+        return choose(self.study, price, self.resources.lut_inputs)
+
+    def rough(self, formats: TableFormats) -> Program:
+        return Tabulation(self.sample, formats, self.binary).program()
+
+    def program(self, formats: TableFormats) -> Program:
+        lesson, program = self.sample.lesson, self.rough(formats)
         targets, real = self.sample.teaching().copy(), len(lesson.targets)
-        targets[:real] += self.trust * (lesson.targets - targets[:real])
+        # A network that was not trained for logic is wanted as it is, not improved.
+        trust = TRUST if self.point.price else 0.0
+        targets[:real] += trust * (lesson.targets - targets[:real])
         codes = program.encode(lesson.x, self.sample.network.inputs)
         return polish(program, codes, lesson.goal, targets, self.sample.weights)
+
+
+class FineQuantizer(Quantizer[FineFormats]):
+    """Interpolated synapses, whose size grows slowly with their precision."""
+
+    @cached_property
+    def profile(self) -> Profile:
+        return Profile(self.sample, self.binary)
+
+    def formats(self, price: float) -> FineFormats:
+        return cheapest(self.profile, price, self.resources)
+
+    def rough(self, formats: FineFormats) -> Program:
+        return Interpolation(self.sample, formats, self.binary).program()

@@ -3,12 +3,13 @@
 import numpy as np
 from scipy.special import softmax
 
-from .arrays import Floats, Ints
+from .arrays import Floats, Ints, Mask
 from .lesson import Lesson
 from .loss import probes
 from .network import Network
 
-CURVE_POINTS = 256
+# A curve is evaluated at so many even points, and at so many rows, which may lie far closer.
+CURVE_POINTS, CURVE_ROWS = 4096, 256
 OVERALL_SHARE = 0.05
 # The log-loss is flat where a classifier is sure, yet a large error there costs much. So curvature
 # is also probed with the scores divided by a temperature. These are (temperature, share).
@@ -44,6 +45,17 @@ class Sample:
     def readers(self, signal: int) -> Ints:
         return np.flatnonzero(self.source == signal)
 
+    def connected(self, kept: Mask) -> Mask:
+        """Those of the synapses `kept` that lie on a path from an input to an output."""
+        source, target = self.source, self.target + self.inputs
+        first_output = self.inputs + self.network.hidden_count
+        while True:
+            fed = (source < self.inputs) | np.isin(source, target[kept])
+            read = (target >= first_output) | np.isin(target, source[kept])
+            if (fed & read)[kept].all():
+                return kept
+            kept = kept & fed & read
+
     def teaching(self) -> Floats:
         """The network's own answers, in the form of the goal's targets."""
         return softmax(self.outputs, axis=1) if self.goal.classify else self.outputs
@@ -53,7 +65,7 @@ class Sample:
         low, high = self.network.ranges[signal]
         raw = self.signals[signal].copy()
         x = self.signals[signal] = np.clip(raw, low, high)
-        grid = np.union1d(np.linspace(low, high, CURVE_POINTS), x[:CURVE_POINTS])
+        grid = np.union1d(np.linspace(low, high, CURVE_POINTS), x[:CURVE_ROWS])
         cell = np.clip(np.searchsorted(grid, x) - 1, 0, len(grid) - 2)
         gaps = np.diff(grid)
         fraction = (x - grid[cell]) / gaps[cell]

@@ -8,6 +8,7 @@ from . import distortion
 from .arrays import Floats, Ints
 from .distortion import COMPANDER_INPUTS, MAX_VALUE_BITS, PHASES
 from .luts import MAX_ADDRESS_BITS
+from .port import width_of
 from .sample import Sample
 
 # The shares of rows that a window may leave to saturation, at either end.
@@ -66,6 +67,10 @@ class Study:
         lows, highs = np.quantile(x, TAILS), np.quantile(x, 1 - TAILS)
         lows[0], highs[0] = ends
         low, width = propose(lows, highs)
+        labels = sample.lesson.labels[signal] if is_input else ()
+        finest = width_of(0, len(labels) - 1) if labels else MAX_ADDRESS_BITS
+        if labels:
+            low, width, ends = np.zeros(1), np.array([2.0**finest]), np.zeros(2)
         whole_port = ((low == 0) | (low == -width / 2)) & (low <= ends[0]) & (low + width > ends[1])
         luts = OFFSET_LUTS * (is_input and self.binary) * ~whole_port
         fractions = np.linspace(0, 1, (1 << MAX_ADDRESS_BITS) + 1)
@@ -75,10 +80,11 @@ class Study:
         edges = np.searchsorted(x, low[:, None] + width[:, None] * fractions)
         edges[:, 0], edges[:, -1] = 0, len(x)
         loss = np.maximum(total[:, None] - distortion.addressing(mass, moment, edges), 0)
+        loss[:, :, finest + 1 :] = np.inf
 
         cuts = np.zeros((len(low), len(COMPANDER_INPUTS), 33), np.int64)
         companded = np.full((len(low), len(COMPANDER_INPUTS), len(readers)), np.inf)
-        for index, bits in enumerate(COMPANDER_INPUTS if is_input else ()):
+        for index, bits in enumerate(b for b in COMPANDER_INPUTS if is_input and b <= finest):
             for window in np.argsort(loss[:, :, bits].sum(axis=1), kind="stable")[:3]:
                 coarse = edges[window, :: 1 << MAX_ADDRESS_BITS - bits].copy()
                 cuts[window, index], explained = distortion.compand(mass, moment, coarse)

@@ -1,10 +1,10 @@
 """The smallest core that validation cannot tell from the best, rounded within a tolerance."""
 
 from collections.abc import Callable
+from itertools import chain
 
-from .candidates import Candidate, Candidates
+from .candidates import Candidate, Candidates, Plan
 from .compiled import in_parallel
-from .formats import Formats
 from .training import Point
 
 # Standard errors by which a network must be worse before it counts as worse: one-sided 95%.
@@ -31,24 +31,28 @@ def within_tolerance(
     ] or [best]
     share = (1 + tolerance) ** (1 if candidates.goal.classify else 2) - 1
 
-    def plan(point: Point) -> tuple[Point, Formats]:
+    def plans(point: Point) -> list[Plan]:
         # The expected loss must fit too, or luck on the validation rows would set the widths.
-        return point, candidates.quantizer(point).narrowest(share * point.criterion)
+        allowed = share * point.criterion
+        return [Plan(each, each.narrowest(allowed)) for each in candidates.quantizers(point)]
 
-    point, formats = min(in_parallel(plan, points[:SHORTLIST]), key=lambda pair: pair[1].luts)
-    if formats.loss > share * point.criterion:
-        # No table is fine enough. A network that was trained for coarser ones may end up better.
+    offers = list(chain(*in_parallel(plans, points[:SHORTLIST])))
+    fitting = [plan for plan in offers if plan.formats.loss <= share * plan.quantizer.criterion]
+    if fitting:
+        quantizer, formats = min(fitting, key=lambda plan: plan.formats.luts)
+    else:
+        # No word is fine enough. A network that was trained for coarser ones may end up better.
         robust = sorted(candidates.training.front, key=lambda other: other.rounded_criterion)
-        plans = [(point, formats), *in_parallel(plan, robust[: 2 * SHORTLIST])]
-        point, formats = min(plans, key=lambda pair: pair[0].criterion + pair[1].loss)
+        offers += chain(*in_parallel(plans, robust[: 2 * SHORTLIST]))
+        quantizer, formats = min(offers, key=lambda p: p.quantizer.criterion + p.formats.loss)
     tried = []
     for attempt in range(1, ATTEMPTS + 1):
-        tried.append(candidates.make(point, formats))
+        tried.append(candidates.make(quantizer, formats))
         rise = candidates.rise(tried[-1])
         progress(f"about {tried[-1].estimate} LUTs: rounding changes the error by {rise:+.2%}")
         if rise <= tolerance:
             return tried[-1]
-        formats = candidates.quantizer(point).formats(formats.price / 1.5**attempt)
+        formats = quantizer.formats(formats.price / 1.5**attempt)
     least = min(candidate.criterion for candidate in tried)
-    enough = least + max(share * least, (least - point.criterion) / 2)
+    enough = least + max(share * least, (least - quantizer.criterion) / 2)
     return next(candidate for candidate in tried if candidate.criterion <= enough)

@@ -13,9 +13,11 @@ from wavelut.folder import Folder
 from wavelut.hw.cost import estimate
 from wavelut.hw.export import verilog
 from wavelut.model.core import Core
+from wavelut.model.fine.forms import Resources
 from wavelut.model.lesson import Lesson
 from wavelut.model.problem import Goal
-from wavelut.model.quantizer import Quantizer
+from wavelut.model.quantizer import TableQuantizer
+from wavelut.model.sample import Sample
 from wavelut.model.scores import score
 
 from .peers import SEEDS, Peer, generated, trained
@@ -74,7 +76,7 @@ def _defaults(run: Path, peer: Peer) -> tuple[int, float]:
     data, test = records.load_rows(Folder(run))
     assert test is not None
     lesson = Lesson(data, Goal.of(data, None), np.arange(len(data)))
-    quantizer = Quantizer(core.point, lesson, binary=True, lut_inputs=6)
+    quantizer = TableQuantizer(core.point, Sample(core.point.network, lesson), True, Resources())
     program = quantizer.program(quantizer.formats(core.price))
     text = verilog(program.finished("index"), name="core")
     scores = score(test, program.predict(test.x, test.inputs))
