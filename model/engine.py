@@ -3,7 +3,9 @@
 `Program.trace` is the reference, and the tests hold this engine equal to it.
 """
 
+import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, assert_never
 
 import numpy as np
@@ -24,7 +26,8 @@ from .program import (
     Window,
 )
 
-BLOCK_ROWS = 256
+BLOCK_ROWS = 512
+THREAD_ROWS = 128 * BLOCK_ROWS
 SET, ADD, LOOK_UP, INSERT, MULTIPLY, SATURATE, CHALLENGE = range(7)
 
 
@@ -66,20 +69,25 @@ def evaluate(
     if x.ndim != 2 or x.shape[1] != len(columns):
         raise ValueError(f"{len(columns)} columns are named, but the rows have the shape {x.shape}")
     ports = [*program.inputs, *(output.port for output in program.outputs)]
-    results = np.empty((len(x), len(program.outputs)))
-    run_loop(
-        _interpret,
-        len(x) * len(steps),
+    plan = (
         np.array(steps, np.int64).reshape(-1, len(_Step._fields)),
         np.array(entries, np.int64),
         np.array(inputs, np.int64).reshape(-1, 4),
         np.array([output.source for output in program.outputs], np.int64),
         np.array([(port.offset, port.scale) for port in ports], np.float64),
-        np.require(x, np.float64, "CW"),
         *(feedback or [np.empty(0, np.int64)] * 3),
-        np.zeros((len(program.operations) + 1, 1 if feedback else BLOCK_ROWS), np.int64),
-        results,
     )
+    results = np.empty((len(x), len(program.outputs)))
+    share, block = (len(x) + 1, 1) if feedback else (THREAD_ROWS, BLOCK_ROWS)
+
+    def run(start: int) -> None:
+        rows = slice(start, start + share)
+        own = np.require(x[rows], np.float64, "CW")
+        registers = np.zeros((len(program.operations) + 1, block), np.int64)
+        run_loop(_interpret, len(x) * len(steps), *plan, own, registers, results[rows])
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(run, range(0, len(x), share)))
     return results
 
 
@@ -134,10 +142,10 @@ def _interpret(
     inputs: Ints,
     outputs: Ints,
     formats: Floats,
-    x: Floats,
     fed_outputs: Ints,
     distances: Ints,
     ages: Ints,
+    x: Floats,
     registers: Ints,
     results: Floats,
 ) -> None:

@@ -56,6 +56,8 @@ def read(
     timed = lags is not None or horizon is not None or bool(column_lags)
     expected = [name for text in as_list(target) for name in (text, *text.split(","))]
     with _opened(path, expected, timed) as layout:
+        if not layout.has_header:
+            note(f"{path} has no header, so its first row counts as data")
         counts = {layout.names[layout.find(name)]: n for name, n in (column_lags or {}).items()}
         columns, targets = _columns(layout, target, inputs, ignore, categories or (), counts)
         fill(layout, columns, lambda: _check_classes(layout, targets[0], task))

@@ -89,8 +89,11 @@ class Column:
     def codes(self, labels: Sequence[str]) -> Floats:
         """Each row's position among `labels`: NaN for a gap, and -1 for any other label."""
         find = finder(labels)
-        found = [find(label) if label else np.nan for label in self._written()]
-        return np.array([-1 if code is None else code for code in found], float)[self._indices()]
+        codes = [
+            code if (code := find(text)) is not None else -1 if label else np.nan
+            for text, label in zip(self.spellings, self._written(), strict=True)
+        ]
+        return np.array(codes, float)[self._indices()]
 
     def text(self, row: int) -> str:
         return self._written()[self._indices()[row]][:40]

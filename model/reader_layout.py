@@ -210,7 +210,8 @@ def names_and_start(
 
 def _is_data(cells: list[str], below: list[list[str]]) -> bool:
     """Whether a row has numbers, and no word above a number. pandas names columns 0, 1, 2..."""
-    if cells == [str(index) for index in range(len(cells))] or not any(map(is_number, cells)):
+    filled = list(filter(None, cells))
+    if filled == [str(index) for index in range(len(filled))] or not any(map(is_number, cells)):
         return False
     words = [
         at for at, cell in enumerate(cells) if not is_number(cell) and cell.lower() not in GAPS

@@ -63,7 +63,7 @@ def test_an_ignored_column_takes_no_rows_and_raises_no_error(tmp_path):
 def test_amounts_with_a_sign_are_no_labels(tmp_path, cell):
     rows = "".join(f"{cell.format(k % 2)},{k}.5\n" for k in range(9))
     (path := tmp_path / "t.csv").write_text("a,y\n" + rows, "utf-8")
-    with pytest.raises(WavelutError, match="line 2: .* is not a number"):
+    with pytest.raises(WavelutError, match=r"line 2: .* is not a number"):
         read(path, "y")
 
 
@@ -75,6 +75,12 @@ def test_an_unseen_label_is_never_guessed(table, tmp_path):
     assert notes[0].endswith(f"1; the first is 'east' in {path}, line 3")
     test = read_like(path, data, note=notes.append)
     assert (test.x.tolist(), test.y.tolist()) == ([[2], [1]], [[1], [4]])
+
+
+def test_a_label_that_looks_like_a_gap_is_found_alone(table, tmp_path):
+    (path := tmp_path / "new.csv").write_text("site\nNA\n")
+    categories = read(table, "y", note=print).categories
+    assert read_inputs(path, ["site"], categories=categories).tolist() == [[0]]
 
 
 def test_a_label_that_only_incomplete_rows_have_gets_no_code(table):

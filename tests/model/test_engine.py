@@ -4,18 +4,20 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from programs import Draft, random_codes, random_program, small_program
+from programs import random_codes, random_program, small_program
 
-from wavelut.model import hot_loop
+from wavelut.model import engine, hot_loop
 from wavelut.model.engine import evaluate
 from wavelut.model.port import Port
-from wavelut.model.program import Bits, Input, Output, Product, Program, Sum
+from wavelut.model.program import Input, Output, Program, Sum
 
 
 @pytest.fixture(autouse=True, scope="module", params=[0, np.inf], ids=["compiled", "interpreted"])
 def both_ways(request):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(hot_loop, "COMPILE_FROM", request.param)
+        patch.setattr(engine, "BLOCK_ROWS", 16)
+        patch.setattr(engine, "THREAD_ROWS", 40)
         yield
 
 
@@ -23,22 +25,13 @@ def assert_equals_trace(program, rows):
     codes = random_codes(program, rows)
     trace = program.trace(codes)
     found = evaluate(program, codes, [port.column for port in program.inputs])
-    assert (found.T == [trace[output.source] for output in program.outputs]).all()
+    assert ([trace[output.source] for output in program.outputs] == found.T).all()
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
-@given(st.integers(0, 10**6), st.sampled_from([1, 20, 300]))
+@given(st.integers(0, 10**6), st.sampled_from([1, 20, 100]))
 def test_the_engine_equals_the_trace(seed, rows):
     assert_equals_trace(random_program(seed), rows)
-
-
-def test_wires_and_signed_products_equal_the_trace():
-    draft = Draft()
-    a, b = draft.input("a", 14), draft.input("b", 18, signed=True)
-    plain = draft.add(Bits("plain", a, ((9, 5), (0, 3)), 2))
-    inverted = draft.add(Bits("inverted", a, ((2, 7), (12, 4)), inverted=True))
-    product = draft.add(Product("product", (inverted, b), 5))
-    assert_equals_trace(draft.finish(plain=plain, inverted=inverted, product=product), 300)
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)

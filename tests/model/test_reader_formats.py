@@ -68,7 +68,7 @@ def test_arrays_are_read_by_position_or_by_field(tmp_path):
     np.save(path, np.rec.fromarrays(rows.T, names="a,b,y"))
     assert read(path, "y", note=print).y.tolist() == data.y.tolist()
     np.save(path, rows[:, 2])
-    assert read(path, "1", lags=2).x.tolist() == [[3, 0.25], [6.5, 3]]
+    assert read(path, "1", lags=2, note=print).x.tolist() == [[3, 0.25], [6.5, 3]]
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_arrays_are_read_by_position_or_by_field(tmp_path):
 def test_other_arrays_are_refused(tmp_path, array, message):
     np.save(tmp_path / "t.npy", array)
     with pytest.raises(WavelutError, match=message):
-        read(tmp_path / "t.npy", "1")
+        read(tmp_path / "t.npy", "1", note=print)
 
 
 @pytest.mark.parametrize("suffix", ["csv.gz", "xlsx", "xls", "parquet", "npy"])
@@ -117,6 +117,8 @@ def test_numbers_can_be_names(tmp_path):
     (path := tmp_path / "t.csv").write_text("400,410,kind\n0.5,3,cat\n0.7,1,dog\n")
     assert read(path, "kind").inputs == ("400", "410")
     assert read_inputs(path, ["410"]).tolist() == [[3], [1]]
+    path.write_text(",0,1\n0,2.5,3\n1,7,1\n")
+    assert read(path, "1", note=print).x.tolist() == [[2.5], [7]]
 
 
 @pytest.mark.skipif(not SHARED.is_dir(), reason="the public files are not beside the checkout")
@@ -131,7 +133,7 @@ def test_numbers_can_be_names(tmp_path):
     ],
 )
 def test_public_files_have_the_rows_of_their_clean_twins(name, target, twin, rounding):
-    data = read(SHARED / "as-saved" / name, target)
+    data = read(SHARED / "as-saved" / name, target, note=print)
     parts = [np.loadtxt(path, delimiter=",", skiprows=1) for path in SHARED.glob(f"{twin}.*.csv")]
     found, clean = np.c_[data.x, data.y], np.vstack(parts)
     np.testing.assert_allclose(np.sort(found, 0), np.sort(clean, 0), rtol=0, atol=rounding)

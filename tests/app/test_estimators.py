@@ -1,0 +1,105 @@
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from amaranth.back import rtlil
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+from wavelut import Options, WaveletClassifier, WaveletRegressor, WavelutError
+
+SITES = {"north": 2.0, "=1+1": -1.0, "*/": 0.5, "west": 4.0}
+
+
+@pytest.fixture(scope="module")
+def frame():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"a": random.uniform(-2, 2, 200), "site": random.choice([*SITES], 200)})
+    return table.assign(power=table.a**2 + table.site.map(SITES) + random.normal(0, 0.2, 200))
+
+
+@pytest.fixture(scope="module")
+def fitted(frame):
+    return WaveletRegressor(options=Options(name="plant")).fit(frame[["a", "site"]], frame.power)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("estimator", [WaveletRegressor(), WaveletClassifier()], ids=str)
+def test_scikit_learn_accepts_the_estimator(estimator):
+    results = check_estimator(estimator, on_skip=None)
+    unpassed = {result["check_name"] for result in results if result["status"] != "passed"}
+    assert len(results) > 40
+    assert unpassed <= {"check_array_api_input"}
+
+
+@pytest.mark.parametrize("kind", [WaveletRegressor, WaveletClassifier])
+def test_a_search_over_a_pipeline_finds_the_method_for_an_interaction(kind):
+    x = np.random.default_rng(0).uniform(-100, 100, (160, 2))
+    y = (
+        x.prod(axis=1)
+        if kind is WaveletRegressor
+        else np.where(x.prod(axis=1) > 0, "like", "unlike")
+    )
+    pipeline = make_pipeline(StandardScaler(), kind(fixed_point=False))
+    method = f"{kind.__name__.lower()}__method"
+    search = GridSearchCV(pipeline, {method: ["neuron", "gmdh"]}, cv=2, error_score="raise")
+    assert search.fit(x, y).best_params_ == {method: "gmdh"}
+    assert search.score(x, y) > 0.9
+
+
+def test_a_frame_s_names_and_categories_reach_the_core(fitted, frame):
+    x = frame[["a", "site"]]
+    assert fitted.score(x, frame.power) > 0.97
+    assert fitted.categories_ == {"site": ("=1+1", "*/", "north", "west")}
+    program = fitted.program()
+    assert [port.column for port in program.inputs] == ["a", "site"]
+    assert program.outputs[0].port.column == "power"
+    codes = np.c_[x.a, x.site.map(fitted.categories_["site"].index)]
+    assert (program.predict(codes, ["a", "site"])[:, 0] == fitted.predict(x)).all()
+    assert (pickle.loads(pickle.dumps(fitted)).predict(x) == fitted.predict(x)).all()
+    assert "out_valid" in rtlil.convert(fitted.component())
+    assert "void plant_step(" in fitted.c_source()
+    exec(fitted.formula(), names := {})
+    assert names["predict"](*codes[0]) == pytest.approx(fitted.network_.predict(codes[:1])[0])
+
+
+@pytest.mark.parametrize(
+    ("x", "message"),
+    [
+        (pd.DataFrame({"a": [1.0], "site": ["east"]}), "not seen 'east' in column 'site'"),
+        (pd.DataFrame({"a": [1.0], "site": [None]}), "contains NaN"),
+        (np.ones((1, 2)), "must be a data frame with the labels of 'site'"),
+    ],
+)
+def test_a_label_is_never_guessed(fitted, x, message):
+    with pytest.raises(ValueError, match=message):
+        fitted.predict(x)
+
+
+def test_a_saved_estimator_predicts_alike_on_the_command_line(fitted, frame, wavelut, tmp_path):
+    assert fitted.save(tmp_path / "my dir/é")["data"]["targets"] == ["power"]
+    frame.to_csv(tmp_path / "rows.csv")
+    printed = wavelut("predict", tmp_path / "my dir/é", tmp_path / "rows.csv").out.split()
+    assert list(map(float, printed[1:])) == fitted.predict(frame[["a", "site"]]).tolist()
+    assert json.loads((tmp_path / "my dir/é/rtl/interface.json").read_bytes())["top"] == "plant"
+
+
+@pytest.mark.slow
+def test_a_classifier_is_built_and_verified(frame, tmp_path):
+    x, labels = frame[["a", "site"]], np.where(frame.power > 3, "high", "low")
+    model = WaveletClassifier(options=Options(parts=("ice40hx8k",))).fit(x, labels)
+    assert model.score(x, labels) > 0.9
+    passed = {s["stage"] for s in model.build(tmp_path)["stages"] if s["status"] == "passed"}
+    assert passed >= {"rtl", "synth", "placed", "bitstream"}
+
+
+def test_bad_settings_are_named(frame):
+    x, y = frame[["a"]], frame.power
+    with pytest.raises(ValueError, match="there is no method 'best'"):
+        WaveletRegressor(method="best").fit(x, y)
+    with pytest.raises(WavelutError, match="fit with fixed_point=True"):
+        WaveletRegressor(method="neuron", fixed_point=False).fit(x, y).program()
