@@ -82,8 +82,8 @@ class _Tally:
             case Add():
                 return self.adder(cell, needed.bit_length())
             case Subtract() if self.family.folds:
-                pairs = zip(*(word[: needed.bit_length()] for word in cell.operands), strict=True)
-                return sum(bool(a[0] or b[0]) and ONE not in (a, b) for a, b in pairs)
+                bits = zip(*(word[: needed.bit_length()] for word in cell.operands), strict=True)
+                return sum(bool(a[0] or b[0]) and ONE not in (a, b) for a, b in bits)
             case Subtract():
                 inverters = sum(bool(bit[0]) for bit in cell.operands[1])
                 return needed.bit_length() + inverters * (self.family.name != "ecp5")

@@ -154,7 +154,8 @@ class _Lowering:
 
     def terms(self, total: Sum) -> tuple[list[Value | Complement], int]:
         """The terms and the bias of a Sum, with those of the inner Sums that it reads."""
-        terms, bias = [], total.bias
+        terms: list[Value | Complement] = []
+        bias = total.bias
         for source in total.sources:
             inner = self.program.operations[source]
             if isinstance(inner, Sum) and source not in self.values:

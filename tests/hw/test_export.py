@@ -7,12 +7,22 @@ from pathlib import Path
 
 import pytest
 from cores import reference_for
-from programs import Draft, layered_program, random_program, small_program
+from programs import (
+    Draft,
+    layered_program,
+    network_over,
+    random_codes,
+    random_program,
+    random_series,
+    small_program,
+)
 
 from wavelut.flow import tools as eda
-from wavelut.hw.export import export, verilog
+from wavelut.hw.export import export, probes, verilog
+from wavelut.hw.names import port_names
 from wavelut.hw.schedule import schedule
 from wavelut.model.errors import WavelutError
+from wavelut.model.flags import FLAGS, with_flags
 from wavelut.model.port import Port
 from wavelut.model.program import Input, Output, Program, Sum, Table
 from wavelut.sim.verify import check_rtl
@@ -59,6 +69,19 @@ def test_random_programs_simulate_bit_for_bit(tools, tmp_path, simulator, seed):
 
 
 @both_languages
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(k, marks=pytest.mark.slow) for k in range(1, 6))]
+)
+def test_delay_lines_and_flags_simulate_bit_for_bit(tools, tmp_path, simulator, seed):
+    plain = random_series(seed)
+    program = with_flags(plain, network_over(plain), FLAGS)
+    assert_simulates(program, simulator, tmp_path, clock_mhz=[None, 350][seed % 2])
+    interface = json.loads((tmp_path / "interface.json").read_bytes())
+    assert [port["port"] for port in interface["outputs"]] == ["y_y"]
+    assert [port["port"] for port in interface["flags"]] == ["out_warmup", "out_clamped"]
+
+
+@both_languages
 @pytest.mark.parametrize("name", ["x_a", "valid_d1"])
 def test_any_column_name_works(tools, tmp_path, simulator, name):
     assert_simulates(awkward_program(), simulator, tmp_path, name)
@@ -69,6 +92,31 @@ def test_a_core_may_be_a_constant_without_inputs(tools, tmp_path, simulator):
     draft = Draft()
     program = draft.finish(y=draft.add(Sum("y", (), -5)), z=draft.add(Sum("z", ())))
     assert_simulates(program, simulator, tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_probes_show_each_operation_in_its_cycle(tools, seed):
+    program, options = random_program(seed), {"name": "core", "clock_mhz": 200}
+    codes = random_codes(program, 1, seed)
+    trace, ports = program.trace(codes), port_names(program)[0]
+    found = [(*bit, probe.operation) for probe in probes(program, **options) for bit in probe.bits]
+    pins = "".join(
+        f", .{name}(valid ? {port.width}'d{code % (1 << port.width)} : {port.width}'d0)"
+        for name, port, code in zip(ports, program.inputs, codes[0].tolist(), strict=True)
+    )
+    looks = "".join(
+        f'initial #{10 * cycle + 1} $display("{k}:%b", core.{signal}[{index}]);\n'
+        for k, (_, signal, index, cycle, _) in enumerate(found)
+    )
+    with eda.workspace() as work:
+        (work / "all.v").write_text(
+            f"""{verilog(program, **options)} module top; reg clk = 0, valid = 1;
+            always #5 clk = ~clk; always @(posedge clk) valid <= 0; {looks} initial #999 $finish(0);
+            core core(.clk(clk), .rst(1'b0), .in_valid(valid){pins}); endmodule"""
+        )
+        eda.run("iverilog", ["-g2005", "-s", "top", "all.v"], work)
+        seen = set(eda.run("vvp", ["-n", "a.out"], work).split())
+    assert seen == {f"{k}:{trace[bit[4]][0] >> bit[0] & 1}" for k, bit in enumerate(found)} != set()
 
 
 def test_two_cores_compile_into_one_design(tools):
