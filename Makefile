@@ -52,5 +52,6 @@ mutants: setup
 
 speed: setup
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/report.py
 	$(BIN)/python benchmarks/prediction.py $(DATA)
 	$(BIN)/python benchmarks/verification.py $(DATA)

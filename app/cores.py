@@ -29,6 +29,10 @@ if TYPE_CHECKING:
 
 DEFAULTS = Options()
 REFERENCE_FAMILY = "xcup"
+# A run without parts takes a Virtex-7, which has more of everything, and an ECP5 up to this one.
+LARGEST_DEFAULT_PART = "lfe5u-85f"
+# How many of each block there are, and how large they are, as a Part and `deliver` name that.
+_CAPACITIES = {"dsp": ("dsps", "dsp_bits"), "bram": ("rams", "ram_bits")}
 
 
 def quantize(
@@ -82,9 +86,25 @@ def _tables(
         lut_inputs=targets[0].lut_inputs if targets else 6,
         estimate=lambda program: cost.estimate(whole(program), **schedule(options)),
         measure=measure,
+        bits=options.bits,
+        rounding=options.rounding,
         progress=progress,
+        **_blocks(options, progress),
     )
     return replace(core, program=streamed(core.program, data.series))
+
+
+def _blocks(options: Options, progress: Callable[[str], None] | None) -> dict[str, int]:
+    """The DSPs and block RAM that `options.use` allows, and that every part has."""
+    targets = [parts.parse(name) for name in options.parts or [LARGEST_DEFAULT_PART]]
+    allowed = {}
+    for block in options.use:
+        for attribute in _CAPACITIES[block]:
+            allowed[attribute] = min(getattr(part, attribute) for part in targets)
+        lacking = [part.name for part in targets if not getattr(part, _CAPACITIES[block][0])]
+        if lacking and progress:
+            progress(f"--use {block} has no effect, since {lacking[0]} has no such blocks")
+    return {attribute: room for attribute, room in allowed.items() if room}
 
 
 def checked_words(options: Options, data: Dataset) -> "Words":
