@@ -68,7 +68,7 @@ class _WaveletEstimator(BaseEstimator):
             if self.options_.core != "tables":
                 raise WavelutError("an estimator's core is of the kind `tables`")
             settings = methods.settings(self.method, **(self.method_options or {}))
-            self._recipe = {"method": self.method, "seed": int(seed), "settings": settings}
+            self._recipe: Json = {"method": self.method, "seed": int(seed), "settings": settings}
             self.data_ = in_effect_order(data)
             self.categories_ = self.data_.categories
             self.training_ = methods.train(

@@ -4,6 +4,7 @@ python benchmarks/prediction.py DATA_FOLDER
 """
 
 import json
+import resource
 import sys
 import tempfile
 import time
@@ -20,10 +21,16 @@ ROWS = 1_000_000
 REPEATS = 5
 
 
-def seconds(call: Callable[[], object]) -> float:
-    start = time.perf_counter()
+def clocks() -> np.ndarray:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return np.array([time.perf_counter(), time.process_time() + sum(children[:2])])
+
+
+def seconds(call: Callable[[], object]) -> np.ndarray:
+    """The time that passes, and the processor time of all threads together."""
+    start = clocks()
     call()
-    return time.perf_counter() - start
+    return clocks() - start
 
 
 def main(folder: Path, work: Path) -> None:
@@ -39,11 +46,11 @@ def main(folder: Path, work: Path) -> None:
         "`wavelut predict`, from CSV to CSV": lambda: harness.wavelut("predict", run, rows),
     }
     lines = []
-    for (label, call), count in zip(calls.items(), (1000, ROWS, ROWS), strict=True):
-        first = seconds(call)
-        later = np.median([seconds(call) for _ in range(REPEATS)])
-        lines.append([label, f"{first:.3f}", f"{later:.3f}", f"{count / later / 1e6:.1f}"])
-    header = ["call", "first, s", f"median of {REPEATS} more, s", "million rows/s"]
+    for label, call in calls.items():
+        first = seconds(call)[0]
+        later = np.median([seconds(call) for _ in range(REPEATS)], axis=0)
+        lines.append([label, *(f"{figure:.3f}" for figure in (first, *later))])
+    header = ["call", "first, s", f"median of {REPEATS} more, s", "their processor time, s"]
     operations = len(core.program.operations)
     text = f"A million rows unless stated, {operations} operations each, on {harness.machine()}."
     harness.publish("python.md", "prediction", f"{harness.table(header, lines)}\n\n{text}")

@@ -11,6 +11,7 @@ from typing import NamedTuple, assert_never
 import numpy as np
 
 from .arrays import Floats, Ints
+from .errors import WavelutError
 from .hot_loop import run_loop
 from .program import (
     Argmax,
@@ -66,7 +67,7 @@ def evaluate(
         for index, step in enumerate(program.operations)
         if isinstance(step, Input)
     ]
-    if x.ndim != 2 or x.shape[1] != len(columns):
+    if x.ndim != 2 or x.shape[1] < len(columns):
         raise ValueError(f"{len(columns)} columns are named, but the rows have the shape {x.shape}")
     ports = [*program.inputs, *(output.port for output in program.outputs)]
     plan = (
@@ -82,7 +83,11 @@ def evaluate(
 
     def run(start: int) -> None:
         rows = slice(start, start + share)
-        own = np.require(x[rows], np.float64, "CW")
+        own = np.array(x[rows], np.float64, order="C")
+        if np.isnan(own).any():
+            for port in program.inputs:
+                if np.isnan(own[:, columns.index(port.column)]).any():
+                    raise WavelutError(f"column {port.column!r} holds NaN, which has no code")
         registers = np.zeros((len(program.operations) + 1, block), np.int64)
         run_loop(_interpret, len(x) * len(steps), *plan, own, registers, results[rows])
 

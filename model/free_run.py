@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .arrays import Floats, Ints, Mask
 from .dataset import Dataset, Series
@@ -75,11 +76,11 @@ def free_run_samples(
     return results
 
 
-def _any_within(marked: Mask, before: int, after: int) -> Mask:
+def _any_within(marked: ArrayLike, before: int, after: int) -> Mask:
     """For each row, whether one from `before` it to `after` it is marked or precedes the table."""
     counts = np.r_[0, np.cumsum(marked)]
-    rows = np.arange(len(marked))
-    first, end = (np.clip(edge, 0, len(marked)) for edge in (rows - before, rows + after + 1))
+    rows = np.arange(len(counts) - 1)
+    first, end = (np.clip(edge, 0, len(rows)) for edge in (rows - before, rows + after + 1))
     return (counts[end] > counts[first]) | (rows < before)
 
 
@@ -116,8 +117,8 @@ def _in_float(network: Network, x: Floats, feedback: Feedback) -> Floats:
         np.cumsum([0] + [len(neuron.synapses) for neuron in network.neurons]),
         np.array([synapse.source for synapse in synapses], np.int64),
         cubics,
-        np.require(network.ranges, np.float64, "CW"),
-        np.require(x, np.float64, "CW"),
+        np.array(network.ranges, np.float64, order="C"),
+        np.array(x, np.float64, order="C"),
         *feedback,
         results,
     )

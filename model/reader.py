@@ -259,8 +259,8 @@ def _labelled_table(
         note(f"column {column.name!r} is a category of {len(own)} labels: {listing(own, 3)}")
     x = _numbers(layout, inputs, labels, lambda _: None, rows=len(complete))
     classes = labels.pop(targets[0].name, ())
-    names = (tuple(column.name for column in group) for group in (inputs, targets))
-    table = Dataset(next(names), next(names), x, y, classes, categories=labels)
+    x_names, y_names = (tuple(column.name for column in group) for group in (inputs, targets))
+    table = Dataset(x_names, y_names, x, y, classes, categories=labels)
     return in_effect_order(table) if complete.any() else table
 
 

@@ -8,6 +8,7 @@ from programs import random_codes, random_program, small_program
 
 from wavelut.model import engine, hot_loop
 from wavelut.model.engine import evaluate
+from wavelut.model.errors import WavelutError
 from wavelut.model.port import Port
 from wavelut.model.program import Input, Output, Program, Sum
 
@@ -42,6 +43,12 @@ def test_ties_and_extremes_get_the_codes_that_the_port_gives(scale, offset, widt
     ties = offset + scale * (np.arange(-20, 20) + 0.5)
     x = np.r_[ties, np.nextafter(ties, 0), np.inf, -np.inf, 1e308, -1e308][:, None]
     assert (evaluate(program, x, ["x"]) == port.decode(port.encode(x))).all()
+
+
+def test_a_gap_is_refused_only_where_it_is_read():
+    assert evaluate(small_program(), np.array([[1, 2, 3, np.nan]]), "abcd").shape == (1, 1)
+    with pytest.raises(WavelutError, match="column 'b' holds NaN"):
+        evaluate(small_program(), np.array([[1, np.nan, 3]]), "abc")
 
 
 def test_rows_of_the_wrong_width_are_refused():
