@@ -13,6 +13,7 @@ from wavelut.flow.netlist import Netlist
 from wavelut.flow.parts import Part
 from wavelut.model.errors import WavelutError
 from wavelut.sim import testbench
+from wavelut.sim.formal import prove
 from wavelut.sim.junit import junit
 from wavelut.sim.simulation import Check, attempt, carry_out, netlist_design, rtl_design
 from wavelut.sim.simulators import Design
@@ -183,10 +184,10 @@ class Jobs:
         return carry_out(bench, stage, simulator, make, seed=plan.seed, timeout=plan.timeout)
 
     def _prove(self, stage: str, make: Callable[[], Design]) -> Check:
-        from wavelut.sim.formal import prove
-
         rtl, limit = self.folder.path / "rtl", self.plan.timeout
-        return attempt(stage, FORMAL, lambda: prove(rtl, make(), timeout=limit))
+        return attempt(
+            stage, FORMAL, lambda: prove(rtl, make(), in_vhdl=stage == "rtl", timeout=limit)
+        )
 
     def _hand_over(self) -> None:
         """Write what an engineer takes away: the outcome, the bench and its coverage."""

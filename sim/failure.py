@@ -7,3 +7,7 @@ class CheckFailed(Exception):
     def __init__(self, message: str, waveform: bytes | None = None) -> None:
         super().__init__(message)
         self.waveform = waveform
+
+
+class Undecided(Exception):
+    """The check could not come to a verdict. The message says why."""

@@ -16,6 +16,7 @@ from wavelut.flow import tools
 from wavelut.hw.interface import Interface
 
 from .failure import CheckFailed
+from .ports import output_widths, spans, split
 from .simulation import DEFAULT_SECONDS, Simulation
 from .stimulus import FIRST_SAMPLE, Script
 from .templates import fill
@@ -68,8 +69,7 @@ def play(
     first_result, fault = (None if stored[k] < 0 else stored[k] for k in ("first_result", "fault"))
     if fault is None and stored["results"] != due:
         raise CheckFailed(f"the bench compared {stored['results']:,} of {due:,} results")
-    bits = stored["found"][::-1]
-    found = {name: bits[low : high + 1][::-1] for name, (high, low) in _outputs(interface).items()}
+    found = split(stored["found"][::-1], output_widths(interface))
     return Outcome(stored["results"], first_result, fault, found)
 
 
@@ -88,13 +88,6 @@ def _word_bytes(interface: Interface) -> int:
     return max(high for high, _ in _fields(interface).values()) // 8 + 1
 
 
-def _outputs(interface: Interface) -> dict[str, tuple[int, int]]:
-    """The highest and the lowest bit of each port in the player's `outputs`."""
-    widths = {"out_valid": 1} | {name: port.width for name, port in interface.outputs.items()}
-    ends = accumulate(widths.values())
-    return {name: (end - 1, end - widths[name]) for name, end in zip(widths, ends, strict=True)}
-
-
 def _words(script: Script, interface: Interface) -> np.ndarray:
     """Bytes (cycles, bytes of a word), the highest first."""
     words = np.empty((len(script.due), _word_bytes(interface)), np.uint8)
@@ -111,7 +104,7 @@ def _words(script: Script, interface: Interface) -> np.ndarray:
 
 def _player(name: str, interface: Interface, delay: int, is_vhdl: bool) -> str:
     bit, span = ("{}({})", "{}({} downto {})") if is_vhdl else ("{}[{}]", "{}[{}:{}]")
-    fields, outputs = _fields(interface), _outputs(interface)
+    fields, outputs = _fields(interface), spans(output_widths(interface))
     wires = {
         "clk": "clk",
         "rst": bit.format("word", _RESET),

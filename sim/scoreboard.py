@@ -13,6 +13,7 @@ from wavelut.model.port import Port
 from wavelut.model.program import Program
 
 from .failure import CheckFailed
+from .ports import code_of
 from .stimulus import Script
 
 _LAYOUT = ("column", "width", "signed")
@@ -65,18 +66,11 @@ def mismatch(
         for (name, port), code in zip(
             interface.outputs.items(), script.expected[cycle].tolist(), strict=True
         )
-        if (given := _code(found[name], port)) != code
+        if (given := code_of(found[name], port)) != code
     )
     inputs = zip(interface.inputs, script.codes[start].tolist(), strict=True)
     codes = ", ".join(f"{port}={value}" for port, value in inputs)
     return f"{where}: port {name} is {given}, expected {code}", codes
-
-
-def _code(bits: str, port: Port) -> int | str:
-    """The code that the bits stand for, or the bits themselves if some are undefined."""
-    if bits.strip("01"):
-        return bits
-    return int(bits, 2) - (1 << len(bits) if port.signed and bits[0] == "1" else 0)
 
 
 def check_agreement(

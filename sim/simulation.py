@@ -16,7 +16,7 @@ from wavelut.flow.wrapper import core_view
 from wavelut.model.errors import WavelutError
 
 from .cells import MODELS
-from .failure import CheckFailed
+from .failure import CheckFailed, Undecided
 from .gates import to_verilog
 from .simulators import BY_NAME, Design
 
@@ -147,14 +147,14 @@ class Check:
 
 
 def attempt(stage: str, tool: str, work: Callable[[], Passed], seed: int = 0) -> Check:
-    """The Check of `work`, which raises CheckFailed for a fault, or MissingTool."""
+    """The Check of `work`, which raises CheckFailed for a fault, or Undecided."""
     start = time.monotonic()
     status: Literal["passed", "failed", "skipped"] = "passed"
     waveform = None
     try:
         found = work()
-    except tools.MissingTool as missing:
-        status, found = "skipped", Passed(str(missing))
+    except (tools.MissingTool, Undecided) as reason:
+        status, found = "skipped", Passed(str(reason))
     except CheckFailed as failure:
         status, found = "failed", Passed(f"stage {stage} on {tool}: {failure}")
         waveform = failure.waveform

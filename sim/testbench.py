@@ -5,6 +5,7 @@ import numpy as np
 from wavelut.hw.interface import Interface
 from wavelut.model.arrays import Ints
 
+from .ports import input_widths, output_widths
 from .simulators import Design
 from .stimulus import Script
 from .templates import fill
@@ -13,8 +14,7 @@ from .templates import fill
 def files(script: Script, interface: Interface) -> dict[str, str]:
     """The text of each file of testbench/. All three benches read the same two vector files."""
     top = interface.top
-    inputs = {"rst": 1, "in_valid": 1} | {name: p.width for name, p in interface.inputs.items()}
-    outputs = {"out_valid": 1} | {name: port.width for name, port in interface.outputs.items()}
+    inputs, outputs = input_widths(interface), output_widths(interface)
     due = script.due & script.compared
     expected = [script.compared, due, *(script.expected * due[:, None]).T]
     common = {"top": top, "cycles": len(due), "results": int(due.sum())}

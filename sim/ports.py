@@ -1,0 +1,33 @@
+"""A core's ports as bits, the way that benches see them."""
+
+from itertools import accumulate
+
+from wavelut.hw.interface import Interface
+from wavelut.model.port import Port
+
+
+def input_widths(interface: Interface) -> dict[str, int]:
+    """Of all inputs but the clock."""
+    return {"rst": 1, "in_valid": 1} | {name: port.width for name, port in interface.inputs.items()}
+
+
+def output_widths(interface: Interface) -> dict[str, int]:
+    return {"out_valid": 1} | {name: port.width for name, port in interface.outputs.items()}
+
+
+def spans(widths: dict[str, int]) -> dict[str, tuple[int, int]]:
+    """The highest and the lowest bit of each port, when they lie side by side in one word."""
+    ends = accumulate(widths.values())
+    return {name: (end - 1, end - widths[name]) for name, end in zip(widths, ends, strict=True)}
+
+
+def split(levels: str, widths: dict[str, int]) -> dict[str, str]:
+    """Each port's bits, the highest first, from such a word with the lowest bit first."""
+    return {name: levels[low : high + 1][::-1] for name, (high, low) in spans(widths).items()}
+
+
+def code_of(bits: str, port: Port) -> int | str:
+    """The code that the bits stand for, or the bits themselves if some are undefined."""
+    if bits.strip("01"):
+        return bits
+    return int(bits, 2) - (1 << len(bits) if port.signed and bits[0] == "1" else 0)
