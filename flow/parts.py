@@ -44,6 +44,12 @@ class Part:
         return FABRICS[self.family]
 
     @property
+    def subfamily(self) -> str:
+        """The family for which to schedule logic. The slower kinds of iCE40 have their own."""
+        slower = (name for name in ("ice40lp", "ice40up") if self.device.startswith(name))
+        return next(slower, self.family)
+
+    @property
     def is_xilinx(self) -> bool:
         return self.family in XILINX
 

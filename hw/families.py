@@ -1,6 +1,6 @@
 """What the schedule knows of an FPGA family: the size of its LUTs and how long logic takes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 from wavelut.model.errors import WavelutError
 
@@ -25,6 +25,10 @@ class Delays:
 
     def add(self, width: int) -> float:
         return self.adder + self.carry_bit * width
+
+    def times(self, factor: float) -> "Delays":
+        delays = {name: value for name, value in asdict(self).items() if name != "lut_inputs"}
+        return replace(self, **{name: factor * value for name, value in delays.items()})
 
     def spread(self, loads: int) -> float:
         return self.fanout * loads.bit_length()
@@ -60,6 +64,7 @@ class Family:
 
 _XILINX, _XILINX_LUT4 = Sizes(0.55), Sizes(0.35)
 _ECP5 = Family("ecp5", 4, Sizes(0.35, 0.5), Delays(0.55, 0.75, 1.3, 0.025, 0.35, 4, 0.12))
+_ICE40_HX = Family("ice40", 4, Sizes(0.7), Delays(1.2, 1.3, 1.9, 0.15, 1.1, 4, 0.15))
 _FAMILIES = {
     family.name: family
     for family in (
@@ -74,8 +79,13 @@ _FAMILIES = {
         Family("xcve", 4, _XILINX_LUT4, Delays(1.7, 1.8, 3.2, 0.08, 0.8, 4, 0.28)),
         Family("xcv", 4, _XILINX_LUT4, Delays(2.2, 2.3, 4.0, 0.1, 1.0, 4, 0.35)),
         _ECP5,
-        Family("ice40", 4, Sizes(0.7), Delays(1.2, 1.3, 1.9, 0.15, 1.1, 4, 0.15)),
+        _ICE40_HX,
     )
+}
+# One netlist routed at 116, 86 and 46 MHz on an HX, an LP and an UltraPlus.
+_FAMILIES |= {
+    name: replace(_ICE40_HX, delays=_ICE40_HX.delays.times(slower))
+    for name, slower in (("ice40lp", 1.35), ("ice40up", 2.5))
 }
 # With no part named, the logic is shaped for six-input LUTs and still meets its clock on an ECP5.
 _PORTABLE = replace(_FAMILIES["xcup"], delays=_ECP5.delays)

@@ -1,7 +1,9 @@
 import pytest
 
+from wavelut.flow.devices import FABRICS
 from wavelut.flow.netlist import Cost
 from wavelut.flow.parts import parse, smallest_ecp5
+from wavelut.hw.families import find_family
 from wavelut.model.errors import WavelutError
 
 
@@ -82,3 +84,10 @@ def test_blocks_count_in_the_choice_of_an_ecp5():
 def test_only_a_part_with_dsps_has_a_multiplier_width():
     names = "xcv1000", "hx8k", "up5k", "xc2v40"
     assert [parse(name).dsp_bits for name in names] == [0, 0, 16, 18]
+
+
+def test_the_schedule_knows_every_family_and_the_slower_kinds_of_ice40():
+    for family, fabric in FABRICS.items():
+        assert find_family(family).lut_inputs == fabric.lut_inputs
+    hx, lp, up = (find_family(parse(name).subfamily) for name in ("hx8k", "lp8k", "up5k"))
+    assert hx.delays.add(8) < lp.delays.add(8) < up.delays.add(8)
