@@ -42,6 +42,8 @@ lint: $(READY)
 bench: setup
 	$(BIN)/python benchmarks/fronts.py $(DATA)
 	$(BIN)/python benchmarks/learning.py $(DATA)
+	$(BIN)/python benchmarks/families.py $(DATA)
+	$(BIN)/python benchmarks/system.py $(DATA)
 
 papers: setup
 	$(BIN)/python benchmarks/papers.py $(DATA)

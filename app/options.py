@@ -79,6 +79,10 @@ class Options:
         for name, is_valid in valid.items():
             if not is_valid:
                 raise WavelutError(f"option {name} cannot be {getattr(self, name)!r}")
+        if self.bits and self.max_luts:
+            raise WavelutError("--bits leaves nothing for --max-luts to choose: give one of them")
+        if self.rounding != "nearest" and not self.bits:
+            raise WavelutError("--rounding is for the tables of one word length: give --bits")
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Options":

@@ -58,6 +58,11 @@ def options(arguments: Namespace, inherited: Options) -> Options:
     given = _given(arguments, (field.name for field in fields(Options)))
     if given.get("bus") == NONE:
         given["bus"] = None
+    # A word length and a budget exclude each other, so the one that is given replaces the other.
+    if "bits" in given:
+        given = {"max_luts": None} | given
+    elif "max_luts" in given:
+        given = {"bits": None, "rounding": "nearest"} | given
     chosen = replace(reloadable.suited(inherited, given.get("core")), **given)
     reloadable.check_options(chosen)
     check_name(chosen.name)

@@ -1,17 +1,13 @@
 import json
 import re
-import runpy
-import shutil
 from pathlib import Path
 
 import pytest
 from amaranth.back import rtlil
 from command_line import report_of, statuses
 
-from wavelut import Options, WavelutError
+from wavelut import Options, WavelutError, component, export, quantize, read, train
 from wavelut.flow.synthesis import reference_cost
-
-README = Path(__file__).parents[2] / "README.md"
 
 
 def test_from_a_table_to_a_verified_bitstream(wavelut, tools, tables, generated, tmp_path):
@@ -93,15 +89,13 @@ def test_train_remembers_the_bound_and_shows_the_front(wavelut, tools, tables, t
     assert "of 60 LUTs" in wavelut("quantize", tmp_path).out
 
 
-def test_the_python_of_the_readme_runs(tables, tmp_path, monkeypatch):
-    code = re.search(r"```python\n(.*?)```", README.read_text("utf-8"), re.DOTALL)[1]
-    monkeypatch.chdir(tmp_path)
-    shutil.copy(tables / "test.csv", "plant.csv")
-    Path("example.py").write_text(code.replace('"PE"', '"y"'))
-    names = runpy.run_path("example.py")
-    assert names["predictions"] == pytest.approx(names["data"].y, abs=2)
-    assert json.loads(names["files"]["interface.json"])["latency"] == names["block"].latency
-    assert "out_valid" in rtlil.convert(names["block"])
+def test_the_steps_from_python(tables):
+    data, options = read(tables / "test.csv", "y", note=print), Options(name="plant", clock_mhz=200)
+    core = quantize(train(data), data, options)
+    assert core.program.predict(data.x, data.inputs) == pytest.approx(data.y, abs=2)
+    block = component(core, options)
+    assert json.loads(export(core, options)["interface.json"])["latency"] == block.latency
+    assert "out_valid" in rtlil.convert(block)
 
 
 def test_python_options_are_checked():
