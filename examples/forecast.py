@@ -1,4 +1,4 @@
-"""Forecasts a chaotic signal: the x of the Lorenz system, five samples ahead, from its last eight.
+"""Forecasts a chaotic signal: the x of the Lorenz system, ten samples ahead, from its last eight.
 
 Run `python examples/forecast.py`. Further arguments go to `wavelut run`, as in `--until generate`.
 """
@@ -11,17 +11,20 @@ from pathlib import Path
 import numpy as np
 from scipy.integrate import odeint
 
-OPTIONS = "--target x --lags 8 --horizon 5 --flags warmup,clamped --name lorenz -o lorenz"
+OPTIONS = (
+    "--target x --lags 8 --horizon 10 --max-luts 600 --flags warmup,clamped --name lorenz -o lorenz"
+)
 
 
 def lorenz(samples: int) -> np.ndarray:
-    """x at 50 samples per unit of time, once the path has reached the attractor."""
+    """x at 50 samples per unit of time, from when it has reached the attractor, with some noise."""
 
     def slope(state: np.ndarray, time: float) -> list[float]:
         x, y, z = state
         return [10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z]
 
-    return odeint(slope, [1, 1, 1], np.arange(samples + 500) / 50)[500:, 0]
+    path = odeint(slope, [1, 1, 1], np.arange(samples + 500) / 50)[500:]
+    return path[:, 0] + np.random.default_rng(0).normal(0, 0.01, samples)
 
 
 def main() -> int:

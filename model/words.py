@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -136,18 +137,30 @@ class Words:
             for word, values in zip(inputs.values(), data.x.T, strict=True)
         ]
         y = [unit.of(values) for unit, values in zip(after, data.y.T, strict=True)]
-        core = deliver(
-            replace(
-                training, best=points[training.best], front=tuple(points[p] for p in training.front)
-            ),
+        front = tuple(points[point] for point in training.front)
+        quantize = partial(
+            deliver,
+            replace(training, best=points[training.best], front=front),
             replace(data, x=np.column_stack(x).astype(np.float64), y=np.column_stack(y)),
             ports="binary",
             estimate=lambda program: estimate(ported(program)),
             measure=lambda program: measure(ported(program)),
             **options,
         )
-        point = converted(core.point, *([unit.inverse for unit in us] for us in (before, after)))
-        return _judged(replace(core, program=ported(core.program), point=point), training, data)
+
+        def restored(core: Core) -> Core:
+            point = converted(core.point, [u.inverse for u in before], [u.inverse for u in after])
+            return _judged(replace(core, program=ported(core.program), point=point), training, data)
+
+        inner = quantize()
+        core, tolerance = restored(inner), options.get("tolerance", math.inf)
+        # The words' own rounding takes a share of the tolerance, which only now is known.
+        left = tolerance - (core.rise - inner.rise)
+        if 0 < left < inner.rise <= tolerance and not (
+            options.get("max_luts") or options.get("bits")
+        ):
+            return restored(quantize(tolerance=0.8 * left))
+        return core
 
     def _input(self, data: Dataset, column: str, ports: str) -> Port | Unit:
         if column in self.inputs:
