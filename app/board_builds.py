@@ -1,4 +1,4 @@
-"""From the core in rtl/ to a board: its top level, the checks, the bitstream and the host's link."""
+"""From the core in rtl/ to a board: the top level, its checks, the bitstream and the link."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,9 +16,11 @@ from wavelut.hw.interface import Interface
 from wavelut.hw.schedule import DEFAULT_PERIODS_NS
 from wavelut.model.arrays import Ints
 from wavelut.model.errors import WavelutError
+from wavelut.model.program import Program
 from wavelut.sim.board import CYCLES, BoardBench, ask
 from wavelut.sim.cells import netlist_verilog
 from wavelut.sim.rows import real_codes
+from wavelut.sim.scoreboard import check_ports
 from wavelut.sim.simulation import carry_out
 from wavelut.sim.simulators import Design
 
@@ -71,7 +73,7 @@ def connect(folder: Folder, device: str, progress: Progress) -> Iterator[Callabl
     options = options_of(RTL.load(folder))
     _check_kind(options)
     reference = cores.finished(records.load_core(folder), options)
-    with host.connect(device, _protocol(folder), host.SILENCE_SECONDS) as link:
+    with host.connect(device, _protocol(folder, reference), host.SILENCE_SECONDS) as link:
 
         def run(codes: Ints) -> Ints:
             results = ask(link, reference, codes)
@@ -88,8 +90,9 @@ def _check_kind(options: Options) -> None:
         raise WavelutError(f"a board's top level holds a --core tables, not {options.core}")
 
 
-def _protocol(folder: Folder) -> Protocol:
+def _protocol(folder: Folder, program: Program) -> Protocol:
     interface = Interface.read(folder.path / "rtl")
+    check_ports(interface, program, layout_only=True)
     return Protocol.of(interface, folder.read(f"rtl/{interface.top}.v"))
 
 
@@ -99,7 +102,8 @@ class _Build:
         self.options = options_of(RTL.load(folder))
         _check_kind(self.options)
         self.origin = RESULTS.origin(folder)
-        self.bench = BoardBench(benches.reference(folder, Plan()), board, _protocol(folder))
+        reference = benches.reference(folder, Plan())
+        self.bench = BoardBench(reference, board, _protocol(folder, reference.program))
         self.top = top.top_name(self.options.name)
         self.clock_mhz = board.clock_hz / 1e6
         self.suffix, self.pins = constraints(board)

@@ -1,4 +1,4 @@
-"""A core with its bus on each part. The matrix in `jobs` simulates the HDL, and this the netlists."""
+"""A core with its bus on each part: cost, netlist check and timing. `jobs` checks its HDL."""
 
 from collections.abc import Callable
 from dataclasses import asdict, replace
@@ -9,6 +9,7 @@ from wavelut.flow.netlist import Netlist, design_text
 from wavelut.flow.wrapper import CLOCK
 from wavelut.hw.interface import Interface
 
+from .board_results import FAILED, NOT_RUN, PASSED, stage_row
 from .folder import Folder
 from .records import RESULTS, RTL, Json, options_of
 from .text import table
@@ -49,7 +50,7 @@ def check(folder: Folder, plan: "Plan", progress: Callable[[str], None]) -> bool
             placed = placement.place(_with_plain_clock(netlist), part, clock_mhz=options.clock_mhz)
             entry["placement"] = placed.summary() | {"bitstream": None}
     RECORD.save(folder, {"parts": entries})
-    return all(row["status"] != "failed" for row in _stages(entries) if row["part"] in names)
+    return all(row["status"] != FAILED for row in _stages(entries) if row["part"] in names)
 
 
 def _simulate(folder: Folder, plan: "Plan", netlist: Netlist, simulator: str) -> "Check":
@@ -75,22 +76,18 @@ def _stages(entries: Json) -> list[Json]:
     rows = []
     for part, entry in entries.items():
         for simulator, found in entry["synth"].items():
-            status = "not run" if found["status"] == "skipped" else found["status"]
-            rows.append(("bus synth", part, simulator, status, found["detail"]))
+            status = NOT_RUN if found["status"] == "skipped" else found["status"]
+            rows.append(stage_row("bus synth", part, simulator, status, found["detail"]))
         if (placed := entry.get("placement")) and placed["clock_mhz"]:
-            reached = f"{placed['fmax_mhz']:g} MHz for --clock {placed['clock_mhz']:g}"
-            status = "not run" if placed["untimed"] else "passed"
-            detail = f"not established: {placed['untimed']}" if placed["untimed"] else reached
-            rows.append(
-                (
-                    "bus timing",
-                    part,
-                    "",
-                    *((status, detail) if placed["met"] else ("failed", reached)),
-                )
-            )
-    keys = "stage", "part", "simulator", "status", "detail"
-    return [dict(zip(keys, row, strict=True)) for row in rows]
+            rows.append(stage_row("bus timing", part, "", *_timing(placed)))
+    return rows
+
+
+def _timing(placed: Json) -> tuple[str, str]:
+    if placed["met"] and placed["untimed"]:
+        return NOT_RUN, f"not established: {placed['untimed']}"
+    status, verb = (PASSED, "meets") if placed["met"] else (FAILED, "misses")
+    return status, f"{placed['fmax_mhz']:g} MHz {verb} the clock of {placed['clock_mhz']:g} MHz"
 
 
 def facts(folder: Folder) -> Json:

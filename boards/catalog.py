@@ -105,11 +105,7 @@ def _platforms() -> dict[str, type[Platform]]:
 
 def _describe(name: str, key: str) -> Board:
     kind = _platforms()[key]
-    part = _part(kind)
-    try:
-        platform = kind()
-    except (TypeError, ValueError) as error:
-        raise WavelutError("its platform needs options, such as the voltage of a bank") from error
+    part, platform = _part(kind), kind()
     resources = platform.resources
     uart = next((found for (word, _), found in resources.items() if word == "uart"), None)
     if uart is None:
@@ -153,7 +149,6 @@ def _part(kind: type[Platform]) -> parts.Part:
     try:
         return parts.parse(name)
     except WavelutError as error:
-        known = isinstance(device, str) and device
-        raise WavelutError(
-            f"its part {device} is not supported" if known else "its part is not supported"
-        ) from error
+        # Some platforms work out their device only once they are made.
+        part = f"part {device}" if device and isinstance(device, str) else "part"
+        raise WavelutError(f"its {part} is not supported") from error

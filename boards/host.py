@@ -16,7 +16,7 @@ from .uart import BAUD
 
 SILENCE_SECONDS = 1.0
 ATTEMPTS = 5
-# Successive batches use different halves of the tags, so a late answer is never taken for a new one.
+# Batches take turns with the two halves of the tags, so a late answer is not taken for a new one.
 BATCH = TAGS // 2
 # More than this many bytes for each that was sent do not come from a board of ours.
 _BABBLE = 16
@@ -102,7 +102,7 @@ class Host:
         return [answers[tag] for tag in tags[:whole]]
 
     def _exchange(self, requests: bytes, tags: range) -> dict[int, int]:
-        """Undamaged answers by their headers. A HELLO is sent last, and its answer ends the wait."""
+        """Undamaged answers by their headers. A HELLO goes last, and its answer ends the wait."""
         groups = dict.fromkeys(tags, self._protocol.result_groups) | {HELLO: HELLO_GROUPS}
         answers: dict[int, int] = {}
         pending, patience = b"", _BABBLE * (len(requests) + BATCH * self._protocol.row_bytes)

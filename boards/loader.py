@@ -30,22 +30,15 @@ _ARGUMENTS = {
 }
 
 
-def arguments(board: Board) -> list[str] | None:
-    """What tells openFPGALoader of this board, if that is known."""
-    if board.key.startswith("icebreakerbitsy"):
-        return ["--board", "icebreaker-bitsy"]
-    found = (words for start, words in _ARGUMENTS.items() if board.key.startswith(start))
-    return next(found, "").split() or None
-
-
 def command(board: Board) -> list[str]:
     """The command that loads a bitstream, whose name is to follow."""
-    if not (words := arguments(board)):
+    known = [words for start, words in _ARGUMENTS.items() if board.key.startswith(start)]
+    if not known:
         raise WavelutError(
             f"wavelut does not know which cable {board.name} has: leave out --program, "
             "and load the bitstream with the board's own tool"
         )
-    return [*tools.find(TOOL), *words]
+    return [*tools.find(TOOL), *known[0].split()]
 
 
 def load(board: Board, bitstream: bytes) -> None:

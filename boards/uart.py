@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth.hdl import Cat, Const, Module, Signal
+from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -31,8 +31,7 @@ class Receiver(wiring.Component):
         left = Signal(range(BITS_PER_BYTE + 1))
         middle = _ticks(m, self._clock_hz, idle=left == 0, first=0.5)
         with m.If(left == 0):
-            with m.If(history[2] & ~history[1]):
-                m.d.sync += left.eq(BITS_PER_BYTE)
+            m.d.sync += left.eq(Mux(history[2] & ~history[1], BITS_PER_BYTE, 0))
         with m.Elif(middle):
             m.d.sync += left.eq(left - 1)
             with m.If((left == BITS_PER_BYTE) & history[1]):
@@ -60,15 +59,14 @@ class Transmitter(wiring.Component):
         left = Signal(range(BITS_PER_BYTE + 1))
         m.d.comb += [self.i.ready.eq(left == 0), self.line.eq(bits[0])]
         end = _ticks(m, self._clock_hz, idle=self.i.ready, first=1)
-        with m.If(self.i.ready):
-            with m.If(self.i.valid):
-                m.d.sync += [bits.eq(Cat(Const(0, 1), self.i.payload)), left.eq(BITS_PER_BYTE)]
-        with m.Elif(end):
+        with m.If(self.i.ready & self.i.valid):
+            m.d.sync += [bits.eq(Cat(Const(0, 1), self.i.payload)), left.eq(BITS_PER_BYTE)]
+        with m.Elif(end & ~self.i.ready):
             m.d.sync += [bits.eq(Cat(bits[1:], Const(1, 1))), left.eq(left - 1)]
         return m
 
 
-def _ticks(m: Module, clock_hz: float, *, idle: Signal, first: float) -> Signal:
+def _ticks(m: Module, clock_hz: float, *, idle: Value, first: float) -> Signal:
     """A pulse for each bit, from `first` bits after `idle` falls.
 
     A phase accumulator keeps the rate within 0.4% also where the clock is no multiple of it.

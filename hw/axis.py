@@ -56,7 +56,7 @@ def _signature(layout: Layout) -> wiring.Signature:
 
 
 class Axis(wiring.Component):
-    """One transfer is one sample. An input's spare bits are ignored, an output's extend its sign."""
+    """A transfer is a sample. An input's spare bits are ignored, an output's extend its sign."""
 
     def __init__(self, interface: Interface) -> None:
         self._interface = interface

@@ -51,11 +51,9 @@ def header(interface: Interface) -> str:
     for port_name, port in (interface.inputs | interface.outputs).items():
         lines += _port(name, port_name, port, is_input=port_name in interface.inputs)
     if interface.bus:
-        lines += _bus(interface, *map(Layout.from_json, map(interface.bus.get, _SIDES)))
+        layouts = (Layout.from_json(interface.bus[side]) for side in ("s_axis", "m_axis"))
+        lines += _bus(interface, *layouts)
     return "\n".join([*lines, "\n#endif\n"])
-
-
-_SIDES = ("s_axis", "m_axis")
 
 
 def _port(core: str, name: str, port: Port, *, is_input: bool) -> Iterator[str]:
@@ -101,7 +99,7 @@ def _bus(interface: Interface, samples: Layout, results: Layout) -> Iterator[str
 
 
 def _string(text: str) -> str:
-    """A literal of `text` in UTF-8. Octal escapes end after three digits, unlike hexadecimal ones."""
+    """A literal of `text` in UTF-8. Unlike hexadecimal escapes, octal ones end by themselves."""
     plain = range(32, 127)
     spelled = (chr(b) if b in plain and b not in b'"\\?' else f"\\{b:03o}" for b in text.encode())
     return f'"{"".join(spelled)}"'

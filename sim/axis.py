@@ -28,7 +28,7 @@ _SAMPLE_SECONDS = 5e-3
 class Episode:
     """After `reset` cycles of reset, each side pauses with a chance in each cycle.
 
-    The sink is `blocked` for some cycles at first. The next reset comes after `cut` cycles, if given.
+    The sink is `blocked` for some cycles at first. With `cut`, the next reset comes that early.
     """
 
     name: str

@@ -1,4 +1,4 @@
-"""Checks a board's top level: the real host driver talks to its simulation over a pseudo-terminal."""
+"""Checks a board's top level: the host driver talks to its simulation over a pseudo-terminal."""
 
 import json
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ from .reference import Reference
 from .rows import mixed_codes
 from .simulation import Passed, Simulation
 
-# The cycles that a check's rows take on the line. Icarus sees undefined bits, and Verilator is fast.
+# The cycles that a check's rows may take on the line. Icarus is slow, but sees undefined bits.
 CYCLES = {"icarus": 0, "verilator": 1_000_000}
 _MIN_ROWS, _MAX_ROWS = 4, 250
 _SECONDS = 1800

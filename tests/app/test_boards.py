@@ -2,13 +2,12 @@
 
 import json
 import shutil
-from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
 from command_line import contents, report_of, statuses, write_table
 
-from wavelut import benches
+from wavelut import benches, board_builds
 from wavelut.boards import catalog, decoding, host
 from wavelut.boards.frames import Protocol
 from wavelut.cli import main
@@ -16,6 +15,7 @@ from wavelut.flow import parts
 from wavelut.flow.netlist import Netlist
 from wavelut.folder import Folder
 from wavelut.hw.interface import Interface
+from wavelut.model.errors import WavelutError
 from wavelut.plan import Plan
 from wavelut.sim import board as board_check
 from wavelut.sim.cells import netlist_verilog
@@ -61,21 +61,20 @@ def bench_of(folder, name="icebreaker"):
     return board_check.BoardBench(reference, catalog.find(name), protocol)
 
 
-def placed_design(folder, edit=str):
-    text = netlist_verilog(Netlist("ice40", TOP, (folder / "icebreaker/placed.json").read_text()))
-    return Design(TOP, edit(text).encode(), is_netlist=True)
+def placed_design(folder, name="icebreaker"):
+    placed = Netlist(
+        catalog.find(name).part.family, TOP, (folder / name / "placed.json").read_text()
+    )
+    return Design(TOP, netlist_verilog(placed).encode(), is_netlist=True)
+
+
+def plugged_in(folder, design, name="icebreaker"):
+    return bench_of(folder, name).plugged_in(Simulation("icarus", design))
 
 
 @pytest.fixture
-def plugged_in(built, monkeypatch):
+def patient(monkeypatch):
     monkeypatch.setattr(host, "SILENCE_SECONDS", board_check.SILENCE_SECONDS)
-
-    @contextmanager
-    def plug(design):
-        with bench_of(built).plugged_in(Simulation("icarus", design)) as device:
-            yield device
-
-    return plug
 
 
 def test_the_bitstream_meets_the_clock_is_checked_and_is_loaded(built):
@@ -91,24 +90,22 @@ def test_the_bitstream_meets_the_clock_is_checked_and_is_loaded(built):
 
 
 def test_predict_gets_the_references_answers_from_the_placed_netlist(
-    built, plugged_in, wavelut, tmp_path
+    built, patient, wavelut, tmp_path
 ):
     rows = write_table(tmp_path / "rows.csv", {"b": [0.5, "", -9, 1.2], "T (°C)": [1, 0, 2, -1.5]})
-    with plugged_in(placed_design(built)) as device:
+    with plugged_in(built, placed_design(built)) as device:
         device.with_name("to_board").touch()
         answered = wavelut("predict", built, rows, "--port", device)
     assert answered.out == wavelut("predict", built, rows).out
     assert "equal the reference; bytes were lost once" in answered.err
 
 
-def test_a_board_that_answers_wrongly_fails_and_nothing_is_printed(
-    built, plugged_in, wavelut, tables
-):
+def test_a_board_that_answers_wrongly_fails_and_nothing_is_printed(built, patient, wavelut, tables):
     """The fault begins after the self-test."""
     core = (built / "rtl/plant_core.v").read_text()
     core = core.replace("assign y_y = ", "assign y_y = ($time > 20000) ^ ")
     design = Design(TOP, core.encode() + (built / f"icebreaker/{TOP}.v").read_bytes())
-    with plugged_in(design) as device:
+    with plugged_in(built, design) as device:
         answered = wavelut("predict", built, tables / "test.csv", "--port", device, status=1)
     assert "60 of 60 answers differ from the reference" in answered.err and not answered.out
 
@@ -163,9 +160,6 @@ def test_an_edited_core_that_fails_leaves_no_bitstream(built, tmp_path, wavelut)
 
 
 def test_a_loader_that_is_missing_or_fails_is_reported(built, wavelut, tmp_path, monkeypatch):
-    from wavelut import board_builds
-    from wavelut.model.errors import WavelutError
-
     monkeypatch.setenv("OPENFPGALOADER", str(tmp_path / "none"))
     assert (
         "OPENFPGALOADER" in wavelut("build", built, "--board", "ulx3s", "--program", status=2).err
@@ -176,24 +170,17 @@ def test_a_loader_that_is_missing_or_fails_is_reported(built, wavelut, tmp_path,
 
 
 @pytest.mark.slow
-def test_a_series_runs_on_the_ulx3s(tables, tmp_path, wavelut):
-    folder = tmp_path / "run"
-    options = [
-        "--lags",
-        "y=2",
-        "--lags",
-        3,
-        "--horizon",
-        0,
-        "--flags",
-        "warmup",
-        "--until",
-        "generate",
-    ]
-    wavelut("run", tables / "plant.csv", "--target", "y", "-o", folder, *options)
-    wavelut("build", folder, "--board", "ulx3s")
+def test_a_series_runs_on_the_ulx3s(tables, tmp_path, wavelut, patient):
+    folder, rows = tmp_path / "run", tables / "test.csv"
+    series = ["--lags", "y=2", "--lags", 3, "--horizon", 0, "--flags", "warmup"]
+    checks = ["--stage", "rtl", "--sim", "icarus", "--board", "ulx3s"]
+    wavelut("run", tables / "plant.csv", "--target", "y", "-o", folder, *series, *checks)
     assert statuses(folder)["placed ulx3s verilator"] == "passed"
     assert (folder / f"ulx3s/{TOP}.bit").stat().st_size > 100_000
+    with plugged_in(folder, placed_design(folder, "ulx3s"), "ulx3s") as device:
+        device.with_name("from_board").touch()
+        answered = wavelut("predict", folder, rows, "--port", device)
+    assert answered.out == wavelut("predict", folder, rows).out
 
 
 @pytest.mark.slow

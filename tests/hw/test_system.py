@@ -17,13 +17,16 @@ from wavelut.model.program import Output
 needs_cc = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 
 
-def run_c(folder, body, given=b"", language=("-std=c99",)):
+def run_c(folder, body, given=b""):
     source = (
         f'#include <stdio.h>\n#include "plant_ports.h"\nint main(void) {{\n{body}\nreturn 0;\n}}\n'
     )
     (folder / "main.c").write_text(source)
     strict = ["-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror", "-fsanitize=undefined"]
-    subprocess.run(["cc", *language, *strict, "main.c"], cwd=folder, check=True, timeout=60)
+    subprocess.run(["cc", "-std=c99", *strict, "main.c"], cwd=folder, check=True, timeout=60)
+    if shutil.which("c++"):
+        as_cpp = ["c++", "-x", "c++", "-fsyntax-only", *strict, "main.c"]
+        subprocess.run(as_cpp, cwd=folder, check=True, timeout=60)
     done = subprocess.run(folder / "a.out", input=given, capture_output=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, b"")
     return done.stdout
@@ -54,7 +57,8 @@ def test_the_header_packs_and_unpacks_as_the_ports_say(tmp_path):
     packed = run_c(
         tmp_path,
         """double x[PLANT_INPUTS]; uint8_t t[PLANT_S_AXIS_BYTES];
-        while (fread(x, sizeof x, 1, stdin)) { plant_pack(t, x); fwrite(t, sizeof t, 1, stdout); }""",
+        while (fread(x, sizeof x, 1, stdin))
+        { plant_pack(t, x); fwrite(t, sizeof t, 1, stdout); }""",
         x.tobytes(),
     )
 
@@ -71,7 +75,8 @@ def test_the_header_packs_and_unpacks_as_the_ports_say(tmp_path):
     unpacked = run_c(
         tmp_path,
         """double y[PLANT_OUTPUTS]; uint8_t t[PLANT_M_AXIS_BYTES];
-        while (fread(t, sizeof t, 1, stdin)) { plant_unpack(t, y); fwrite(y, sizeof y, 1, stdout); }""",
+        while (fread(t, sizeof t, 1, stdin))
+        { plant_unpack(t, y); fwrite(y, sizeof y, 1, stdout); }""",
         b"".join(tdata("m_axis", program.run(codes))),
     )
     assert unpacked == program.predict(x, columns).tobytes()
