@@ -157,7 +157,7 @@ def stream(core: Core, options: Options = DEFAULTS) -> "Stream":
 
 
 def schedule(options: Options) -> dict[str, Any]:
-    family = parts.parse(options.parts[0]).family if options.parts else None
+    family = parts.parse(options.parts[0]).subfamily if options.parts else None
     return {"clock_mhz": options.clock_mhz, "family": family}
 
 

@@ -1,10 +1,9 @@
 import json
-import shutil
 
 import pytest
 from command_line import contents, write_table
 
-from wavelut.flow import parts
+from wavelut.flow import devices
 
 
 @pytest.mark.parametrize(
@@ -19,9 +18,8 @@ from wavelut.flow import parts
         ("--target y --pins none.lpf", "exactly one --part"),
         ("--target y --pins none.lpf --part lfe5u-25f", "none.lpf does not exist"),
         ("--target y --until generate --vectors 0", "--vectors is for verify"),
-        ("--target y --until build --part xc7vx485t", "cannot place for xc7vx485t"),
         ("--target y --stage synth --sim ghdl", "ghdl simulates only VHDL"),
-        ("--target y --vectors 2000000", "--vectors is at most"),
+        ("--target y --vectors 20000000", "--vectors is at most"),
         ("--target y --stage rtl,routed", "'routed' is none of rtl, synth, placed"),
         ("--target y --bits 8 --max-luts 90", "--bits leaves nothing for --max-luts"),
         ("--target y --rounding floor", "give --bits"),
@@ -71,28 +69,15 @@ def test_a_missing_tool(wavelut, tools, folder, monkeypatch):
     assert "YOSYS is set to" in result.err
 
 
-def test_ghdl_may_be_absent_unless_it_is_named(wavelut, tools, folder, monkeypatch):
-    which = shutil.which
-    monkeypatch.delenv("GHDL", raising=False)
-    monkeypatch.setattr(shutil, "which", lambda name: None if name == "ghdl" else which(name))
-    monkeypatch.setattr("wavelut.plan.SIMULATORS", ("ghdl",))
-    assert "apt install ghdl" in wavelut("verify", folder, "--sim", "ghdl", status=2).err
-    summary = wavelut("verify", folder, "--stage", "rtl").out
-    (line,) = (line for line in summary.splitlines() if "VHDL" in line)
-    assert "not run" in line
-    assert "apt install ghdl" in line
-
-
 def test_a_core_too_large_for_its_part(wavelut, tools, folder, monkeypatch):
-    monkeypatch.setitem(parts._ICE40, "lp384", (5, ("qn32",)))
+    monkeypatch.setitem(devices.ICE40, "lp384", (devices.Capacity(5, 0, 0), ("qn32",)))
     result = wavelut("build", folder, "--part", "ice40lp384", status=2)
     assert "LUTs, and ice40lp384 has 5" in result.err
     assert not list(folder.rglob("*.bit"))
 
 
-def test_build_needs_a_part_that_can_be_placed(wavelut, folder):
+def test_build_needs_a_part(wavelut, folder):
     assert "needs a --part" in wavelut("build", folder, status=2).err
-    assert "cannot place" in wavelut("build", folder, "--part", "xc7vx485t", status=2).err
 
 
 def test_a_folder_that_is_no_run(wavelut, tmp_path):

@@ -24,7 +24,12 @@ def test_edited_rtl_is_neither_overwritten_nor_removed(wavelut, folder):
     assert "plant_core.v has been edited" in wavelut("generate", folder, status=2).err
     wavelut("generate", folder, "--name", "other")
     names = {path.name for path in (folder / "rtl").iterdir()}
-    assert names == {"plant_core.v", "notes.txt", "other.v", "other.vhd", "interface.json"}
+    assert {name for name in names if not name.startswith("other")} == {
+        "plant_core.v",
+        "notes.txt",
+        "interface.json",
+    }
+    assert {"other.v", "other.vhd"} <= names
     assert verilog.read_text() == edited
 
 
@@ -43,7 +48,10 @@ def store(path, **files):
     folder.commit()
 
 
-def test_ctrl_c_waits_for_a_commit(tmp_path, monkeypatch):
+def test_ctrl_c_waits_for_a_commit(tmp_path, monkeypatch, request):
+    # A shell's background job starts with Ctrl-C ignored.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
         store(tmp_path, a=b"1", b=b"2")

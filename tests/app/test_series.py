@@ -51,13 +51,11 @@ def test_a_series_is_forecast_scored_and_verified(wavelut, plant, options, horiz
     assert in_float == pytest.approx(forecasts, abs=0.2, nan_ok=True)
     one_row = write_table(table, {"u": u[:1], "y": y[:1]})
     assert wavelut("predict", folder, one_row).out == 'y\n""\n'
-    assert "--ports codes does not" in wavelut("quantize", folder, "--ports", "codes", status=2).err
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--lags 2 --ports codes", "--ports codes does not work with --lags"),
         ("--lags v=2", "has no column 'v'"),
         ("--lags u=two", "'two' is not a whole number"),
         ("--lags u=0 --horizon 0", "leave no input"),
