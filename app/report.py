@@ -19,7 +19,7 @@ _UNVERIFIED = "run `wavelut verify`"
 
 def gather(folder: Folder) -> Json:
     model, fixed, rtl = MODEL.load(folder), FIXED.current(folder), RTL.current(folder)
-    report = {"made_from": FIXED.origin(folder)}
+    report: Json = {"made_from": FIXED.origin(folder)}
     report |= {key: model[key] for key in ("method", "settings", "seed", "data", "scored")}
     report |= {key: model[key] for key in ("baseline", "persistence", "best", "front")}
     report |= {"options": asdict(options_of(rtl or fixed or model))} | _later(folder, fixed, rtl)
@@ -90,7 +90,7 @@ def _part_stages(folder: Folder, part: str, entry: Json) -> list[Json]:
         for stage, why_not in (("synth", _UNVERIFIED), ("placed", unplaceable or _UNVERIFIED))
         for simulator, check in sorted(entry[stage].items()) or [("", None)]
     ]
-    placement, bitstream = entry.get("placement"), entry.get("bitstream")
+    placement, bitstream = entry.get("placement") or {}, entry.get("bitstream")
     if placement and not placement["met"]:
         reached = (
             f"{placement['fmax_mhz']:g} MHz misses the clock of {placement['clock_mhz']:g} MHz"

@@ -72,8 +72,8 @@ def options(arguments: Namespace, inherited: Options) -> Options:
 def plan(arguments: Namespace, part_names: Iterable[str], **settled: Any) -> Plan:
     """A checked Plan from the arguments that are named as its fields, and from `settled`."""
     given = _given(arguments, (field.name for field in fields(Plan)))
-    named = bool(arguments.parts)
-    made = Plan(**given | settled | {"parts": _parts(part_names), "named_parts": named})
+    settled |= {"parts": _parts(part_names), "named_parts": bool(arguments.parts)}
+    made = Plan(**given | settled)
     made.check()
     return made
 
