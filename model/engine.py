@@ -83,7 +83,7 @@ def evaluate(
 
     def run(start: int) -> None:
         rows = slice(start, start + share)
-        own = np.array(x[rows], np.float64, order="C")
+        own = np.ascontiguousarray(x[rows], np.float64)
         if np.isnan(own).any():
             for port in program.inputs:
                 if np.isnan(own[:, columns.index(port.column)]).any():
