@@ -103,3 +103,9 @@ def test_bad_settings_are_named(frame):
         WaveletRegressor(method="best").fit(x, y)
     with pytest.raises(WavelutError, match="fit with fixed_point=True"):
         WaveletRegressor(method="neuron", fixed_point=False).fit(x, y).program()
+
+
+def test_a_few_rows_of_noise_give_a_model():
+    random = np.random.RandomState(0)
+    x, y = random.normal(size=(15, 4)), random.randint(0, 2, 15)
+    assert WaveletClassifier().fit(x, y).predict_proba(x).sum(axis=1) == pytest.approx(np.ones(15))
