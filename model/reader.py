@@ -254,14 +254,15 @@ def _labelled_table(
         complete &= ~np.isnan(column.codes(()) if column in labelled else column.values)
     labels = {column.name: _labels(layout, column, complete, note) for column in labelled}
     y = _numbers(layout, targets, labels, lambda _: None, rows=len(complete))
-    for column in texts:
-        own = labels[column.name]
-        note(f"column {column.name!r} is a category of {len(own)} labels: {listing(own, 3)}")
     x = _numbers(layout, inputs, labels, lambda _: None, rows=len(complete))
     classes = labels.pop(targets[0].name, ())
     x_names, y_names = (tuple(column.name for column in group) for group in (inputs, targets))
     table = Dataset(x_names, y_names, x, y, classes, categories=labels)
-    return in_effect_order(table) if complete.any() else table
+    if complete.any():
+        table = in_effect_order(table)
+        for name, own in table.categories.items():
+            note(f"column {name!r} is a category of {len(own)} labels: {listing(own, 3)}")
+    return table
 
 
 def _labels(layout: Layout, column: Column, rows: Mask, note: Note) -> tuple[str, ...]:

@@ -26,7 +26,7 @@ def test_text_is_a_category_in_the_order_of_its_effect(table):
         "it numbers the ro",
         "it holds dates or",
         "it holds text wit",
-        "'NA', 'north', 'w",
+        "'NA', 'west end',",
     ]
 
 
