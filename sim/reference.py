@@ -112,6 +112,7 @@ class Reference:
         for kind, codes in ({REAL: self._real_codes(interface)} | self.directed).items():
             first.samples(kind, codes)
         first.random_samples(gapped, gaps=gapped // 5)
+        first.gaps()
         first.resets()
         yield first
         if self.is_exhaustive(fast=fast) and _COMBINATION not in self.directed:

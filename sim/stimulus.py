@@ -111,6 +111,13 @@ class Layout:
         valid[self.random.choice(len(valid), gaps, replace=False)] = False
         self._add("random vector", self._noise(len(valid)), valid)
 
+    def gaps(self) -> None:
+        """Of several lengths, with all ports at one end of their range."""
+        for length in 1, 2, 3, self.latency + 1:
+            for ends in np.array(self.sampler.whole, np.int64).reshape(-1, 2).T:
+                self._add("vector before a gap", self._noise(1))
+                self._add("idle", np.tile(ends, (length, 1)), valid=False)
+
     def resets(self) -> None:
         """Of one and three cycles, into a full pipeline, with in_valid low and held high."""
         for cycles, held in (1, False), (1, True), (3, True):

@@ -118,7 +118,7 @@ def _latency(outcome: Outcome, simulation: Simulation) -> int | None:
     return outcome.first_result - FIRST_SAMPLE - simulation.design.delay
 
 
-def check_rtl(reference: Reference, rtl: Path, simulator: str, waves: object = None) -> Check:
+def check_rtl(reference: Reference, rtl: Path, simulator: str) -> Check:
     """Simulate the Verilog or VHDL that lies in `rtl`."""
     bench = TablesBench(reference, Interface.read(rtl))
     top = bench.interface.top

@@ -10,7 +10,7 @@ from programs import Draft, small_program
 from wavelut.model.errors import WavelutError
 from wavelut.model.port import Port
 from wavelut.model.program import Output, Program, Sum
-from wavelut.sim import simulators, verify
+from wavelut.sim import simulation
 from wavelut.sim.failure import CheckFailed
 from wavelut.sim.verify import Reference
 
@@ -68,7 +68,7 @@ def test_the_sound_core_passes(delay):
         ("b <= a", "if (a) b <= a", r"all-zero sample 0\): port y_y is XXXX, expected 0"),
         ("b <= a", "if (in_valid || !a) b <= a", r"port y_y is \d+, expected \d+"),
         ("[3:0] y_y", "[4:0] y_y", "port y_y has 5 bits, and interface.json says 4"),
-        ("x_a", "x_b", "the core has no port x_a"),
+        ("x_a", "x_b", "does not compile.*x_a.* is not a port"),
         ("endmodule", "", r"does not compile.*plant\.v.*syntax error"),
         ("endmodule", "initial #100 $finish; endmodule", "the bench failed"),
     ],
@@ -76,6 +76,18 @@ def test_the_sound_core_passes(delay):
 def test_faulty_verilog(delay, sound, faulty, message):
     delay.edit("plant.v", lambda text: text.replace(sound, faulty))
     assert_fails(delay.check_rtl(), message)
+
+
+@pytest.mark.slow
+def test_a_fault_far_into_a_long_run_is_placed_and_replays_with_its_seed(delay):
+    late = "integer n = 0; always @(posedge clk) n <= n + 1; assign y_y = b ^ (n > 40000);"
+    delay.edit("plant.v", lambda text: text.replace(", y_y = b;", f"; {late}"))
+    details = []
+    for seed in 1, 1, 2:
+        delay.reference = reference_for(delay.reference.program, vectors=50_000, seed=seed)
+        details.append(delay.check_rtl().detail)
+        assert re.search(rf"random vector 39\d+\).*\(cycle 4000\d; seed {seed}; x_a", details[-1])
+    assert details[0] == details[1] != details[2].replace("seed 2", "seed 1")
 
 
 @pytest.mark.parametrize(("simulator", "file"), [("verilator", "plant.v"), ("ghdl", "plant.vhd")])
@@ -87,18 +99,18 @@ def test_hdl_that_does_not_compile(core, simulator, file):
     assert_fails(check, f"does not compile.*{file}:")
 
 
-def test_a_simulation_that_hangs(delay, monkeypatch):
-    monkeypatch.setattr(verify, "_BASE_SECONDS", 1)
+def test_a_simulation_that_hangs(delay):
     delay.edit("plant.v", lambda text: text.replace("b <= a;", "while (1) b = a;"))
-    assert_fails(delay.check_rtl(), "did not finish within")
+    assert_fails(delay.check_rtl(timeout=1), "did not finish within 1 s")
 
 
 def test_no_result_file_and_no_test_are_failures(tmp_path):
     with pytest.raises(CheckFailed, match="the bench left no result:\n  last words"):
-        simulators.read_results(tmp_path, "last words")
-    (tmp_path / "results.xml").write_text("<testsuites><testsuite/></testsuites>")
-    with pytest.raises(CheckFailed, match="the bench ran no test"):
-        simulators.read_results(tmp_path, "")
+        simulation.read_results(tmp_path, "last words")
+    for cases in "", "<testcase><skipped/></testcase>":
+        (tmp_path / "results.xml").write_text(f"<testsuite>{cases}</testsuite>")
+        with pytest.raises(CheckFailed, match="the bench ran no test"):
+            simulation.read_results(tmp_path, "")
 
 
 def test_a_simulator_that_is_not_installed_is_skipped(core, monkeypatch):

@@ -6,14 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
 import pytest
-from cores import Core, reference_for
+from cores import Core, change_one_word, passed, reference_for
 from programs import Draft, random_program, small_program
 
 from wavelut.flow.netlist import Netlist
 from wavelut.flow.parts import parse
 from wavelut.flow.placement import place
 from wavelut.model.program import Sum
-from wavelut.sim.verify import SIMULATORS
+from wavelut.sim.inlining import inline_tables
+from wavelut.sim.simulators import BY_NAME as SIMULATORS
 
 pytestmark = pytest.mark.usefixtures("tools")
 slow = pytest.mark.slow
@@ -24,30 +25,13 @@ def core(tmp_path):
     return Core(reference_for(small_program()), tmp_path / "my dir" / "é")
 
 
-def passed(check):
-    if check.status == "skipped" and check.simulator == "ghdl":
-        pytest.skip(check.detail)
-    assert check.status == "passed", check.detail
-    return check
-
-
-def change_one_word(core):
-    """Flip the lowest bit of one word of a first-layer table, whose error rounding can hide."""
-
-    def flip(pattern):
-        return lambda text: re.sub(pattern, lambda word: f"{word[1]}{int(word[2]) ^ 1}", text)
-
-    core.edit("plant.v", flip(r"(?s)(rom_table_h0_b =.*?\d+'d)(\d+)"))
-    core.edit("plant.vhd", flip(r'(constant rom_table_h0_b[^"]*"\d*)(\d)(?=")'))
-
-
-def assert_mismatch(core, check, stage):
+def assert_mismatch(check, stage):
     assert check.status == "failed"
     assert re.match(
         rf"stage {stage} on {check.simulator}: sample \d+ \(.*\): port y_y is \d+, expected \d+",
         check.detail,
     )
-    assert re.search(r"\$var .* y_y", (core.waves / check.waveform).read_text())
+    assert re.search(r"\$var .* y_y", check.waveform.decode())
 
 
 def test_the_hdl_passes_on_all_simulators_at_once(core):
@@ -57,7 +41,7 @@ def test_the_hdl_passes_on_all_simulators_at_once(core):
         assert check.latency == json.loads(core.read("interface.json"))["latency"]
         assert check.samples > 40 + 50
         assert json.loads(json.dumps(asdict(check)))["stage"] == "rtl"
-    assert not core.waves.exists()
+        assert check.waveform is None
 
 
 @pytest.mark.parametrize("name", ["xc2v6000", "xc7vx485t", "lfe5u-12f", "hx1k"])
@@ -75,10 +59,10 @@ def test_netlists_pass(core, name):
 
 def test_one_changed_table_word_fails_each_of_the_three_stages(core):
     change_one_word(core)
-    assert_mismatch(core, core.check_rtl(), "rtl")
+    assert_mismatch(core.check_rtl(), "rtl")
     netlist = core.synthesize("ecp5")
-    assert_mismatch(core, core.check_netlist(netlist), "synth")
-    assert_mismatch(core, core.check_netlist(place(netlist, parse("lfe5u-12f")).netlist), "placed")
+    assert_mismatch(core.check_netlist(netlist), "synth")
+    assert_mismatch(core.check_netlist(place(netlist, parse("lfe5u-12f")).netlist), "placed")
 
 
 @pytest.mark.parametrize("simulator", ["ghdl", pytest.param("verilator", marks=slow)])
@@ -87,7 +71,7 @@ def test_one_changed_table_word_fails_on_the_other_simulators(core, simulator):
     check = core.check_rtl(simulator)
     if check.status == "skipped":
         pytest.skip(check.detail)
-    assert_mismatch(core, check, "rtl")
+    assert_mismatch(check, "rtl")
 
 
 def test_a_core_wider_than_its_package_is_placed_and_verified(tmp_path):
@@ -133,10 +117,10 @@ def test_a_core_without_inputs(tmp_path):
 @pytest.mark.parametrize(
     ("cell", "message"),
     [
-        ({"type": "DP16KD", "parameters": {}}, "no simulation model for DP16KD"),
+        ({"type": "ALU54B", "parameters": {}}, "no simulation model for ALU54B"),
         (
-            {"type": "TRELLIS_COMB", "parameters": {"MODE": "DPRAM"}},
-            "no simulation model for TRELLIS_COMB with MODE=DPRAM",
+            {"type": "TRELLIS_COMB", "parameters": {"MODE": "OTHER"}},
+            "no simulation model for TRELLIS_COMB with MODE=OTHER",
         ),
     ],
 )
@@ -162,3 +146,29 @@ def test_random_programs_pass_every_stage(tmp_path, name, seed):
     passed(core.check_netlist(netlist))
     if not part.family.startswith("xc"):
         passed(core.check_netlist(place(netlist, part).netlist))
+
+
+@pytest.mark.parametrize("simulator", ["icarus", "ghdl", pytest.param("verilator", marks=slow)])
+@pytest.mark.parametrize(("neuron", "source"), [("h0", "b"), ("y", "h1")])
+def test_a_mismatch_is_traced_to_the_first_neuron_that_differs(core, simulator, neuron, source):
+    change_one_word(core, f"{neuron}_{source}", bit=2)
+    check = core.check_rtl(simulator)
+    if check.status == "skipped":
+        pytest.skip(check.detail)
+    assert f"the first neuron that differs is '{neuron}', which should be" in check.detail
+
+
+@slow
+def test_a_long_run_on_verilator_passes_and_finds_a_changed_word(tmp_path):
+    core = Core(reference_for(small_program(), vectors=1_600_000), tmp_path)
+    assert passed(core.check_rtl("verilator")).samples > 1_600_000
+    change_one_word(core)
+    assert_mismatch(core.check_rtl("verilator"), "rtl")
+
+
+def test_every_table_of_an_export_can_be_inlined_on_its_own_lines(core):
+    verilog = core.read("plant.v")
+    core.edit("plant.v", lambda text: inline_tables(text.encode()).decode())
+    assert "function" not in core.read("plant.v")
+    assert core.read("plant.v").count("\n") == verilog.count("\n")
+    passed(core.check_rtl())

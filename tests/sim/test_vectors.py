@@ -5,16 +5,22 @@ import pytest
 from cores import reference_for
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from programs import Draft, layered_program, random_program, small_program
+from programs import Draft, layered_program, precise_program, random_program, small_program
 
+from wavelut.hw.export import interface
+from wavelut.hw.interface import Interface
 from wavelut.model.errors import WavelutError
 from wavelut.model.program import Argmax, Sum, Table, Window
-from wavelut.sim.vectors import boundary_codes
+from wavelut.sim.vectors import boundary_codes, every_code
 
 
 def directed(reference):
     real = reference.program.encode(reference.x, reference.columns)
     return np.vstack([real, *reference.directed.values()])
+
+
+def totals(reference):
+    return reference.coverage["totals"]
 
 
 def words_whose_errors_show(program, codes):
@@ -53,22 +59,22 @@ def classifier():
 def test_the_reported_coverage_is_true_even_behind_an_argmax():
     reference = reference_for(classifier())
     exposed = words_whose_errors_show(reference.program, directed(reference))
-    assert exposed == reference.search.exposed
-    assert exposed > 0.95 * reference.search.words
+    assert exposed == totals(reference)["words_exposed"]
+    assert exposed > 0.95 * totals(reference)["table_words"]
 
 
 def test_words_whose_small_errors_cannot_show_are_still_read():
     draft = Draft()
-    total = draft.add(Sum("total", (draft.input("a", 6), draft.input("b", 6))))
-    table = draft.add(Table("deep", total, 0, tuple(4 + 8 * (k % 5) for k in range(127))))
+    total = draft.add(Sum("total", (draft.input("a", 7), draft.input("b", 6))))
+    table = draft.add(Table("deep", total, 0, tuple(4 + 8 * (k % 5) for k in range(191))))
     reference = reference_for(draft.finish(y=draft.add(Window("y", table, 3, 3))))
-    assert reference.search.exposed == 0
-    assert set(directed(reference).sum(axis=1)) == set(range(127))
+    assert totals(reference)["words_exposed"] == 0
+    assert set(directed(reference).sum(axis=1)) == set(range(191))
 
 
 def test_every_word_of_a_small_core_is_exposed():
-    search = reference_for(small_program()).search
-    assert search.exposed == search.words > 200
+    found = totals(reference_for(small_program()))
+    assert found["words_exposed"] == found["words_read"] == found["table_words"] > 200
 
 
 def test_a_table_on_a_sliver_of_a_wide_port_is_swept():
@@ -76,7 +82,7 @@ def test_a_table_on_a_sliver_of_a_wide_port_is_swept():
     shifted = draft.add(Sum("shifted", (draft.input("time", 40, signed=True),), -123_456_789))
     address = draft.add(Window("address", shifted, 3, 6))
     program = draft.finish(y=draft.add(Table("table", address, 0, tuple(range(64)))))
-    (codes,) = boundary_codes(program)
+    (codes,) = boundary_codes(program, np.random.default_rng(0))
     assert set(program.run(codes[:, None])[:, 0]) == set(range(64))
     assert {123_456_789 + 7, 123_456_789 + 8} <= set(codes)
 
@@ -90,5 +96,55 @@ def test_codes_fit_their_ports_and_reach_both_ends(seed):
 
 
 def test_too_many_vectors():
-    with pytest.raises(WavelutError, match="must be 0 to 1,000,000, not 2000000"):
-        reference_for(small_program(), vectors=2_000_000)
+    with pytest.raises(WavelutError, match="must be 0 to 10,000,000, not 20000000"):
+        reference_for(small_program(), vectors=20_000_000)
+
+
+@pytest.mark.parametrize("program", [small_program(), layered_program(1, 3, (3, 2), 1, fan_in=3)])
+def test_coverage_agrees_with_all_inputs_tried_by_brute_force(program):
+    reference = reference_for(program)
+    everything = program.trace(every_code(program, 0, 1 << 15))
+    driven = program.trace(directed(reference))
+    tables = [step for step in program.operations if isinstance(step, Table)]
+    for table, listed in zip(tables, reference.coverage["tables"], strict=True):
+        reachable, read = (set(t[table.source] >> table.shift) for t in (everything, driven))
+        assert read == reachable
+        assert listed["reachable"] == len(read) + len(listed["not_read"])
+        assert read.isdisjoint(listed["not_read"])
+    sums = [
+        values
+        for step, values in zip(program.operations, everything, strict=True)
+        if isinstance(step, Sum)
+    ]
+    for values, listed in zip(sums, reference.coverage["sums"], strict=True):
+        assert listed["reached"] == [values.min(), values.max()]
+        assert listed["bound"][0] <= values.min() and values.max() <= listed["bound"][1]
+
+
+def test_a_saturation_that_needs_twelve_inputs_at_once_is_hit_and_an_impossible_one_is_listed():
+    draft = Draft()
+    inputs = [draft.input(f"x{index}", 5) for index in range(12)]
+    peaks = [draft.add(Table("peak", x, 0, (0,) * 11 + (1,) + (0,) * 20)) for x in inputs]
+    rare = draft.add(Window("rare", draft.add(Sum("rare", tuple(peaks), 4)), 0, 4))
+    dip = draft.add(Table("dip", inputs[0], 0, (1,) * 11 + (0,) + (1,) * 20))
+    never = draft.add(Window("never", draft.add(Sum("never", (peaks[0], dip))), 0, 1))
+    assert reference_for(draft.finish(a=rare, b=never)).coverage["saturations"] == [
+        {"name": "rare", "side": "high", "hit": True},
+        {"name": "never", "side": "high", "hit": False},
+    ]
+
+
+def test_every_word_of_interpolated_synapses_on_18_bits_is_read():
+    found = totals(reference_for(precise_program("mixed", 18)))
+    assert found["words_read"] == found["table_words"] > 100
+
+
+@pytest.mark.parametrize(("bits", "fast", "whole"), [(6, 0, 1), (8, 0, 0), (8, 1, 1), (11, 1, 0)])
+def test_few_input_bits_are_driven_in_every_combination(bits, fast, whole):
+    draft = Draft()
+    terms = draft.input("a", bits, signed=True), draft.input("b", bits)
+    program = draft.finish(y=draft.add(Sum("y", terms)))
+    reference, described = reference_for(program), Interface.from_json(interface(program, "c", 1))
+    codes = [script.codes[script.valid] for script in reference.scripts(described, fast=fast)]
+    assert reference.is_exhaustive(fast=fast) == whole
+    assert (len(np.unique(np.vstack(codes), axis=0)) == 4**bits) == whole

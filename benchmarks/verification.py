@@ -1,0 +1,133 @@
+"""Measure verification, and rebuild the tables of docs/verification.md.
+
+python benchmarks/verification.py DATA_FOLDER
+
+Keep the machine otherwise idle: the figures are times.
+"""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+import harness
+from headline.peers import generated, read_peers, trained
+
+from wavelut import benches
+from wavelut.flow import synthesis, toolchain, tools
+from wavelut.folder import Folder
+from wavelut.hw.interface import Interface
+from wavelut.plan import Plan
+from wavelut.sim.formal import prove
+from wavelut.sim.reference import MAX_VECTORS
+from wavelut.sim.simulation import attempt, carry_out, netlist_design, rtl_design
+
+PAGE = "verification.md"
+PARTS = ("speed", "proofs")
+
+
+def seconds(work: Callable[[], object]) -> tuple[float, float]:
+    """Of the wall clock, and of all processes together."""
+    before, start = sum(os.times()[:4]), time.perf_counter()
+    work()
+    return time.perf_counter() - start, sum(os.times()[:4]) - before
+
+
+def block_rate(run: Path) -> tuple[float, float]:
+    """Vectors a second, from drawing them to the verdict, once the build is in the cache."""
+    bench = benches.bench_for(Folder(run), Plan(vectors=MAX_VECTORS))
+    design = rtl_design(run / "rtl", Interface.read(run / "rtl").top, "verilator")
+
+    def check() -> None:
+        outcome = carry_out(bench, "rtl", "verilator", lambda: design)
+        assert outcome.status == "passed", outcome.detail
+
+    check()
+    wall, cpu = seconds(check)
+    return MAX_VECTORS / wall, MAX_VECTORS / cpu
+
+
+def per_cycle_rate(run: Path) -> float:
+    """Of the bench in testbench/, as cocotb times its test, without start-up."""
+    folders = Path(sys.executable).parent, tools.folder(), toolchain.prefix() / "bin"
+    path = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
+    bench = run / "testbench"
+    subprocess.run(["make", "SIM=verilator"], cwd=bench, env=os.environ | {"PATH": path},
+                   check=True, capture_output=True, timeout=harness.TIMEOUT)  # fmt: skip
+    (test,) = ElementTree.parse(bench / "results.xml").iter("testcase")
+    return len((bench / "inputs.txt").read_text().splitlines()) / float(test.attrib["time"])
+
+
+def speed(data: Path, work: Path) -> str:
+    run, table = work / "plant", data / "power_plant.train.csv"
+    harness.wavelut("run", table, "--target", "PE", "-o", run, "--until", "generate")
+    os.environ["WAVELUT_CACHE"] = str(work / "cache")
+    wall, cpu = seconds(lambda: harness.wavelut("verify", run))
+    luts = harness.report(run)["parts"]["xc7vx485t"]["cost"]["luts"]
+    (rate, cpu_rate), slow = block_rate(run), per_cycle_rate(run)
+    rows = [
+        ["`wavelut verify`, all stages, nothing cached", f"{wall:.0f} s ({cpu:.0f} CPU seconds)"],
+        [
+            f"{MAX_VECTORS:,} vectors on Verilator, built before",
+            f"{rate / 1e6:.2f} million a second ({cpu_rate / 1e6:.2f} million a CPU second)",
+        ],
+        ["the per-cycle bench in `testbench/` on Verilator", f"{slow:,.0f} cycles a second"],
+    ]
+    text = harness.table([f"the default power_plant core, {luts:,} Virtex-7 LUTs", ""], rows)
+    return f"{text}\n\nOn {harness.machine()}."
+
+
+def proof_row(name: str, rtl: Path) -> list[object]:
+    """The core's LUTs, and the verdict and CPU seconds of three proofs."""
+    top = Interface.read(rtl).top
+    verilog = rtl_design(rtl, top, "icarus")
+    netlist = synthesis.synthesize(verilog.source.decode(), top, "xcup")
+    words = list(re.finditer(rb"'d(\d+)", verilog.source))
+    start, end = words[len(words) // 2].span(1)
+    word = b"%d" % (int(verilog.source[start:end]) ^ 1)
+    changed = replace(verilog, source=verilog.source[:start] + word + verilog.source[end:])
+
+    def verdict(design: object, **how: bool) -> str:
+        before = sum(os.times()[:4])
+        status = attempt("", "", lambda: prove(rtl, design, **how)).status
+        word = {"passed": "equal", "failed": "differs", "skipped": "not proven"}[status]
+        return f"{word}, {sum(os.times()[:4]) - before:.1f} s"
+
+    vhdl = verdict(rtl_design(rtl, top, "ghdl"), in_vhdl=True)
+    return [name, netlist.cost.luts, vhdl, verdict(netlist_design(netlist, top)), verdict(changed)]
+
+
+def proofs(data: Path, work: Path, every: bool) -> str:
+    peers = [peer for peer in read_peers(data) if peer.is_target and peer.budget < 1000]
+    if not every:
+        peers = list({p.dataset: p for p in sorted(peers, key=lambda p: p.budget)}.values())
+    rows = []
+    for peer in sorted(peers, key=lambda peer: (peer.dataset, peer.budget)):
+        rows.append(proof_row(peer.dataset, generated(trained(data, peer, 0, work), peer) / "rtl"))
+        print(*rows[-1], sep=" | ", flush=True)
+    return harness.table(["data", "LUTs", "VHDL", "netlist", "one bit of a table changed"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the data sets")
+    parser.add_argument("--only", choices=PARTS, action="append", help="rebuild just this part")
+    parser.add_argument("--every", action="store_true", help="prove the smaller cores too")
+    arguments = parser.parse_args()
+    data, parts = arguments.data.resolve(), arguments.only or PARTS
+    with tempfile.TemporaryDirectory() as folder:
+        if "speed" in parts:
+            harness.publish(PAGE, "speed", speed(data, Path(folder)))
+        if "proofs" in parts:
+            harness.publish(PAGE, "proofs", proofs(data, Path(folder), arguments.every))
+
+
+if __name__ == "__main__":
+    main()

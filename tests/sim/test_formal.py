@@ -1,0 +1,87 @@
+"""Proofs hold for right cores, fail for wrong ones, and never pass without a verdict."""
+
+import re
+
+import pytest
+from cores import Core, change_one_word, passed, reference_for
+from programs import Draft, precise_program, random_program, series_program, small_program
+
+from wavelut.flow.parts import parse
+from wavelut.flow.placement import place
+from wavelut.model.program import Sum
+from wavelut.sim.formal import prove
+from wavelut.sim.simulation import attempt, netlist_design, rtl_design
+
+pytestmark = pytest.mark.usefixtures("tools")
+slow = pytest.mark.slow
+
+
+@pytest.fixture
+def core(tmp_path):
+    return Core(reference_for(small_program()), tmp_path / "my dir" / "é")
+
+
+def proof(core, netlist=None, **options):
+    """Of the netlist, or else of the VHDL."""
+    design = netlist_design(netlist, "plant") if netlist else rtl_design(core.rtl, "plant", "ghdl")
+    check = attempt("", "", lambda: prove(core.rtl, design, in_vhdl=not netlist, **options))
+    if "ghdl is not installed" in check.detail:
+        pytest.skip(check.detail)
+    return check
+
+
+def test_the_vhdl_and_a_netlist_are_proven_until_a_table_word_changes(core):
+    netlist = core.synthesize("ecp5")
+    assert "the VHDL is proven equal" in passed(proof(core)).detail
+    assert "the netlist is proven equal" in passed(proof(core, netlist)).detail
+    change_one_word(core, files=["plant.v"])
+    for check in proof(core), proof(core, netlist):
+        assert check.status == "failed"
+        assert re.search(r"differs from the Verilog: .* x_a=\d+, x_b=63, x_c=\d+", check.detail)
+
+
+def test_a_fault_that_simulation_cannot_find(tmp_path):
+    draft = Draft()
+    terms = draft.input("a", 32, signed=True), draft.input("b", 3)
+    core = Core(reference_for(draft.finish(y=draft.add(Sum("y", terms)))), tmp_path)
+    trap = "wire [31:0] a = x_a ^ (x_a == -32'sd123456789);\n"
+
+    def add_trap(text):
+        head, body = text.split("\n);\n")
+        return f"{head}\n);\n{trap}{body.replace('x_a', 'a')}"
+
+    core.edit("plant.v", add_trap)
+    passed(core.check_rtl())
+    assert "for the sample x_a=-123456789, x_b=" in proof(core).detail
+
+
+def test_delay_lines_are_proven_and_one_that_ignores_gaps_is_not(tmp_path):
+    core = Core(reference_for(series_program()), tmp_path)
+    passed(proof(core))
+    core.edit("plant.v", lambda text: re.sub(r"(_lag3 <= .*?)\bin_valid\b", r"\g<1>1'b1", text))
+    assert proof(core).status == "failed"
+
+
+def test_a_proof_that_runs_out_of_time_says_so(core):
+    check = proof(core, timeout=0.001)
+    assert check.status == "skipped"
+    assert "not proven: the proof ran out of time after 0.001 s" in check.detail
+
+
+@pytest.mark.parametrize("clock", ["negedge clk", "posedge in_valid"])
+def test_a_register_on_another_clock_is_not_proven(core, clock):
+    core.edit("plant.v", lambda text: text.replace("posedge clk", clock, 1))
+    assert "only plain registers on the rising edge of clk" in proof(core).detail
+
+
+@slow
+@pytest.mark.parametrize("name", ["lfe5u-12f", "hx8k"])
+def test_a_placed_netlist_is_proven(core, name):
+    part = parse(name)
+    passed(proof(core, place(core.synthesize(part.family), part).netlist))
+
+
+@slow
+@pytest.mark.parametrize("program", [precise_program("mixed"), *map(random_program, range(3))])
+def test_every_operation_is_proven_in_vhdl(tmp_path, program):
+    passed(proof(Core(reference_for(program), tmp_path), timeout=120))
