@@ -6,6 +6,7 @@ import numpy as np
 
 from .arrays import Floats
 from .port import Port
+from .program import Program
 
 
 def deviation(ports: Sequence[Port], decoded: Floats, exact: Floats) -> Floats:
@@ -17,3 +18,18 @@ def deviation(ports: Sequence[Port], decoded: Floats, exact: Floats) -> Floats:
         chosen = np.take_along_axis(exact, decoded.astype(np.int64), axis=1)
         return exact.max(axis=1, keepdims=True) - chosen
     return np.abs(decoded - exact)
+
+
+def bounds(
+    program: Program, x: Floats, columns: Sequence[str], exact: Floats
+) -> tuple[Floats, float]:
+    """The largest deviation on the rows `x` of each output, and of a classifier's index."""
+
+    def largest(finished: Program) -> Floats:
+        ports = [output.port for output in finished.outputs]
+        # The margin is for float arithmetic, which differs in the last digits between machines.
+        margin = 1e-9 * np.abs(exact).max(axis=0)[: len(ports)]
+        return deviation(ports, finished.predict(x, columns), exact).max(axis=0) + margin
+
+    indexed = program.finished("index")
+    return largest(program), 0.0 if indexed is program else float(largest(indexed)[0])

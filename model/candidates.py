@@ -1,6 +1,5 @@
 """Networks of the front, quantized in various ways and judged on validation rows."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,6 +8,7 @@ import numpy as np
 
 from .arrays import Floats
 from .dataset import Dataset
+from .errors import WavelutError
 from .fine.forms import Resources
 from .formats import Formats
 from .lesson import Lesson
@@ -18,6 +18,8 @@ from .quantizer import FineQuantizer, Quantizer, TableQuantizer
 from .sample import Sample
 from .training import Point, Training
 
+# Beyond this, squares of errors leave the range of a float.
+MOST_DECADES = 152
 # A Program's LUTs and flip-flops, without synthesis.
 Estimate = Callable[[Program], tuple[int, int]]
 
@@ -56,6 +58,11 @@ class Candidates:
         self.training, self.data, self.estimate = training, data, estimate
         self.binary, self.resources = binary, resources
         self.goal = Goal.of(data, training.class_weights)
+        if np.abs(np.log10(self.goal.spread)).max() > MOST_DECADES:
+            raise WavelutError(
+                f"a target's spread must lie between 1e-{MOST_DECADES} and 1e{MOST_DECADES} "
+                "for quantizing: give it in another unit"
+            )
         every = np.arange(len(data))
         self.judged = every if training.folds else training.validation
         self.x = data.x[self.judged]
@@ -84,11 +91,8 @@ class Candidates:
     def rise(self, candidate: Candidate) -> float:
         """The relative rise of the RMSE or the log-loss from float to fixed point."""
         exact = self._criterion(candidate.point, self.exact(candidate.point))
-        ratio = (candidate.criterion + 1e-18) / (exact + 1e-18)
-        return (ratio if self.goal.classify else math.sqrt(ratio)) - 1
+        return self.goal.rise(candidate.criterion, exact)
 
     def _criterion(self, point: Point, outputs: Floats) -> float:
         """The objective on validation rows, or its estimate where every row was learned from."""
-        goal, rows = self.goal, self.judged
-        standardized = (outputs - goal.centre) / goal.spread
-        return float(goal.losses(standardized, rows).mean()) + point.optimism
+        return self.goal.criterion(outputs, self.judged) + point.optimism

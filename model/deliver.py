@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from typing import Literal
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
-from .agreement import deviation
-from .arrays import Floats
+from .agreement import bounds
 from .budget import within_budget
 from .candidates import Candidate, Candidates, Estimate
 from .core import Core
@@ -71,20 +69,11 @@ def deliver(
 def _core(candidates: Candidates, chosen: Candidate, luts: int | None) -> Core:
     checked = slice(None, None, -(-len(candidates.x) // CHECK_ROWS))
     exact = candidates.exact(chosen.point)[checked]
-
-    def bounds(program: Program) -> Floats:
-        decoded = program.predict(candidates.x[checked], candidates.data.inputs)
-        ports = [output.port for output in program.outputs]
-        # The margin is for float arithmetic, which differs in the last digits between machines.
-        margin = 1e-9 * np.abs(exact).max(axis=0)[: len(ports)]
-        return deviation(ports, decoded, exact).max(axis=0) + margin
-
     return Core(
         chosen.program,
         chosen.point,
         candidates.judged[checked],
-        bounds(chosen.program),
-        float(bounds(chosen.program.with_class_index())[0]) if candidates.data.classes else 0.0,
+        *bounds(chosen.program, candidates.x[checked], candidates.data.inputs, exact),
         chosen.formats.price,
         candidates.rise(chosen),
         luts,

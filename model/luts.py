@@ -5,6 +5,8 @@ import numpy as np
 from .arrays import Floats
 
 MAX_ADDRESS_BITS = 10
+# Of an interpolated synapse, which is several tables.
+MAX_ARGUMENT_BITS = 18
 # A hidden neuron's bias and saturation take up to one LUT.
 NEURON_LUTS = 1.0
 

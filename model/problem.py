@@ -41,6 +41,14 @@ class Goal:
         """The weighted loss of each of `rows`, given the standardized `outputs` for them."""
         return self.weights[rows] * row_losses(outputs, self.targets[rows], self.classify)
 
+    def criterion(self, predictions: Floats, rows: Ints) -> float:
+        """The mean loss of `predictions`, in the targets' own units, for `rows`."""
+        return float(self.losses((predictions - self.centre) / self.spread, rows).mean())
+
+    def rise(self, criterion: float, former: float) -> float:
+        """The relative rise of the RMSE, or of the log-loss, from one criterion to another."""
+        return ((criterion + 1e-18) / (former + 1e-18)) ** (1 if self.classify else 0.5) - 1
+
     def scores(self, outputs: Floats, rows: Ints) -> tuple[float, float | None]:
         """The RMSE in the targets' own units, or the log-loss and the accuracy in percent."""
         if self.classify:

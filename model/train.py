@@ -11,6 +11,7 @@ from .dataset import Dataset
 from .front import front_of, shrink
 from .growth import grow
 from .panel import HOLD_OUT_FROM, Panel
+from .precise.search import search, worth_trying
 from .problem import Problem
 from .skeleton import Skeleton
 from .training import Round, Training
@@ -44,6 +45,9 @@ def train(
         grown = grow(panel, effort, record)
         say("raising the price of logic")
         stops = shrink(grown, effort)
+        if worth_trying(stops):
+            say("growing again, by second-order steps")
+            stops += search(stops, record)
         best, front = front_of(stops)
     say(f"{len(front)} networks, from about {front[0].luts} to {front[-1].luts} LUTs")
     held_out = panel.validation[:0] if panel.folds else panel.validation

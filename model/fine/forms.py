@@ -8,9 +8,9 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..formats import ADDRESS_BIT_LUTS, Address, Formats
-from ..luts import MAX_ADDRESS_BITS, NEURON_LUTS, table_luts, term_luts
+from ..luts import MAX_ADDRESS_BITS, MAX_ARGUMENT_BITS, NEURON_LUTS, table_luts, term_luts
 from ..study import OFFSET_LUTS
-from .profile import MAX_ARGUMENT_BITS, SEGMENT_BITS, Profile
+from .profile import SEGMENT_BITS, Profile
 
 MAX_SLICE_BITS = 6
 MAX_VALUE_BITS = 24

@@ -7,12 +7,11 @@ import numpy as np
 
 from ..arrays import Floats
 from ..formats import Address
-from ..luts import MAX_ADDRESS_BITS
+from ..luts import MAX_ADDRESS_BITS, MAX_ARGUMENT_BITS
 from ..port import width_of
 from ..sample import Sample
 from .curves import cell_means, extended, polynomials
 
-MAX_ARGUMENT_BITS = 18
 GRID_BITS, MASS_BITS = 12, 6
 # This share of a synapse's weight is spread evenly, for rows unlike any in the sample.
 EVEN_SHARE = 0.002

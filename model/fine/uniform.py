@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..errors import WavelutError
-from ..luts import MAX_ADDRESS_BITS
+from ..luts import MAX_ADDRESS_BITS, MAX_ARGUMENT_BITS
 from .forms import FineFormats, Slice, Tables, addresses_for
-from .profile import MAX_ARGUMENT_BITS, Profile
+from .profile import Profile
 
 ROUNDINGS = {
     "nearest": lambda values: np.floor(values + 0.5),

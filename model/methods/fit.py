@@ -1,6 +1,7 @@
 """Train by one of the published methods."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from threadpoolctl import threadpool_limits
 
@@ -36,4 +37,5 @@ def fit(
             return fit_online(task, options)
         else:
             raise TypeError(f"{type(options).__name__} names no method")
-        return conclude(network, data, task.checking, class_weights)
+        training = conclude(network, data, task.checking, class_weights)
+    return replace(training, growth=tuple(task.rounds))

@@ -13,6 +13,7 @@ from ..errors import WavelutError
 from ..loss import row_losses
 from ..network import Network, Neuron
 from ..problem import Goal
+from ..training import Round
 from .task import Task
 
 MAX_INPUTS = 200
@@ -37,6 +38,11 @@ class Graph:
         self.neurons[len(self.ranges)] = neuron
         self.ranges.append(np.array([low, high]))
         return len(self.ranges) - 1
+
+    def round(self, criterion: float) -> Round:
+        """A layer's criterion, with the size of the layers that it could read."""
+        synapses = sum(len(neuron.synapses) for neuron in self.neurons.values())
+        return Round(len(self.neurons), synapses, float(criterion))
 
     def network(self, outputs: list[Neuron]) -> Network:
         """The `outputs` with the neurons that they depend on."""

@@ -70,6 +70,7 @@ def _search(
         families, family, layer = (name,), FAMILIES[name], layers[name]
         criterion = float(np.mean([candidate.criterion for candidate in layer]))
         task.say(f"layer {depth}: {name}, {options.criterion} {criterion:.6g}")
+        task.rounds.append(graph.round(criterion))
         if criterion >= least:
             break
         least, outputs, following = criterion, [], []

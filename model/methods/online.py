@@ -18,7 +18,7 @@ from ..wavelets import Bank, wavelet_named
 from . import kernels
 from .graph import rescaled
 from .options import GROUPS, ONLINE_RULES, LayersOptions, NeuronOptions
-from .outcome import conclude, criterion_of
+from .outcome import conclude
 from .start import first_neurons
 from .task import Task, input_ranges
 
@@ -210,7 +210,7 @@ def fit_online(task: Task, options: NeuronOptions) -> Training:
         more = min(math.ceil(passes / CHECKPOINTS), passes - done)
         teach(learner, learning, more, None if data.series else task.random)
         done += more
-        criterion = criterion_of(task.goal, task.checking, learner.predict(checking.x))
+        criterion = task.goal.criterion(learner.predict(checking.x), task.checking)
         task.say(f"pass {done} of {passes}: checking loss {criterion:.4g}")
         if options.passes or criterion < least:
             least, best = criterion, deepcopy(learner)

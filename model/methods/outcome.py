@@ -29,7 +29,7 @@ def conclude(
         validation = np.arange(len(data))
     goal, present = Goal.of(data, class_weights), network.predict(data.x[validation])
     unseen = present if forecasts is None else forecasts
-    criterion = criterion_of(goal, validation, unseen)
+    criterion = goal.criterion(unseen, validation)
     loss, accuracy = goal.scores((unseen - goal.centre) / goal.spread, validation)
     point = Point(
         network=network,
@@ -38,13 +38,8 @@ def conclude(
         accuracy=accuracy,
         criterion=criterion,
         doubt=0.0,
-        optimism=max(criterion - criterion_of(goal, validation, present), 0.0),
+        optimism=max(criterion - goal.criterion(present, validation), 0.0),
         price=0.0,
         rounded_criterion=criterion,
     )
     return Training(point, (point,), held_out, 0 if len(held_out) else 1, class_weights)
-
-
-def criterion_of(goal: Goal, rows: Ints, predictions: Floats) -> float:
-    """The training objective for a network's `predictions` on `rows`."""
-    return float(goal.losses((predictions - goal.centre) / goal.spread, rows).mean())

@@ -61,6 +61,7 @@ def _search(
     for depth in range(1, options.max_layers + 1):
         layer = fit_layer(task, options, sources, signals, rows).best()
         task.say(f"layer {depth}: {options.criterion} {layer.criterion:.6g}")
+        task.rounds.append(graph.round(layer.criterion))
         if best and layer.criterion >= best.criterion:
             break
         best, taught = layer, layer.values[:, : rows.learning]

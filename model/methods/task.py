@@ -7,6 +7,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..dataset import Dataset
 from ..problem import Goal
+from ..training import Round
 from .options import MethodOptions
 from .split import split
 
@@ -33,6 +34,7 @@ class Task:
         self.goal = Goal.of(data, class_weights)
         self.ranges, self.usable = input_ranges(data.x)
         self.learning, self.checking = split(data, options, self.random)
+        self.rounds: list[Round] = []
         self.latest = None
         if data.latest is not None and not data.classes:
             self.latest = (data.latest - self.goal.centre) / self.goal.spread

@@ -32,6 +32,7 @@ class Basis:
         self.mixing = np.linalg.lstsq(responses, _shapes(), rcond=1e-8)[0]
         self.values = np.ascontiguousarray((responses @ self.mixing).T)
         self.slopes = np.diff(self.values) * CELLS / 2
+        self.steepness = np.mean(self.slopes**2, axis=1)
 
     def bank(self, centre: float, reach: float) -> Bank:
         """The wavelets over `centre - reach` to `centre + reach`."""

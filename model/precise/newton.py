@@ -7,9 +7,13 @@ from scipy.linalg import cho_factor, cho_solve, lapack
 
 from ..arrays import Floats, Ints
 from ..compiled import in_parallel
+from ..luts import MAX_ARGUMENT_BITS
 from .sketch import ROUGHNESS, Sketch
 
 FEWEST_ROWS_PER_WEIGHT = 8
+# Weights that cancel amplify the rounding of their arguments. This is the variance that the finest
+# argument adds, counted so many times over that it stays a small part of the loss.
+ROUNDING = 16 * 4.0 ** (2 - MAX_ARGUMENT_BITS) / 12
 LEAST_DAMPING = 1e-13
 MOST_RETREATS = 8
 STEPS_PER_EVIDENCE = 4
@@ -46,12 +50,24 @@ def refine(sketch: Sketch, rows: Ints, steps: int) -> Curvature:
             determined = _weigh_evidence(sketch, matrix, variance)
             freedom = max(targets.size - determined, targets.size / 4)
         ridge = variance * sketch.prior
+        rounding = np.outer(matrix.diagonal()[sketch.target], sketch.space.basis.steepness)
+        ridge[len(sketch.bias) :] += ROUNDING * rounding[sketch.active]
         matrix[np.diag_indices(count)] += ridge
         if step == steps or stalls == 2:
             break
         gain = _step(sketch, x, targets, jacobian, errors, matrix, ridge)
         stalls = stalls + 1 if gain < LEAST_GAIN else 0
     return Curvature(matrix, float(errors @ errors) / len(rows) / 2)
+
+
+def fragility(sketch: Sketch, rows: Ints) -> float:
+    """By what factor the loss of `rows` would rise if each had been left out of the fit."""
+    spread = inverse(refine(sketch, rows, 0).matrix)
+    found = sketch.forward(sketch.space.inputs(rows))
+    jacobian = sketch.jacobian(found)
+    squares = (sketch.problem.goal.targets[rows].T - found.outputs).ravel() ** 2 + 1e-300
+    leverage = np.einsum("ij,ij->j", spread @ jacobian, jacobian) / len(rows)
+    return float(np.average(np.maximum(1 - leverage, 0.01) ** -2, weights=squares))
 
 
 def inverse(matrix: Floats, damping: float = LEAST_DAMPING) -> Floats:

@@ -15,6 +15,7 @@ OUTPUT_SHAPES = 10
 # A deep neuron also reads so many hidden ones, with so many shapes.
 DEEP_FAN_IN = 4
 DEEP_SHAPES = 5
+FIRST_DAMPING = 1e-5
 
 
 def weights_per_neuron(sketch: Sketch) -> int:
@@ -25,6 +26,7 @@ def weights_per_neuron(sketch: Sketch) -> int:
 def offer(sketch: Sketch, count: int, deep: int) -> None:
     """Add `count` neurons that do nothing yet. `deep` of them also read hidden neurons."""
     inputs = sketch.problem.inputs
+    sketch.damping = max(sketch.damping, FIRST_DAMPING)
     for number, (sources, ramps, bias) in enumerate(_screen(sketch, count)):
         shallow = inputs + np.flatnonzero(sketch.depths[inputs : inputs + sketch.hidden] <= 1)
         neuron = sketch.add_neurons(1, sketch.hidden)

@@ -1,5 +1,7 @@
 """Grow sketches while they gain, then shrink them under a rising price."""
 
+from functools import partial
+
 import numpy as np
 
 from ..axis import SHAPES
@@ -8,7 +10,7 @@ from ..front import Stop
 from ..growth import Record
 from ..panel import Panel
 from ..pricing import OPENING_PRICE
-from .newton import affordable_rows, refine
+from .newton import affordable_rows, fragility, refine
 from .offers import offer, weights_per_neuron
 from .sketch import Sketch, Space
 from .surgery import prune
@@ -19,15 +21,16 @@ MOST_OUTPUTS = 8
 MOST_WEIGHTS = 1100
 FIRST_WEIGHTS = 192
 # The neurons that each round offers, and how many of them are deep.
-ROUNDS = ((0, 0), (3, 0), (4, 0), (6, 2), (8, 4), (8, 4), (8, 4), (8, 4))
+ROUNDS = ((3, 0), (4, 0), (6, 2), (8, 4), (8, 4), (8, 4), (8, 4))
 # Logic must pay: so many LUTs have to lower the loss by its own size. Here the loss counts as
-# no less than that of an error of a thousandth of the spread, or noise-free rows would set no end.
-LUTS_PER_LOSS = 10_000
-FINE_LOSS = 0.5e-6
+# no less than that of an error of 0.2% of the spread, or noise-free rows would set no end.
+LUTS_PER_LOSS = 15_000
+FINE_LOSS = 2e-6
 STEPS = 20
-GROWTH_CELLS, FINAL_CELLS = 2_000_000, 8_000_000
+CELLS, MOST_CELLS = 2_000_000, 6_000_000
 PRICE_RISE = 2.0
 LEAST_GAIN = 0.02
+CLEAR_WIN, MOST_FRAGILITY = 0.5, 1.2
 
 
 def worth_trying(stops: list[Stop]) -> bool:
@@ -42,15 +45,26 @@ def search(rivals: list[Stop], record: Record) -> list[Stop]:
     model = rivals[0].panel
     space = Space(model.delivered.problem)
     sketches = [Sketch(space, draft.learning, draft.random.spawn(1)[0]) for draft in model.drafts]
-    best_rival = min(stop.exact.loss for stop in rivals)
-    stops = [_grow(Panel(sketches, model.checking), best_rival, record)]
-    cells = FINAL_CELLS
+    rival_loss = min(stop.exact.loss for stop in rivals)
+    stops = [_grow(Panel(sketches, model.checking), rival_loss, record)]
     price = stops[0].price
     while _ahead(stops[-1], rivals):
-        stops.append(_settle(stops[-1].panel, price, cells))
-        price = PRICE_RISE * price * (PRICE_RISE if stops[-1].luts > 0.8 * stops[-2].luts else 1)
-        cells = max(cells // 2, GROWTH_CELLS)
-    return stops
+        # The first stops are the likeliest to be delivered, so they get the most rows.
+        cells, steps = (MOST_CELLS, STEPS // 2) if len(stops) < 3 else (CELLS, 2)
+        stops.append(_settle(stops[-1].panel, price, cells, steps))
+        price *= PRICE_RISE ** (1 + (len(stops) > 3 and stops[-1].luts > 0.8 * stops[-2].luts))
+    return [stop for stop in stops if _trusted(stop, rival_loss)]
+
+
+def _trusted(stop: Stop, rival_loss: float) -> bool:
+    """A fit that leans on single rows can be far off at the next rare event, so it must win clearly.
+
+    Validation may hold no such event, and descent's networks are tamer there.
+    """
+    if stop.exact.loss < CLEAR_WIN * rival_loss:
+        return True
+    sketch = stop.panel.delivered.fork()
+    return fragility(sketch, affordable_rows(sketch, MOST_CELLS)) < MOST_FRAGILITY
 
 
 def _ahead(stop: Stop, rivals: list[Stop]) -> bool:
@@ -65,32 +79,23 @@ def _grow(panel: Panel[Sketch], rival_loss: float, record: Record) -> Stop:
     shapes = min(FIRST_WEIGHTS, most) // (len(problem.usable) * problem.outputs)
     for sketch in panel.drafts:
         sketch.link(problem.usable, np.arange(problem.outputs), int(np.clip(shapes, 1, SHAPES)))
-    stops: list[Stop] = []
-    loss, stalls = rival_loss, 0
-    for count, deep in ROUNDS:
+    stops = [_settle(panel, None, CELLS, STEPS)]
+    record(stops[0].panel.delivered, stops[0].exact.loss)
+    stalls = 0
+    for count, deep in ROUNDS if len(problem.usable) > 1 else ():
+        panel = stops[-1].panel.fork()
         room = min((most - len(s.weights)) // weights_per_neuron(s) for s in panel.drafts)
-        if count and (room < 1 or len(problem.usable) < 2):
+        if room < 1:
             break
-
-        def extend(sketch: Sketch, count: int = min(count, room), deep: int = deep) -> None:
-            if count > 0:
-                offer(sketch, count, deep)
-            sketch.damping = max(sketch.damping, 1e-5)
-            refine(sketch, affordable_rows(sketch, GROWTH_CELLS), STEPS)
-
-        panel = panel.fork()
-        in_parallel(extend, panel.drafts)
-        loss = min(loss, panel.judge().loss)
-        stops.append(_settle(panel, _opening_price(panel, loss), GROWTH_CELLS))
-        panel = stops[-1].panel
-        record(panel.delivered, stops[-1].exact.loss)
-        before = min(map(_merit, stops[:-1]), default=np.inf)
-        stalls = stalls + 1 if _merit(stops[-1]) > before - LEAST_GAIN else 0
-        # Where descent is still far ahead, it is the better tool for these rows.
-        behind = len(stops) > 2 and stops[-1].exact.loss > max(
-            rival_loss, 0.5 * stops[-2].exact.loss
-        )
-        if stalls == 2 or behind:
+        in_parallel(partial(offer, count=min(count, room), deep=deep), panel.drafts)
+        # A stall may come of fitting the noise of too few rows.
+        stop = _settle(panel, None, MOST_CELLS if stalls else CELLS, STEPS)
+        record(stop.panel.delivered, stop.exact.loss)
+        stalls = stalls + 1 if _merit(stop) > min(map(_merit, stops)) - LEAST_GAIN else 0
+        # Where descent stays well ahead, it is the better tool for these rows.
+        behind = stop.exact.loss > max(1.2 * rival_loss, stops[-1].exact.loss / 2)
+        stops.append(stop)
+        if stalls == 2 or (behind and len(stops) > 2):
             break
     return min(stops, key=_merit)
 
@@ -99,11 +104,13 @@ def _merit(stop: Stop) -> float:
     return np.log(stop.exact.loss + FINE_LOSS) + stop.luts / LUTS_PER_LOSS
 
 
-def _opening_price(panel: Panel[Sketch], loss: float) -> float:
-    noise = OPENING_PRICE * loss / len(panel.delivered.learning)
-    return max(noise, (loss + FINE_LOSS) / LUTS_PER_LOSS)
-
-
-def _settle(panel: Panel[Sketch], price: float, cells: int) -> Stop:
-    pruned = in_parallel(lambda s: prune(s.fork(), affordable_rows(s, cells), price), panel.drafts)
+def _settle(panel: Panel[Sketch], price: float | None, cells: int, steps: int) -> Stop:
+    """A refined copy, without the synapses that do not pay. No `price` is the lowest sensible."""
+    panel = panel.fork()
+    in_parallel(lambda sketch: refine(sketch, affordable_rows(sketch, cells), steps), panel.drafts)
+    if price is None:
+        loss = panel.judge().loss
+        noise = OPENING_PRICE * loss / len(panel.delivered.learning)
+        price = max(noise, (loss + FINE_LOSS) / LUTS_PER_LOSS)
+    pruned = in_parallel(lambda s: prune(s, affordable_rows(s, cells), price), panel.drafts)
     return Stop.at(Panel([sketch for sketch, _ in pruned], panel.checking), price, pruned[-1][1])

@@ -48,7 +48,7 @@ def _size(sketch: Sketch, curvature: Curvature, price: float) -> float:
 
 def prune(sketch: Sketch, rows: Ints, price: float) -> tuple[Sketch, float]:
     """The sketch without the synapses that do not pay at `price`, and its LUTs."""
-    curvature = refine(sketch, rows, 2)
+    curvature = refine(sketch, rows, 0)
     luts = _size(sketch, curvature, price)
     for _ in range(MOST_OPERATIONS):
         trial = sketch.fork()
