@@ -41,6 +41,7 @@ lint: $(READY)
 
 bench: setup
 	$(BIN)/python benchmarks/fronts.py $(DATA)
+	$(BIN)/python benchmarks/signals.py $(DATA)
 	$(BIN)/python benchmarks/learning.py $(DATA)
 	$(BIN)/python benchmarks/families.py $(DATA)
 	$(BIN)/python benchmarks/system.py $(DATA)

@@ -54,7 +54,7 @@ def start(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("shown", runs())
+@pytest.mark.parametrize("shown", list(runs()))
 def test_a_page_runs(shown, start, tools, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(start, tmp_path / "my dir é"))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
