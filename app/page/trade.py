@@ -19,7 +19,7 @@ def _growth(rounds: list[Json]) -> Plot:
     hidden = Axis(
         "hidden neurons after each round", names=[str(entry["hidden"]) for entry in rounds]
     )
-    drawing = chart("The criterion as the network grew", hidden, Axis("criterion"), marks)
+    drawing = chart("The criterion as the network grew", hidden, Axis("criterion", log=True), marks)
     return Plot(
         "growth", drawing, "The external criterion, on rows that the weights did not learn from."
     )

@@ -22,7 +22,7 @@ from .drawing import (
 
 WIDTH, PLOT_HEIGHT = 460, 216
 MARGIN, ROW, TITLE_SIZE = 14, 18, 13.5
-TICKS = 5
+MOST_TICKS = 8
 
 Mark = Line | Area | Dots
 
@@ -63,7 +63,7 @@ class Scale:
             digits = (1, 2, 5) if high < 1000 * low else (1,)
             values = [digit * 10.0**power for power in powers for digit in digits]
             return {value: f"{value:,g}" for value in values if low <= value <= high}
-        rough = max((high - low) / (TICKS + 1), whole)
+        rough = max((high - low) / MOST_TICKS, whole)
         power = 10.0 ** math.floor(math.log10(rough))
         step = next(digit * power for digit in (1, 2, 5, 10) if digit * power >= rough)
         values = [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]

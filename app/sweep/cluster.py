@@ -3,6 +3,7 @@
 import logging
 import time
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
@@ -31,6 +32,8 @@ def _checked(trial: Trial, wanted: str) -> Trial:
 
 
 class Cluster:
+    """A job is tied to one worker. Dask would pass one that crashes on, until no worker is left."""
+
     def __init__(self, trial: Trial, address: str, most: int | None = None) -> None:
         self._address, self._most = address, most
         # Dask would log a traceback for each lost connection, beside our message.
@@ -40,7 +43,9 @@ class Cluster:
             warnings.filterwarnings("ignore", "Sending large graph")
             # Unlike scattered data, a task's result is made again if its worker dies.
             self._trial = self._client.submit(_checked, trial, version("wavelut"), pure=False)
-        self._executor = self._client.get_executor(pure=False)
+        self._threads: dict[str, int] = {}
+        self._placed: dict[Future, str] = {}
+        self._lost: set[Future] = set()
         self._staffed = time.monotonic()
 
     @contextmanager
@@ -54,21 +59,31 @@ class Cluster:
 
     def slots(self) -> int:
         with self._explained():
-            threads = sum(self._client.nthreads().values())
-            if threads:
+            self._threads = self._client.nthreads()
+            for future, worker in self._placed.items():
+                if worker not in self._threads and future.cancel():
+                    self._lost.add(future)
+            if self._threads:
                 self._staffed = time.monotonic()
             elif time.monotonic() - self._staffed > WORKERLESS_SECONDS:
                 raise TimeoutError(f"it has had no worker for {WORKERLESS_SECONDS} s")
-        return max(min(threads, self._most or threads), 1)
+        threads = sum(self._threads.values())
+        return min(threads, self._most or threads)
 
     def submit(self, job: str, *arguments: Any) -> Future:
+        busy = Counter(self._placed.values())
+        worker = max(self._threads, key=lambda worker: self._threads[worker] - busy[worker])
         with self._explained():
-            return self._executor.submit(attempt, self._trial, job, arguments)
+            executor = self._client.get_executor(pure=False, workers=[worker])
+            future = executor.submit(attempt, self._trial, job, arguments)
+        self._placed[future] = worker
+        return future
 
     def outcome(self, future: Future) -> Any:
+        del self._placed[future]
         with self._explained():
-            if isinstance(future.exception(), distributed.KilledWorker):
-                return Failure("every worker that took it died", crashed=True)
+            if future in self._lost or isinstance(future.exception(), distributed.KilledWorker):
+                return Failure("its worker died", crashed=True)
             return future.result()
 
     def close(self) -> None:

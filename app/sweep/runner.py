@@ -1,5 +1,6 @@
 """Hands out a sweep's jobs: each training once, and then the points that need it."""
 
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -36,11 +37,13 @@ class Runner:
             slots = self.workers.slots()
             while self._ready and len(self._running) < slots:
                 self._start(self._ready.popleft())
-            if not self._running:
+            if not self._running and not slots:
+                self._await_workers()
+            elif not self._running:
                 self._start(retried := self._suspects.popleft())
-            finished, _ = wait(self._running, POLL_SECONDS, FIRST_COMPLETED)
+            wait(self._running, POLL_SECONDS, FIRST_COMPLETED)
             news = []
-            for future in finished:
+            for future in [future for future in self._running if future.done()]:
                 job, outcome = self._running.pop(future), self.workers.outcome(future)
                 if isinstance(outcome, Failure) and outcome.crashed and job != retried:
                     self._suspects.append(job)
@@ -50,6 +53,11 @@ class Runner:
             if news:
                 self.results.save()
                 self.say("\n".join(news))
+
+    def _await_workers(self) -> None:
+        self.say("Waiting for a worker")
+        while not self.workers.slots():
+            time.sleep(POLL_SECONDS)
 
     def _start(self, job: Job) -> None:
         if isinstance(job, Recipe):
