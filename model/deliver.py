@@ -42,8 +42,8 @@ def deliver(
 
     `data` are the rows that `training` came from. `estimate` gives a finished Program's LUTs and
     flip-flops quickly, and `measure` its LUTs by synthesis. The core may take `dsps` multipliers of
-    `dsp_bits` and `rams` blocks of `ram_bits`. With `bits`, nothing is chosen: the best network gets
-    that word length everywhere, and its table entries the given `rounding`.
+    `dsp_bits` and `rams` blocks of `ram_bits`. With `bits`, nothing is chosen: the best network
+    gets that word length everywhere, and its table entries the given `rounding`.
     """
     say = progress or (lambda message: None)
     with threadpool_limits(1):

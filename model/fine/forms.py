@@ -74,7 +74,7 @@ Form = Tables | Shifts | Polynomials
 
 @dataclass(frozen=True, eq=False)
 class FineFormats(Formats):
-    """`form` gives a synapse's form. With a `rounding`, entries keep the bias that it gives them."""
+    """`form` gives a synapse's form. With a `rounding`, entries keep the bias that it causes."""
 
     form: Callable[[int], Form]
     rounding: Callable[[Floats], Floats] | None = None
@@ -85,7 +85,7 @@ LOSS, LUTS, DSPS, RAMS = range(4)
 
 
 class Offer(NamedTuple):
-    """For each synapse the best of one kind of form: its `bill` (4, synapses), and what it reads."""
+    """Each synapse's best form of one kind: its `bill` (4, synapses), and what it reads."""
 
     bill: Floats
     bits: Ints

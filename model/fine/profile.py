@@ -22,10 +22,10 @@ SEGMENT_BITS = 9
 class Profile:
     """Arrays have a row per synapse. An argument runs from 0 to 1 over its window.
 
-    `truncation[:, p]` is the loss of reading only `p` top bits. `slope_misfit[:, c]` is the loss, per
-    variance of a slice of lower bits, of one slope for each cell of `c` top bits. `steepest[:, c]`
-    is the largest of those slopes. An error `e` on every row costs `weight * e²`. Steps within a
-    neuron are its `base` times powers of two.
+    `truncation[:, p]` is the loss of reading only `p` top bits. `slope_misfit[:, c]` is the loss,
+    per variance of a slice of lower bits, of one slope for each cell of `c` top bits, and
+    `steepest[:, c]` the largest of those slopes. An error `e` on every row costs `weight * e²`.
+    Steps within a neuron are its `base` times powers of two.
     """
 
     def __init__(self, sample: Sample, binary: bool) -> None:
@@ -118,7 +118,7 @@ def _is_whole(sample: Sample, signal: int, window: Address) -> bool:
 
 
 def _window(sample: Sample, signal: int, binary: bool) -> Address:
-    """The finest address. A binary port's window is a power of two that ends where its range does."""
+    """The finest address. A binary port's window is a power of two, and ends with its range."""
     low, high = map(float, sample.network.ranges[signal])
     if signal < sample.inputs and (labels := sample.lesson.labels[signal]):
         bits = width_of(0, len(labels) - 1)

@@ -57,9 +57,9 @@ def search(rivals: list[Stop], record: Record) -> list[Stop]:
 
 
 def _trusted(stop: Stop, rival_loss: float) -> bool:
-    """A fit that leans on single rows can be far off at the next rare event, so it must win clearly.
+    """A fit that leans on single rows must win clearly.
 
-    Validation may hold no such event, and descent's networks are tamer there.
+    It can be far off at the next rare event, and the validation rows may hold none.
     """
     if stop.exact.loss < CLEAR_WIN * rival_loss:
         return True
