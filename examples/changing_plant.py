@@ -1,4 +1,4 @@
-"""A plant changes while it runs. A frozen core goes wrong from then on, and a learning core follows.
+"""A plant changes while it runs. A frozen core then goes wrong, and a learning core follows.
 
 python examples/changing_plant.py plot.svg
 """
@@ -13,6 +13,7 @@ from wavelut.model.dataset import Dataset
 from wavelut.model.methods.online import Learner
 from wavelut.model.methods.options import NeuronOptions
 from wavelut.model.reloadable.core import Learning, design_for
+from wavelut.model.scores import rmse
 from wavelut.model.series import lagged
 
 TRAINING, CHANGE, END = 4000, 3000, 10_000
@@ -59,7 +60,7 @@ def plot(found: dict[str, Floats], path: str) -> None:
     above.set(ylabel=f"RMSE of {WINDOW} forecasts", title=f"The plant changes at sample {CHANGE:,}")
     above.legend()
     below.semilogy(*_rms(fixed - in_float), color="0.3")
-    below.set(xlabel="sample", ylabel="fixed point less float, RMS")
+    below.set(xlabel="sample", ylabel="fixed less float")
     with rc_context({"svg.hashsalt": "", "svg.fonttype": "none"}):
         figure.savefig(path, metadata={"Date": None} if path.endswith(".svg") else None)
 
@@ -71,8 +72,7 @@ def _rms(values: Floats) -> tuple[Floats, Floats]:
 
 if __name__ == "__main__":
     found = errors(Learning())
+    print("RMSE of the last 2,000 forecasts")
     for name, error in found.items():
-        print(
-            f"{name:26}RMSE of the last 2,000 forecasts: {np.square(error[-2000:]).mean() ** 0.5:.4f}"
-        )
+        print(f"  {name:26}{rmse(error[-2000:]):.4f}")
     plot(found, sys.argv[1] if len(sys.argv) > 1 else "changing_plant.svg")

@@ -79,7 +79,7 @@ class ReloadableCore(wiring.Component):
         if design.fold > 1:
             m.d.sync += free.eq(Mux(begins, 0, free | pipeline.pulse(design.fold - 1)))
         command = pipeline.hold("command", Timed(control.command, 0))
-        self._stores = stores = Stores(pipeline, control, image, command)
+        self._stores = Stores(pipeline, control, image, command)
         commits = begins & (control.command == COMMIT)
         is_sample = pipeline.hold("is_sample", Timed(accepted, 0))
         teacher = design.rule and Teacher(pipeline, design, is_sample)
@@ -114,7 +114,8 @@ class ReloadableCore(wiring.Component):
         control.finish(design.identity, can_freeze=bool(teacher))
         if not teacher:
             return Timing(latency, latency + 1)
-        ready, *cycles = teacher.finish(lanes, total, self.true_value, self.true_valid)
+        square = teacher.observe(lanes, signals)
+        ready, *cycles = teacher.finish(square, total, self.true_value, self.true_valid)
         m.d.comb += self.true_ready.eq(ready)
         return Timing(latency, latency + 1, *cycles)
 

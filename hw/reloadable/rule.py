@@ -7,6 +7,7 @@ from amaranth.lib.fifo import SyncFIFO
 from amaranth.lib.memory import Memory, WritePort
 
 from wavelut.model.reloadable.arithmetic import (
+    CELL_BITS,
     ERROR_BITS,
     FACTOR_BITS,
     LEAK_TERMS,
@@ -26,7 +27,7 @@ from wavelut.model.reloadable.design import Design
 from wavelut.model.reloadable.registers import Bank
 
 from .lane import Lane, multiply
-from .pipeline import Pipeline, Timed, magnitude, saturated
+from .pipeline import Pipeline, Timed, magnitude, narrowed, saturated
 
 # To read a sensitivity, to multiply it by the step, and to hand that over.
 _CHANGE_STAGES = 3
@@ -96,21 +97,28 @@ class Teacher:
         shift = self._design.update_shift(bank.group) - 1
         return pipeline.kept("change", multiply(pipeline, "move", step, old, shift))
 
-    def finish(
-        self, lanes: Sequence[Lane], total: Timed, truth: Signal, valid: Value
-    ) -> tuple[Value, int, int]:
-        """Close the loop. Returns when a `truth` is taken, the cycles from a sample to then, and
-        the cycles from then until the step can be applied."""
+    def observe(self, lanes: Sequence[Lane], signals: Sequence[Timed]) -> Timed:
+        """Remember the sensitivities, and return the sum of their squares."""
         pipeline, squares = self._pipeline, []
+        moved = self._has_moved(signals) if len(self._rule.groups) > 1 else None
         for lane, own in zip(lanes, self._design.lanes(0), strict=True):
             for group, sensitivity in lane.sensitivities(self._rule.groups).items():
                 sensitivity = self._without_padding(sensitivity, len(own))
+                if moved and group != "weight":
+                    sensitivity = pipeline.gated("if_moved", sensitivity, moved)
                 self._remember(sensitivity, self._rings[Bank(group, own)])
                 if group in self._rule.normalised:
                     squares.append(self._square(sensitivity))
         square = pipeline.accumulate("squares", pipeline.sum("squares", squares))
         bits = self._most_square.bit_length()
-        square = pipeline.step("square", lambda v: (v + (1 << SQUARE_POINT))[:bits], square)
+        return pipeline.step("square", lambda v: (v + (1 << SQUARE_POINT))[:bits], square)
+
+    def finish(
+        self, square: Timed, total: Timed, truth: Signal, valid: Value
+    ) -> tuple[Value, int, int]:
+        """Close the loop. Returns when a `truth` is taken, the cycles from a sample to then, and
+        the cycles from then until the step can be applied."""
+        pipeline = self._pipeline
         reciprocal, exponent = self._reciprocal(self._divisor(square))
 
         total = pipeline.hold("total", total)
@@ -127,6 +135,16 @@ class Teacher:
         ]
         cycles = self._make_step(valid & waiting.r_rdy, truth, *(Timed(v, 0) for v in received))
         return waiting.r_rdy, stage + 1, cycles
+
+    def _has_moved(self, signals: Sequence[Timed]) -> Timed:
+        pipeline, stage = self._pipeline, signals[0].stage
+        cells = [signal.value[CELL_BITS:] for signal in signals]
+        earlier = [Signal(len(cell), name="cell") for cell in cells]
+        gaps = [now - then for now, then in zip(cells, earlier, strict=True)]
+        moved = Cat((gap > 1) | (gap < -1) for gap in gaps).any()
+        with pipeline.m.If(moved & pipeline.pulse(stage) & pipeline.at(self._is_sample, stage)):
+            pipeline.m.d.sync += Cat(earlier).eq(Cat(cells))
+        return pipeline.hold("moved", Timed(moved, stage))
 
     def _without_padding(self, sensitivity: Timed, wavelets: int) -> Timed:
         """A slot that holds no wavelet must learn nothing."""
@@ -189,19 +207,20 @@ class Teacher:
         pipeline = Pipeline(self._pipeline.m, taken, 1)
         error = pipeline.step("error", lambda y, guess: y - guess, Timed(truth, 0), total)
         error = error.map(lambda error: saturated(error, ERROR_BITS))
-        rows = []
-        for position, bit in enumerate(Cat(reciprocal.value, 1)):
-            rows.append(pipeline.gated("row", error, Timed(bit, 0)))
-            rows[-1] = Timed(rows[-1].value.shift_left(position), rows[-1].stage)
-        scaled = pipeline.sum("scaled", rows).map(lambda v: v[: ERROR_BITS + RECIPROCAL_POINT])
-        zeros = STEP_POINT - RECIPROCAL_POINT
-
-        def divided(scaled: Value, exponent: Value) -> Value:
-            return saturated(scaled.as_signed().shift_left(zeros) >> exponent, FACTOR_BITS)
-
-        steps = [pipeline.step("step", divided, scaled, exponent)]
+        rows = [
+            pipeline.gated("row", Timed(error.value.shift_left(by), error.stage), Timed(bit, 0))
+            for by, bit in enumerate(Cat(reciprocal.value, 1))
+        ]
+        scaled = pipeline.sum("scaled", rows)
+        step = narrowed(scaled.value, ERROR_BITS + RECIPROCAL_POINT)
+        step = step.shift_left(STEP_POINT - RECIPROCAL_POINT) >> pipeline.at(exponent, scaled.stage)
+        steps = [Timed(saturated(step, FACTOR_BITS), scaled.stage)]
         if self._rule.turning:
             steps.append(self._pull(pipeline, taken, truth, total))
+        # A true value at either end of its port has saturated, and teaches nothing.
+        port = self._design.outputs[0]
+        known = Timed((truth != port.low) & (truth != port.high), 0)
+        steps = [pipeline.gated("step", step, known) for step in steps]
         stage = steps[0].stage
         pipeline.m.d.comb += [
             self._steps.w_data.eq(Cat(pipeline.at(step, stage) for step in steps)),

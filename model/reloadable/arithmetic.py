@@ -47,6 +47,9 @@ RECIPROCAL_POINT = 5
 RECIPROCALS = (1 << RECIPROCAL_POINT + MANTISSA_BITS) // (
     np.arange(1 << MANTISSA_BITS) + (1 << MANTISSA_BITS) + 1
 )
+# One point says nothing about a wavelet's shape, and noise would walk it away. So shapes learn only
+# from a sample in which some signal is two cells, about 1% of its range, from where it last was.
+CELL_BITS = 7
 PULLS = 64
 # Beyond this, tanh is flat.
 PULL_REACH = 4

@@ -1,5 +1,6 @@
 """Puts a network into the registers of a core, or says why it does not fit."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -70,17 +71,18 @@ def fit(design: Design, network: Network, data: Dataset) -> Image:
     values["low"] = lows[: len(design.taps)]
     for index, (neuron, port) in enumerate(zip(network.neurons, [*hidden, *outputs], strict=True)):
         values["bias"][index] = _codes(port, np.array(neuron.bias))
-        free = list(design.wavelets[index])
+        free: dict[int, list[int]] = defaultdict(list)
+        for wavelet in design.wavelets[index]:
+            free[design.sources[wavelet]].append(wavelet)
         for synapse in neuron.synapses:
             source, bank = signals[synapse.source], synapse.bank
-            places = [k for k in free if design.sources[k] == source][: len(bank)]
+            places, free[source] = free[source][: len(bank)], free[source][len(bank) :]
             if len(places) < len(bank):
                 name = (network.inputs + ("a hidden neuron",) * len(hidden))[synapse.source]
                 raise WavelutError(
                     f"its neuron {index} has {len(bank)} wavelets on {name}, "
                     f"and the core's has {len(places)}"
                 )
-            free = [k for k in free if k not in places]
             coded = (
                 synapse.weights / port.scale,
                 _codes(formats[source], bank.centres) - lows[source],

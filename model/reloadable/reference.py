@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from ..arrays import Ints
 from ..compiled import compiled
 from .arithmetic import (
+    CELL_BITS,
     ERROR_LIMIT,
     FACTOR_LIMIT,
     LEARNED_POINT,
@@ -58,6 +59,7 @@ class _Rule(NamedTuple):
     caution_shift: int
     width_bits: int
     warmup: int
+    rails: tuple[int, int]
     turning: bool
     pulls: Ints
     pull_shift: int
@@ -70,6 +72,7 @@ class _Memory(NamedTuple):
     sensitivities: Ints
     steps: Ints
     truths: Ints
+    cells: Ints
 
 
 def _flattened(design: Design, parameters: Parameters) -> _Network:
@@ -125,6 +128,7 @@ class Learner:
             rule.caution_shift,
             design.width_bits,
             design.warmup,
+            (design.outputs[0].low, design.outputs[0].high),
             bool(rule.turning),
             *pulls(*rule.turning or (0, 0)),
         )
@@ -133,6 +137,7 @@ class Learner:
             np.zeros((rule.delay + 1, len(GROUPS), len(design.sources)), np.int64),
             np.zeros((rule.delay + 1, len(GROUPS)), np.int64),
             np.zeros(design.horizon or 1, np.int64),
+            np.zeros(len(design.taps), np.int64),
         )
         self.commit(parameters)
 
@@ -233,12 +238,23 @@ def _update(network: _Network, rule: _Rule, sensitivities: Ints, steps: Ints) ->
 
 
 @compiled
-def _sense(network: _Network, rule: _Rule, traces: Ints, sensitivities: Ints) -> int:
+def _has_moved(signals: Ints, cells: Ints) -> bool:
+    for tap in range(len(signals)):
+        if abs((signals[tap] >> CELL_BITS) - cells[tap]) > 1:
+            for each in range(len(signals)):
+                cells[each] = signals[each] >> CELL_BITS
+            return True
+    return False
+
+
+@compiled
+def _sense(network: _Network, rule: _Rule, traces: Ints, moved: bool, sensitivities: Ints) -> int:
     """Fill in the sensitivities, each in its group's unit, and return the sum of their squares."""
     wavelets, points = network.wavelets, network.points
     for k in range(traces.shape[1]):
         sensitivities[WEIGHT, k] = traces[0, k]
-        if points[CENTRE] or points[SCALE] or points[ALPHA]:
+        sensitivities[CENTRE, k] = sensitivities[SCALE, k] = sensitivities[ALPHA, k] = 0
+        if moved:
             weight, scale = (
                 wavelets[WEIGHT, k] >> LEARNED_POINT,
                 wavelets[SCALE, k] >> points[SCALE],
@@ -279,6 +295,7 @@ def _learn(
     totals: Ints,
 ) -> None:
     scalars, pending = memory.scalars, len(memory.steps)
+    learns_shapes = network.points[CENTRE:BIAS].any()
     signals, traces = np.zeros(taps.shape[1], np.int64), np.zeros_like(network.wavelets)
     for row in range(len(taps)):
         turn = scalars[SAMPLES] % pending
@@ -293,7 +310,11 @@ def _learn(
         total = _total(network, 0, signals, traces)
         totals[row, 0] = total
 
-        square, remembered = _sense(network, rule, traces, sensitivities), scalars[NORMALISER]
+        moved = learns_shapes and _has_moved(signals, memory.cells)
+        square, remembered = (
+            _sense(network, rule, traces, moved, sensitivities),
+            scalars[NORMALISER],
+        )
         normaliser = remembered + square
         for term in range(len(rule.leak)):
             normaliser -= rule.leak[term, 0] * (remembered >> rule.leak[term, 1])
@@ -305,4 +326,6 @@ def _learn(
             latest, memory.truths[oldest] = memory.truths[oldest], truths[row]
             lead = min(_magnitude(total - latest) >> rule.pull_shift, PULLS - 1)
             steps[CENTRE] = np.sign(truths[row] - latest) * rule.pulls[lead]
+        if truths[row] in rule.rails:
+            steps[:] = 0
         scalars[SAMPLES] += 1

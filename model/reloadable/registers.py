@@ -1,7 +1,9 @@
 """The register map. An address is a bank's number, above a slot's, above two zero bits."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -38,9 +40,9 @@ class RegisterMap:
         self.design = design
         self.banks = [
             Bank(group, range(index, index + 1))
-            for group, count in design.counts.items()
+            for group, size in design.counts.items()
             if group not in GROUPS
-            for index in range(count)
+            for index in range(size)
         ]
         lanes = [lane for neuron in range(len(design.neurons)) for lane in design.lanes(neuron)]
         self.banks += [Bank(group, lane) for lane in lanes for group in design.groups]
@@ -66,7 +68,7 @@ class RegisterMap:
     def parameters(self, words: Sequence[int]) -> Parameters:
         if len(words) != len(self.registers):
             raise WavelutError(f"it has {len(words):,} words, not {len(self.registers):,}")
-        found = {group: np.zeros(count, np.int64) for group, count in self.design.counts.items()}
+        found = {group: np.zeros(size, np.int64) for group, size in self.design.counts.items()}
         for register, word in zip(self.registers, words, strict=True):
             if type(word) is not int or not -(1 << WORD_BITS - 1) <= word <= WORD_MASK:
                 raise WavelutError(f"{word!r}, for {register.name}, is not a 32-bit word")
@@ -86,9 +88,13 @@ def _names(design: Design) -> dict[str, list[str]]:
     signals = [f"x{index}" for index in range(len(design.taps))] + neurons
     wavelets = [
         f"{neuron}_{signals[source]}_w{index}"
-        for neuron, synapses in zip(neurons, design.neurons, strict=True)
-        for source, count in synapses
-        for index in range(count)
+        for neuron, own in zip(neurons, design.wavelets, strict=True)
+        for source, index in _numbered(design.sources[own.start : own.stop])
     ]
     names = {"low": signals, "span": signals, "bias": neurons}
     return names | dict.fromkeys(GROUPS, wavelets)
+
+
+def _numbered(sources: list[int]) -> list[tuple[int, int]]:
+    counters: dict[int, Iterator[int]] = defaultdict(count)
+    return [(source, next(counters[source])) for source in sources]
