@@ -35,6 +35,8 @@ class Jobs:
     def __init__(self, folder: Folder, plan: Plan, progress: Callable[[str], None]) -> None:
         self.folder, self.plan, self.progress = folder, plan, progress
         self.options = options_of(RTL.load(folder))
+        if plan.formal and self.options.core != "tables":
+            raise WavelutError(f"--formal proves only tables cores, not a {self.options.core} core")
         self.origin = RESULTS.origin(folder)
         earlier = deepcopy(RESULTS.current(folder)) or {}
         if not earlier:

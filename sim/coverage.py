@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from wavelut.model.arrays import Ints
-from wavelut.model.program import Input, Product, Program, Range, Sum, Table, Window
+from wavelut.model.program import Input, Product, Program, Range, Sum, Table, Warmup, Window
 
 from .stimulus import FIRST_SAMPLE, Stimulus
 from .vectors import traces
@@ -34,7 +34,9 @@ def measure(
     reached = list(map(Range, np.min(lows, axis=0).tolist(), np.max(highs, axis=0).tolist()))
     possible = _possible_values(program)
     bounds = reached if exhaustive else list(map(_ends, possible, program.ranges))
-    tables, saturations, sums = [], [], []
+    tables: list[Json] = []
+    saturations: list[Json] = []
+    sums: list[Json] = []
     for index, step in enumerate(program.operations):
         if isinstance(step, Table):
             reachable = read[index] if exhaustive else _addresses(program, step, possible)
@@ -107,7 +109,7 @@ def _possible_values(program: Program) -> list[Ints | None]:
     possible: list[Ints | None] = []
     for step, whole in zip(program.operations, program.ranges, strict=True):
         operands = [possible[source] for source in step.sources]
-        if len(operands) == 1 and operands[0] is not None and not isinstance(step, Input):
+        if len(operands) == 1 and operands[0] is not None and not isinstance(step, Input | Warmup):
             possible.append(np.unique(step.apply([operands[0]])))
             continue
         ends = [_ends(possible[source], program.ranges[source]) for source in step.sources]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wavelut.model.arrays import Ints
-from wavelut.model.program import Input, Program, Sum, Table
+from wavelut.model.program import Input, Program, Sum, Table, Warmup
 
 from .vectors import trace_rows, traces, variations
 
@@ -56,7 +56,7 @@ def search_codes(
         kept, parents = np.vstack([kept, new]), np.vstack([parents, new])
         if not len(new) or len(kept) >= MAX_SEARCHED:
             break
-    return Search(kept, {index: ~errors[:2].any(axis=0) for index, errors in hidden.items()})
+    return Search(kept, {index: ~(errors[0] | errors[1]) for index, errors in hidden.items()})
 
 
 def _expose(
@@ -92,7 +92,7 @@ def _reaches_a_port(
     changed = {index: trace[index][rows] + step}
     for later in cone:
         operation = program.operations[later]
-        assert not isinstance(operation, Input)
+        assert not isinstance(operation, Input | Warmup)
         if isinstance(operation, Sum):
             # Most terms are as they were, and fetching them would take most of the time.
             moves = (changed[s] - trace[s][rows] for s in operation.sources if s in changed)

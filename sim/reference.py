@@ -148,4 +148,4 @@ def _compiled(program: Program) -> Callable[[Ints], Ints]:
     )
     outputs = tuple(replace(output, port=unscaled(output.port)) for output in program.outputs)
     plain, columns = Program(operations, outputs), [port.column for port in program.inputs]
-    return lambda codes: evaluate(plain, codes, columns).astype(np.int64)
+    return lambda codes: evaluate(plain, codes.astype(float, "C"), columns).astype(np.int64)

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from wavelut.flow.netlist import Netlist
 from wavelut.hw.export import Probe
 from wavelut.hw.interface import Interface
 
@@ -19,10 +18,10 @@ from .failure import CheckFailed
 from .player import Outcome, play
 from .reference import Reference
 from .replay import first_difference, replay
-from .simulation import Check, Passed, Simulation, carry_out, netlist_design, rtl_design
+from .simulation import Check, Passed, Simulation, carry_out, rtl_design
 from .stimulus import FIRST_SAMPLE, REAL, Script
 
-__all__ = ["Check", "Reference", "TablesBench", "check_netlist", "check_rtl"]
+__all__ = ["Check", "Reference", "TablesBench", "check_rtl"]
 
 # About a hundred times what the slowest simulation takes, for each cycle and operation.
 _STEP_SECONDS = 5e-4
@@ -60,7 +59,7 @@ class TablesBench:
         scoreboard.check_ports(interface, program, layout_only=True)
         fast = simulation.simulator == "verilator"
         scripts = reference.scripts(interface, fast=fast)
-        outcome = play(simulation, interface, scripts, self._cycle_seconds)
+        outcome = play(simulation, interface, scripts, self._cycle_seconds / (50 if fast else 1))
         if outcome.fault is not None:
             raise self._explain(simulation, outcome, outcome.fault, fast)
         # The core gave exactly the expected codes, so those are what a user would read.
@@ -123,12 +122,3 @@ def check_rtl(reference: Reference, rtl: Path, simulator: str) -> Check:
     bench = TablesBench(reference, Interface.read(rtl))
     top = bench.interface.top
     return carry_out(bench, "rtl", simulator, lambda: rtl_design(rtl, top, simulator))
-
-
-def check_netlist(
-    reference: Reference, rtl: Path, netlist: Netlist, simulator: str = "icarus"
-) -> Check:
-    """Simulate a netlist of the core in `rtl`, from synthesis or placement."""
-    bench = TablesBench(reference, Interface.read(rtl))
-    stage, top = "placed" if netlist.is_placed else "synth", bench.interface.top
-    return carry_out(bench, stage, simulator, lambda: netlist_design(netlist, top))

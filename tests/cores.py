@@ -12,8 +12,9 @@ from programs import random_codes
 from wavelut.flow.synthesis import synthesize
 from wavelut.hw.export import export, probes
 from wavelut.hw.interface import Interface
-from wavelut.sim.simulation import carry_out, rtl_design
-from wavelut.sim.verify import Reference, TablesBench, check_netlist
+from wavelut.sim.reference import Reference
+from wavelut.sim.simulation import carry_out, netlist_design, rtl_design
+from wavelut.sim.verify import TablesBench
 
 
 def reference_for(program, rows=40, vectors=50, seed=0):
@@ -64,7 +65,16 @@ class Core:
         return carry_out(bench, "rtl", simulator, design, timeout=timeout)
 
     def check_netlist(self, netlist, simulator="icarus"):
-        return check_netlist(self.reference, self.rtl, netlist, simulator)
+        stage = "placed" if netlist.is_placed else "synth"
+        return carry_out(self.bench(), stage, simulator, partial(netlist_design, netlist, "plant"))
+
+
+def check_rtl(reference, rtl, simulator):
+    """Simulate a core of any name."""
+    bench = TablesBench(reference, Interface.read(rtl))
+    return carry_out(
+        bench, "rtl", simulator, partial(rtl_design, rtl, bench.interface.top, simulator)
+    )
 
 
 def passed(check):

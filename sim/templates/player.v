@@ -1,4 +1,5 @@
 
+`timescale 1ns / 1ns
 // Plays words from a file into the core until `cycle` reaches `goal`, and keeps the first fault.
 module <<player>>;
   reg start = 0, clk = 0;

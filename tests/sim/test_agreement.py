@@ -61,6 +61,7 @@ def test_all_five_agree(tools, tmp_path, seed):
 def test_the_seeds_hold_every_operation_and_kind_of_word():
     programs = list(map(program_of, SEEDS))
     assert {type(step) for p in programs for step in p.operations} == set(get_args(Operation))
-    words = {(min(port.width, 33), port.signed) for p in programs for port in p.inputs}
-    assert {(1, False), (33, False)} <= words
-    assert any(signed for _, signed in words)
+    ports = [port for program in programs for port in program.inputs]
+    assert {port.signed for port in ports} == {False, True}
+    assert min(port.width for port in ports) == 1
+    assert max(port.width for port in ports) > 32

@@ -149,7 +149,7 @@ def test_random_programs_pass_every_stage(tmp_path, name, seed):
 
 
 @pytest.mark.parametrize("simulator", ["icarus", "ghdl", pytest.param("verilator", marks=slow)])
-@pytest.mark.parametrize(("neuron", "source"), [("h0", "b"), ("y", "h1")])
+@pytest.mark.parametrize(("neuron", "source"), [("h0", "b"), ("y", "h0")])
 def test_a_mismatch_is_traced_to_the_first_neuron_that_differs(core, simulator, neuron, source):
     change_one_word(core, f"{neuron}_{source}", bit=2)
     check = core.check_rtl(simulator)
