@@ -2,24 +2,23 @@
 
 import sys
 import tempfile
-from itertools import groupby
 from pathlib import Path
 
+import numpy as np
 from harness import publish, report, table, wavelut
 
-from wavelut.flow.parts import parse
-
-PARTS = (
-    *("xcv1000", "xcv2000e", "xc2v6000", "xc2vp30", "xc4vlx60"),
-    *("xc5vlx110", "xc6vlx240t", "xc7vx485t", "xcvu095", "xcvu9p"),
+# The parts of a group have LUTs of one size and the same kinds of block, and share a core.
+GROUPS = (
+    ("xcv1000", "xcv2000e"),
+    ("xc2v6000", "xc2vp30", "xc4vlx60"),
+    ("xc5vlx110", "xc6vlx240t", "xc7vx485t", "xcvu095", "xcvu9p"),
 )
 
 
 def costs(run: Path) -> list[list[str]]:
-    """A row for each part, from a netlist that has passed. The logic is shaped for its LUTs."""
+    """A row for each part, from a netlist that has passed."""
     rows = []
-    for _, group in groupby(PARTS, key=lambda name: parse(name).lut_inputs):
-        names = list(group)
+    for names in GROUPS:
         options = [word for name in reversed(names) for word in ("--part", name)]
         wavelut("generate", run, *options)
         wavelut("verify", run, *options, "--stage", "synth")
@@ -43,8 +42,20 @@ def measure(marker: str, *training: object) -> None:
         publish("parts.md", marker, table(header, costs(run)))
 
 
+def with_blocks() -> None:
+    """A smooth function with little noise, for which the quantizer takes DSPs and block RAM."""
+    random = np.random.default_rng(0)
+    a, b = random.uniform(-1, 1, (2, 1500))
+    rows = np.column_stack([a, b, np.sin(12 * a) + b * b / 50 + random.normal(0, 2e-4, len(a))])
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "sine.csv"
+        np.savetxt(path, rows, "%.5f", ",", header="a,b,y", comments="")
+        measure("blocks", path, "--target", "y", "--use", "dsp,bram")
+
+
 def main(data: Path) -> None:
     measure("breast cancer", data / "breast_cancer.train.csv", "--target", "diagnosis")
+    with_blocks()
 
 
 if __name__ == "__main__":

@@ -130,7 +130,10 @@ def _open_flow(top: str, part: Part, constraints: str) -> str:
         f'  [ -f "$chips" ] || chips="$CHIPDB_DIR/{second}"',
         "  " + words([*common, *placers.openxc7_options("$chips", f"{top}.xdc", top)]),
         "fi",
-        *(words([program(tool), *rest]) for tool, *rest in placers.xray_packers(part, "$DB_DIR", top)),
+        *(
+            words([program(tool), *rest])
+            for tool, *rest in placers.xray_packers(part, "$DB_DIR", top)
+        ),
     ]
     return "\n".join([*lines, ""])
 

@@ -89,7 +89,9 @@ def place(
     _check(netlist, part, clock_mhz, pinned=bool(pins))
     module = wrapper.with_parallel_ports(netlist) if pins else wrapper.with_serial_ports(netlist)
     part.check_fits(Cost.of(module), "with its port registers, the core")
-    return _place(module, netlist.top, part, pin_files.read(pins, part) if pins else None, clock_mhz)
+    return _place(
+        module, netlist.top, part, pin_files.read(pins, part) if pins else None, clock_mhz
+    )
 
 
 def place_top(netlist: Netlist, part: Part, constraints: str, clock_mhz: float | None) -> Placement:

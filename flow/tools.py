@@ -169,6 +169,19 @@ def execute(
     return output
 
 
+@contextmanager
+def stopping() -> Iterator[None]:
+    """End every tool that any thread runs, with KeyboardInterrupt in that thread.
+
+    Ctrl-C reaches only the main thread, which should wait for the others inside this block.
+    """
+    stop_all()
+    try:
+        yield
+    finally:
+        _stopping.clear()
+
+
 def stop_all() -> None:
     """End every tool that any thread runs, now or later, with KeyboardInterrupt in that thread.
 

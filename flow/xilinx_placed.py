@@ -87,4 +87,6 @@ def _apply_inversions(module: Module, name: str, cell: Module, nets: Iterator[in
                 bus[index] = "1" if bus[index] == "0" else "0"
             else:
                 source, bus[index] = bus[index], next(nets)
-                add_cell(module, f"{name}${pin}${index}", "INV", {}, {"I": source}, {"O": bus[index]})
+                add_cell(
+                    module, f"{name}${pin}${index}", "INV", {}, {"I": source}, {"O": bus[index]}
+                )

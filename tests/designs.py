@@ -37,7 +37,10 @@ def lut_ram(name, width, bits, read="r"):
 
 
 def registers(name, width, logic, inner=""):
-    return f"output reg signed [{width - 1}:0] {name} = 0", f"{inner}\nalways @(posedge clk) {logic}"
+    return (
+        f"output reg signed [{width - 1}:0] {name} = 0",
+        f"{inner}\nalways @(posedge clk) {logic}",
+    )
 
 
 PIPELINED = registers(

@@ -35,13 +35,15 @@ def differing_cycles(source, netlist, cycles=600, wrapped=False):
     # A wrapper's output registers show what the source put out a cycle earlier.
     note = "".join(f"{name}_e = {name}_s;" for name in outputs)
     compare = "".join(
-        f"if (^{name}_e !== 1'bx) begin seen = seen + 1; wrong = wrong | {name}_e !== {name}_n; end "
+        f"if (^{name}_e !== 1'bx) begin seen = seen + 1; "
+        f"wrong = wrong | {name}_e !== {name}_n; end "
         for name in outputs
     )
     compare = compare + note if wrapped else note + compare
+    nets = [f"reg {size(name)} {name};" for name in inputs]
+    nets += [f"wire {size(n)} {n}_s, {n}_n; reg {size(n)} {n}_e;" for n in outputs]
     bench = f"""module bench; reg clk = 0, wrong; integer seed = 1, seen = 0, differing = 0;
-    {"".join(f"reg {size(name)} {name};" for name in inputs)}
-    {"".join(f"wire {size(name)} {name}_s, {name}_n; reg {size(name)} {name}_e;" for name in outputs)}
+    {"".join(nets)}
     {instance(netlist.top, "_s")} {instance("gates", "_n")}
     initial begin repeat ({cycles}) begin
         {" ".join(map(draw, inputs))}

@@ -67,7 +67,9 @@ def _distributed_ram(cell: Cell) -> None:
 
 def _write_port(cell: Cell) -> None:
     outputs = numbered("WADO", 4) + numbered("WDO", 4)
-    for source, output in zip(("D0", "B0", "C0", "A0", "C1", "A1", "D1", "B1"), outputs, strict=True):
+    for source, output in zip(
+        ("D0", "B0", "C0", "A0", "C1", "A1", "D1", "B1"), outputs, strict=True
+    ):
         buffer(cell, source, output)
 
 
@@ -148,7 +150,9 @@ def _ram_port(cell: Cell, side: str, ninth: bool) -> tuple[Read, Write]:
     outputs = [net for name in sides for net in cell.outputs(f"DO{name}", own)]
     if side == "A" and width == 36:
         outputs = []
-    clock, enable, write, reset = (_block_pin(cell, pin + side) for pin in ("CLK", "CE", "WE", "RST"))
+    clock, enable, write, reset = (
+        _block_pin(cell, pin + side) for pin in ("CLK", "CE", "WE", "RST")
+    )
     pins = _block_bus(cell, f"AD{side}", 14)
     address, writing = pins[width.bit_length() - 1 :], both(enable, write)
     # The address pins that a wide word leaves over enable its bytes.

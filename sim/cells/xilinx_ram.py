@@ -164,7 +164,11 @@ def _planes(width: int) -> tuple[int, int]:
     return width - parity, parity
 
 
-_PLAIN, _SERIES_7, _ULTRASCALE = (_plain("A"), _plain("B")), _modern("DI", "DO"), _modern("DIN", "DOUT")
+_PLAIN, _SERIES_7, _ULTRASCALE = (
+    (_plain("A"), _plain("B")),
+    _modern("DI", "DO"),
+    _modern("DIN", "DOUT"),
+)
 
 MODELS: Models = {
     **{

@@ -6,8 +6,10 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from cores import Core, reference_for
 from designs import EVERY_KIND, OTHER_MODES
 from lockstep import differing_cycles
+from programs import precise_program
 
 from wavelut.flow.netlist import Netlist
 from wavelut.flow.parts import parse
@@ -19,8 +21,9 @@ from wavelut.sim.failure import CheckFailed
 pytestmark = pytest.mark.usefixtures("tools")
 
 SAMPLES = Path(__file__).parents[3] / "shared" / "xilinx-placed"
-OTHER_VIRTEXES = ["xcv1000", "xcv2000e", "xc2v6000", "xc2vp30", "xc4vlx60", "xc5vlx110"]
-OTHER_VIRTEXES += ["xc6vlx240t", "xcvu095", "xcvu9p"]
+# A part for each other set of Xilinx cells, and for the families that share one of those.
+OTHER_CELLS = ["xcv1000", "xc2v6000", "xc4vlx60", "xc5vlx110", "xcvu9p"]
+VIRTEXES = [*OTHER_CELLS, "xcv2000e", "xc2vp30", "xc6vlx240t", "xc7vx485t", "xcvu095"]
 
 
 def slow(*values):
@@ -49,12 +52,23 @@ def flip(parameter, bit):
     return change
 
 
-@pytest.mark.parametrize("name", ["lfe5u-12f", "up5k", "xc7vx485t", *slow(*OTHER_VIRTEXES)])
+@pytest.mark.parametrize("name", ["lfe5u-12f", "up5k", "xc7vx485t", *slow(*OTHER_CELLS)])
 def test_a_netlist_equals_its_source(name):
     netlist = every_kind(name)
     assert netlist.cost.dsps == (3 if parse(name).dsps else 0)
     assert netlist.cost.rams >= 4
     assert differing_cycles(EVERY_KIND, netlist) == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", VIRTEXES)
+def test_a_core_with_products_and_ram_passes_on_every_virtex(tmp_path, name):
+    core, part = Core(reference_for(precise_program("mixed")), tmp_path), parse(name)
+    netlist = core.synthesize(part)
+    assert netlist.cost.dsps == (2 if part.dsps else 0)
+    assert netlist.cost.rams == (1 if part.ram_bits > 512 * 13 else 2)
+    check = core.check_netlist(netlist)
+    assert check.status == "passed", check.detail
 
 
 @pytest.mark.slow
