@@ -22,6 +22,7 @@ CHAPTERS = {
     "Best": "Network",
     "Core": "Network",
     "Front": "Search",
+    "Coverage": "Verification",
     "Stages": "Verification",
 }
 UNFOLDED_CURVES = 36

@@ -37,7 +37,8 @@ class Cluster:
     def __init__(self, trial: Trial, address: str, most: int | None = None) -> None:
         self._address, self._most = address, most
         # Dask would log a traceback for each lost connection, beside our message.
-        logging.getLogger("distributed").handlers = [logging.NullHandler()]
+        for name in "distributed", "distributed.client":
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         with self._explained(), warnings.catch_warnings():
             self._client = distributed.Client(address, timeout=CONNECT_SECONDS)
             warnings.filterwarnings("ignore", "Sending large graph")
