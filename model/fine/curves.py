@@ -15,7 +15,7 @@ def extended(x: Floats, grid: Floats, curve: Floats) -> Floats:
 
 def cell_means(values: Floats, bits: int) -> Floats:
     """The means (..., cells) of `values` (..., codes) over the cells of the top `bits` bits."""
-    return values.reshape(*values.shape[:-1], 1 << bits, -1).mean(axis=-1)
+    return _cells(values, bits).mean(axis=-1)
 
 
 def slice_effects(values: Floats, mass: Floats, coarse: int, start: int, end: int) -> Floats:
@@ -35,7 +35,11 @@ def polynomials(values: Floats, bits: int, degree: int) -> tuple[Floats, Floats]
 
     The segments are the cells of the top `bits` bits. Also returns the values that they give.
     """
-    segments = values.reshape(*values.shape[:-1], 1 << bits, -1)
+    segments = _cells(values, bits)
     powers = polyvander(np.arange(segments.shape[-1]) / segments.shape[-1], degree)
     coefficients = segments @ np.linalg.pinv(powers).T
     return coefficients, (coefficients @ powers.T).reshape(values.shape)
+
+
+def _cells(values: Floats, bits: int) -> Floats:
+    return values.reshape(*values.shape[:-1], 1 << bits, values.shape[-1] >> bits)

@@ -230,7 +230,10 @@ class _Market:
         )
         bits = np.clip(_bits(rises, step) + 1, 2, factor_bits - 1) + segments
         bits = np.minimum(bits, profile.finest).astype(np.int64)
-        losses = profile.polynomial_loss.reshape(len(every), -1).T + profile.truncation[every, bits]
+        losses = (
+            profile.polynomial_loss.reshape(len(every), len(segments)).T
+            + profile.truncation[every, bits]
+        )
         losses += (1.5 + degrees) * self._rounding(step)
         losses[(slope_bits > factor_bits) | (bits <= segments + degrees)] = np.inf
         luts = (

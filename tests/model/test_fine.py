@@ -106,3 +106,12 @@ def test_a_rounding_mode_keeps_its_bias():
 def test_an_impossible_word_is_refused(bits, rounding, cause):
     with pytest.raises(WavelutError, match=cause):
         uniform(one_synapse(*CUBIC)[0].profile, bits, rounding)
+
+
+def test_a_network_without_synapses_becomes_its_constant():
+    template, data = one_synapse(*LINE, dsps=1, rams=1)
+    network = replace(template.point.network, neurons=(Neuron(3.0, ()),))
+    sample = Sample(network, template.sample.lesson)
+    quantizer = FineQuantizer(template.point, sample, True, template.resources)
+    for formats in quantizer.narrowest(1e-3), uniform(quantizer.profile, 8, "floor"):
+        assert quantizer.program(formats).predict(data.x[:1], data.inputs) == 3
