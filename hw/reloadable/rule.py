@@ -1,33 +1,26 @@
-"""The exponentially weighted rule: the normaliser, the step, and what waits for a true value."""
+"""The exponentially weighted rule: what is remembered until a true value comes."""
 
 from collections.abc import Sequence
 
-from amaranth.hdl import Cat, Const, Mux, Signal, Value, signed
+from amaranth.hdl import Cat, Mux, Signal, Value, signed
 from amaranth.lib.fifo import SyncFIFO
 from amaranth.lib.memory import Memory, WritePort
 
 from wavelut.model.reloadable.arithmetic import (
     CELL_BITS,
-    ERROR_BITS,
     FACTOR_BITS,
-    LEAK_TERMS,
     LEARNED_POINT,
-    MANTISSA_BITS,
-    NORMALISER_LIMIT,
-    PULLS,
-    RECIPROCAL_POINT,
-    RECIPROCALS,
     SQUARE_POINT,
     SQUARE_SHIFT,
     STEP_POINT,
     VALUE_BITS,
-    pulls,
 )
 from wavelut.model.reloadable.design import Design
 from wavelut.model.reloadable.registers import Bank
 
 from .lane import Lane, multiply
-from .pipeline import Pipeline, Timed, magnitude, narrowed, saturated
+from .pipeline import Pipeline, Timed, magnitude
+from .step import divisor, reciprocal, steps_for
 
 # To read a sensitivity, to multiply it by the step, and to hand that over.
 _CHANGE_STAGES = 3
@@ -119,11 +112,12 @@ class Teacher:
         """Close the loop. Returns when a `truth` is taken, the cycles from a sample to then, and
         the cycles from then until the step can be applied."""
         pipeline = self._pipeline
-        reciprocal, exponent = self._reciprocal(self._divisor(square))
+        divided_by = divisor(pipeline, self._rule, square, self._most_square, self._is_sample)
+        mantissa, exponent = reciprocal(pipeline, divided_by)
 
         total = pipeline.hold("total", total)
-        stage = max(reciprocal.stage, total.stage)
-        sent = [pipeline.at(timed, stage) for timed in (total, reciprocal, exponent)]
+        stage = max(mantissa.stage, total.stage)
+        sent = [pipeline.at(timed, stage) for timed in (total, mantissa, exponent)]
         received = [Signal(value.shape(), name="waited") for value in sent]
         waiting = SyncFIFO(width=len(Cat(sent)), depth=self._rule.delay + 1)
         pipeline.m.submodules.waiting = waiting
@@ -133,8 +127,11 @@ class Teacher:
             waiting.r_en.eq(valid),
             Cat(received).eq(waiting.r_data),
         ]
-        cycles = self._make_step(valid & waiting.r_rdy, truth, *(Timed(v, 0) for v in received))
-        return waiting.r_rdy, stage + 1, cycles
+        teaching = Pipeline(pipeline.m, valid & waiting.r_rdy, 1)
+        steps = steps_for(teaching, self._design, truth, *(Timed(v, 0) for v in received))
+        pipeline.m.d.comb += self._steps.w_data.eq(steps.value)
+        pipeline.m.d.comb += self._steps.w_en.eq(teaching.pulse(steps.stage))
+        return waiting.r_rdy, stage + 1, steps.stage + 1
 
     def _has_moved(self, signals: Sequence[Timed]) -> Timed:
         pipeline, stage = self._pipeline, signals[0].stage
@@ -166,85 +163,3 @@ class Teacher:
         entries = [index * (index + 1) for index in range(1 << len(top.value))]
         self._most_square += entries[-1] * self._design.fold
         return self._pipeline.kept("square", self._pipeline.look_up(entries, top))
-
-    def _divisor(self, square: Timed) -> Timed:
-        pipeline, stage, m = self._pipeline, square.stage, self._pipeline.m
-        # Unless beta is near 1, the normaliser settles below its limit.
-        settles_at = (self._most_square + LEAK_TERMS) / max(1 - self._rule.beta, 1e-9)
-        normaliser = Signal(range(min(int(settles_at), NORMALISER_LIMIT) + 1), name="normaliser")
-        kept = normaliser
-        for sign, shift in self._rule.leak:
-            part = normaliser.shift_right(shift)
-            kept = kept - part if sign > 0 else kept + part
-        grown = kept[: len(normaliser)] + square.value
-        if settles_at > NORMALISER_LIMIT:
-            grown = Mux(grown[len(normaliser) :].any(), NORMALISER_LIMIT, grown)
-        with m.If(pipeline.pulse(stage) & pipeline.at(self._is_sample, stage)):
-            m.d.sync += normaliser.eq(grown)
-        least = square.map(lambda square: square.shift_left(self._rule.caution_shift))
-        present = Timed(normaliser, stage + 1)
-        return pipeline.step("divisor", lambda a, b: Mux(a > b, a, b), present, least)
-
-    def _reciprocal(self, divisor: Timed) -> tuple[Timed, Timed]:
-        def leading_one(divisor: Value) -> Value:
-            exponent: Value = Const(0)
-            for position, bit in enumerate(divisor[SQUARE_POINT + 1 :], 1):
-                exponent = Mux(bit, position, exponent)
-            return exponent
-
-        def below_it(divisor: Value, exponent: Value) -> Value:
-            return (divisor[SQUARE_POINT - MANTISSA_BITS :] >> exponent)[:MANTISSA_BITS]
-
-        exponent = self._pipeline.step("exponent", leading_one, divisor)
-        mantissa = self._pipeline.step("mantissa", below_it, divisor, exponent)
-        # Each reciprocal's top bit is set.
-        lower = (RECIPROCALS % (1 << RECIPROCAL_POINT - 1)).tolist()
-        return self._pipeline.look_up(lower, mantissa), exponent
-
-    def _make_step(
-        self, taken: Value, truth: Signal, total: Timed, reciprocal: Timed, exponent: Timed
-    ) -> int:
-        pipeline = Pipeline(self._pipeline.m, taken, 1)
-        error = pipeline.step("error", lambda y, guess: y - guess, Timed(truth, 0), total)
-        error = error.map(lambda error: saturated(error, ERROR_BITS))
-        rows = [
-            pipeline.gated("row", Timed(error.value.shift_left(by), error.stage), Timed(bit, 0))
-            for by, bit in enumerate(Cat(reciprocal.value, 1))
-        ]
-        scaled = pipeline.sum("scaled", rows)
-        step = narrowed(scaled.value, ERROR_BITS + RECIPROCAL_POINT)
-        step = step.shift_left(STEP_POINT - RECIPROCAL_POINT) >> pipeline.at(exponent, scaled.stage)
-        steps = [Timed(saturated(step, FACTOR_BITS), scaled.stage)]
-        if self._rule.turning:
-            steps.append(self._pull(pipeline, taken, truth, total))
-        # A true value at either end of its port has saturated, and teaches nothing.
-        port = self._design.outputs[0]
-        known = Timed((truth != port.low) & (truth != port.high), 0)
-        steps = [pipeline.gated("step", step, known) for step in steps]
-        stage = steps[0].stage
-        pipeline.m.d.comb += [
-            self._steps.w_data.eq(Cat(pipeline.at(step, stage) for step in steps)),
-            self._steps.w_en.eq(pipeline.pulse(stage)),
-        ]
-        return stage + 1
-
-    def _pull(self, pipeline: Pipeline, taken: Value, truth: Signal, total: Timed) -> Timed:
-        """The turning-point rule's step for the centres."""
-        assert self._rule.turning
-        entries, shift = pulls(*self._rule.turning)
-        latest = truth
-        for _ in range(self._design.horizon or 1):
-            newer, latest = latest, Signal(truth.shape(), name="latest")
-            with pipeline.m.If(taken):
-                pipeline.m.d.sync += latest.eq(newer)
-        rise = pipeline.step("truth_rise", lambda y: y - latest, Timed(truth, 0))
-        lead = pipeline.step("lead", lambda guess: guess - latest, total)
-        bits = (PULLS - 1).bit_length()
-        index = pipeline.step("lead", lambda lead: magnitude(lead.shift_right(shift), bits), lead)
-        size = pipeline.kept("pull", pipeline.look_up(entries.tolist(), index))
-        zero = Const(0, signed(FACTOR_BITS))
-
-        def directed(size: Value, rise: Value) -> Value:
-            return Mux(rise.any(), Mux(rise[-1], -size, size), zero)
-
-        return pipeline.step("pull", directed, size, rise)

@@ -26,6 +26,7 @@ EVERYTHING = (*SHAPES, "turning-points")
 CORES = {
     "unfolded": (rows(), {"fold": 1, "wavelets": 2}),
     "network": (series(), {"fold": 4, "wavelets": 2, "hidden": (2,), "wavelet": "rasp"}),
+    "long fold": (rows(), {"fold": 19, "wavelets": 10, "hidden": (1,), "wavelet": "rasp"}),
     "classifier": (sectors(200), {"fold": 3, "wavelets": 2}),
     "weights": (rows(), {"fold": 6, "learning": Learning(beta=1)}),
     "everything": (series(2), {"fold": 7, "wavelets": 2, "learning": Learning(adapt=EVERYTHING)}),
