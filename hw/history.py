@@ -30,7 +30,7 @@ def shared_lines(program: Program) -> dict[int, tuple[Line, int]]:
         source, lag = (step.source, step.samples) if isinstance(step, Delay) else (source, 0)
         if isinstance(operations[source], Input) and (bias or low < 0 or high >> top):
             groups[source, bias, top].append((position, window, lag))
-    shared = {}
+    shared: dict[int, tuple[Line, int]] = {}
     for (source, bias, top), members in groups.items():
         if len({lag for _, _, lag in members}) > 1:
             shift = min(window.shift for _, window, _ in members)

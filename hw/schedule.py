@@ -48,7 +48,7 @@ def schedule(
 ) -> Schedule:
     """The cheapest pipeline found that is expected to meet the clock.
 
-    `family` is "xcup", "xc7", "xc2v", "ecp5" or "ice40". Without one, the logic is shaped for
+    `family` is a name such as "xc7", "ecp5" or "ice40up". Without one, the logic is shaped for
     six-input LUTs and timed for an ECP5 of speed grade 8. A clock that is given also puts a price
     on latency.
     """

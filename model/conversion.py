@@ -65,7 +65,8 @@ def on_ports(
     A Port takes the place of the old one, behind logic that shifts, rounds and saturates. A Unit
     only changes what the old port's codes stand for.
     """
-    rewriter, positions = _Rewriter(), []
+    rewriter = _Rewriter()
+    positions: list[int] = []
     for position, step in enumerate(program.operations):
         if not isinstance(step, Input):
             positions.append(rewriter.add(renumbered(step, positions)))

@@ -65,6 +65,8 @@ class Port:
         """The nearest code of each value, ties up, saturated."""
         with np.errstate(over="ignore"):
             steps = (np.asarray(values, np.float64) - self.offset) / self.scale
+        if np.isnan(steps).any():
+            raise WavelutError(f"column {self.column!r} holds NaN, which has no code")
         return np.floor(np.clip(steps + 0.5, self.low, self.high)).astype(np.int64)
 
     def decode(self, codes: ArrayLike) -> Floats:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from .agreement import deviation
+from .agreement import bounds
 from .arrays import Floats
 from .conversion import Unit, in_units, on_ports
 from .core import Core
@@ -200,28 +200,10 @@ def _judged(core: Core, training: Training, data: Dataset) -> Core:
     """`core` with the bounds and the rise that hold once its ports have rounded."""
     from .problem import Goal
 
-    network, x = core.point.network, data.x[core.check_rows]
-    exact = network.predict(x)
-
-    def bounds(program: Program) -> Floats:
-        ports = [output.port for output in program.outputs]
-        margin = 1e-9 * np.abs(exact).max(axis=0)[: len(ports)]
-        return deviation(ports, program.predict(x, data.inputs), exact).max(axis=0) + margin
-
-    goal = Goal.of(data, training.class_weights)
+    network, goal = core.point.network, Goal.of(data, training.class_weights)
+    checked = data.x[core.check_rows]
+    outputs, index = bounds(core.program, checked, data.inputs, network.predict(checked))
     rows = np.arange(len(data)) if training.folds else training.validation
-    fixed, unrounded = (
-        goal.losses((outputs - goal.centre) / goal.spread, rows).mean()
-        + core.point.optimism
-        + 1e-18
-        for outputs in (
-            core.program.predict(data.x[rows], data.inputs),
-            network.predict(data.x[rows]),
-        )
-    )
-    return replace(
-        core,
-        output_bounds=bounds(core.program),
-        index_bound=float(bounds(core.program.with_class_index())[0]) if data.classes else 0.0,
-        rise=float(fixed / unrounded) ** (1 if data.classes else 0.5) - 1,
-    )
+    both = core.program.predict(data.x[rows], data.inputs), network.predict(data.x[rows])
+    rise = goal.rise(*(goal.criterion(found, rows) + core.point.optimism for found in both))
+    return replace(core, output_bounds=outputs, index_bound=index, rise=rise)

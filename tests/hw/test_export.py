@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from cores import reference_for
+from cores import check_rtl, reference_for
 from programs import (
     Draft,
     layered_program,
@@ -25,7 +25,6 @@ from wavelut.model.errors import WavelutError
 from wavelut.model.flags import FLAGS, with_flags
 from wavelut.model.port import Port
 from wavelut.model.program import Input, Output, Program, Sum, Table
-from wavelut.sim.verify import check_rtl
 
 both_languages = pytest.mark.parametrize("simulator", ["icarus", "ghdl"])
 AWKWARD = [

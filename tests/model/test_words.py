@@ -47,6 +47,11 @@ def test_formats_are_read(text, port):
     assert parse_format("x", text) == port
 
 
+def test_nan_has_no_code():
+    with pytest.raises(WavelutError, match="column 'x' holds NaN"):
+        parse_format("x", "Q8.8").encode([1, np.nan])
+
+
 def test_a_column_is_told_from_its_format():
     texts = ["Q1.7,gain=2", "a=b, c=fxp-u8/0,offset=1", "Q1 = u4.4"]
     assert by_column(texts) == {"": "Q1.7,gain=2", "a=b, c": "fxp-u8/0,offset=1", "Q1": "u4.4"}
