@@ -204,7 +204,7 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
         "help": "samples by which a learning core's update may lag, for more samples per second "
         "(default: the horizon less 1)",
     },
-    "--stage": _several(STAGES, "the stages to check (default: all that can run)", dest="stages"),
+    "--stage": _several(STAGES, "the stages to check (default: all)", dest="stages"),
     "--sim": _several(
         SIMULATORS,
         "the simulators to use (default: all for the RTL, icarus for netlists)",

@@ -17,16 +17,21 @@ CHECK_FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 _READ = "data --target -o --test --task --inputs --ignore --categories --lags --horizon"
 _TRAIN = f"{_READ} --class-weight --seed"
-_SHAPE = "--name --part --clock --class-output --flags --bus"
 _KIND = "--core --fold --adapt --beta --update-delay"
+_SHAPE = f"--name --part --clock --class-output --flags --bus {_KIND}"
 _FIT = "--max-luts --tolerance --bits --rounding --use --ports --input-format --output-format"
 _CHECK = "--stage --sim --vectors --formal --allow-skips --timeout --jobs"
 _BUILD = "--pins --board --program"
+# `run` has so many flags that its help sorts them by step.
+_STEPS_OF_RUN = {
+    "training": _TRAIN,
+    "quantizing": _FIT,
+    "generating": _SHAPE,
+    "verifying": _CHECK,
+    "building": _BUILD,
+}
 COMMANDS = {
-    "run": (
-        "go from a table to a verified bitstream",
-        f"{_TRAIN} --until {_FIT} {_SHAPE} {_KIND} {_CHECK} {_BUILD}",
-    ),
+    "run": ("go from a table to a verified bitstream", "--until"),
     "train": (
         "train networks from the smallest to the most accurate",
         f"{_TRAIN} --max-luts --core",
@@ -35,8 +40,8 @@ COMMANDS = {
         "take a perceptron that was trained elsewhere, in place of train",
         "model data --target -o --test --task --inputs --ignore --classes --max-luts",
     ),
-    "quantize": ("pick a network and turn it into integers", f"folder {_FIT} {_SHAPE} {_KIND}"),
-    "generate": ("write the core as Verilog and VHDL", f"folder {_SHAPE} {_KIND}"),
+    "quantize": ("pick a network and turn it into integers", f"folder {_FIT} {_SHAPE}"),
+    "generate": ("write the core as Verilog and VHDL", f"folder {_SHAPE}"),
     "verify": (
         "simulate the files in DIR/rtl against the model",
         f"folder --part {_CHECK} --seed --netlist --library",
@@ -61,6 +66,11 @@ COMMANDS = {
 }
 
 
+def _add(group: argparse._ActionsContainer, names: str) -> None:
+    for name in names.split():
+        group.add_argument(name, **ARGUMENTS[name])
+
+
 def parser(chosen: str = "") -> argparse.ArgumentParser:
     """The methods' options need numpy, so only the `chosen` command gets them."""
     main = argparse.ArgumentParser(
@@ -71,8 +81,9 @@ def parser(chosen: str = "") -> argparse.ArgumentParser:
     commands = main.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (purpose, arguments) in COMMANDS.items():
         command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
-        for argument in arguments.split():
-            command.add_argument(argument, **ARGUMENTS[argument])
+        _add(command, arguments)
+        for title, own in _STEPS_OF_RUN.items() if name == "run" else ():
+            _add(command.add_argument_group(title), own)
         if name == chosen and name in ("run", "train"):
             add_methods(command)
         if name == "sweep":

@@ -19,6 +19,7 @@ from .options import Options
 Json = dict[str, Any]
 ROWS = "rows.npz"
 REPORT = "report.json"
+SWEEP = "sweep.json"
 
 # A record is checked against all before it, and a model has megabytes. Readers share the result.
 _parse = lru_cache(maxsize=8)(json.loads)
@@ -56,6 +57,7 @@ class Record:
             return stored
         if self.source:
             self.source.load(folder)
+        check_not_a_sweep(folder)
         raise WavelutError(f"{folder.path}: {self.why_not(folder)}")
 
     def why_not(self, folder: Folder) -> str:
@@ -77,6 +79,11 @@ MODEL = Record("model.json", "train")
 FIXED = Record("fixed.json", "quantize", MODEL)
 RTL = Record("rtl.json", "generate", FIXED)
 RESULTS = _Results("checks.json", "verify", RTL)
+
+
+def check_not_a_sweep(folder: Folder) -> None:
+    if folder.has(SWEEP) and not folder.has(MODEL.name):
+        raise WavelutError(f"{folder.path} holds a sweep, and a run needs a folder of its own")
 
 
 def load_core(folder: Folder) -> Core:

@@ -35,6 +35,7 @@ def save(folder: Folder, plots: Sequence[str] = ()) -> Json:
 
 def check_room(folder: Folder, options: Options, wanted: Collection[str] = ()) -> None:
     """Refuse a folder in which a new model, and the `wanted` steps, would meet a user's file."""
+    records.check_not_a_sweep(folder)
     rtl = records.rtl_files(options.name) if "generate" in wanted else []
     folder.check_free([ROWS, *SUMMARIZED, *rtl])
 

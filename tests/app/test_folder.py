@@ -81,3 +81,9 @@ def test_a_ledger_cannot_name_files_outside(tmp_path):
     (tmp_path / "wavelut.json").write_text('{"format": 1, "files": {"../a": []}}')
     with pytest.raises(WavelutError, match="is damaged"):
         Folder(tmp_path)
+
+
+def test_a_run_stays_out_of_a_sweep(wavelut, tables, tmp_path):
+    store(tmp_path, **{"sweep.json": b"{}"})
+    for arguments in ["report"], ["train", tables / "plant.csv", "--target", "y", "-o"]:
+        assert "holds a sweep" in wavelut(*arguments, tmp_path, status=2).err
