@@ -233,8 +233,8 @@ class _Build:
         for old in folder.names():
             if old.startswith(f"{name}/"):
                 folder.remove(old)
-        for file, content in self.files.items():
-            folder.put(f"{name}/{file}", content)
+        for file, data in self.files.items():
+            folder.put(f"{name}/{file}", data)
         last = self.stages[-1]
         content = {
             "part": self.board.part.name,

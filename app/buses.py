@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from wavelut.flow import parts, placement, synthesis
@@ -60,8 +61,8 @@ def _simulate(folder: Folder, plan: "Plan", netlist: Netlist, simulator: str) ->
     from .benches import reference
 
     bench = AxisBench(reference(folder, plan), Interface.read(folder.path / "rtl"))
-    how = {"seed": plan.seed, "timeout": plan.timeout}
-    return carry_out(bench, "synth", simulator, lambda: netlist_design(netlist, netlist.top), **how)
+    design = partial(netlist_design, netlist, netlist.top)
+    return carry_out(bench, "synth", simulator, design, seed=plan.seed, timeout=plan.timeout)
 
 
 def _with_plain_clock(netlist: Netlist) -> Netlist:

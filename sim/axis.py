@@ -75,11 +75,11 @@ class AxisBench:
         yield Episode("without stalls", count + _FULL_RATE_SAMPLES, reset=2)
         yield Episode("with a full FIFO", count, blocked=filled)
         yield Episode("before a reset, with a full FIFO", count, blocked=filled, cut=filled)
-        for number, pauses in enumerate(product(_PAUSES, repeat=2)):
-            name = "source pausing {:.0%}, sink {:.0%}".format(*pauses)
-            yield Episode(f"after a reset, {name}", count, *pauses, reset=1 + number % 3)
+        for number, (source, sink) in enumerate(product(_PAUSES, repeat=2)):
+            name = f"source pausing {source:.0%}, sink {sink:.0%}"
+            yield Episode(f"after a reset, {name}", count, source, sink, reset=1 + number % 3)
             cut = int(random.integers(latency // 2, count))
-            yield Episode(f"before a reset, {name}", count, *pauses, cut=cut)
+            yield Episode(f"before a reset, {name}", count, source, sink, cut=cut)
         yield Episode("after the last reset", count)
 
     def _plan(

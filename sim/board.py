@@ -24,8 +24,10 @@ from .rows import mixed_codes
 from .simulation import Passed, Simulation
 
 # The cycles that a check's rows may take on the line. Icarus is slow, but sees undefined bits.
-CYCLES = {"icarus": 0, "verilator": 1_000_000}
-_MIN_ROWS, _MAX_ROWS = 4, 250
+CYCLES = {"icarus": 10_000, "verilator": 1_000_000}
+_MAX_ROWS = 250
+# Each loss takes two rows, so that the second one's answer shows the gap.
+_LOSSES = ("to_board", "from_board")
 _SECONDS = 1800
 # A simulated board that has nothing to say ends the simulation, so this wait only guards a hang.
 SILENCE_SECONDS = 120
@@ -58,27 +60,26 @@ class BoardBench:
     def __call__(self, simulation: Simulation) -> Passed:
         program, random = self.reference.program, np.random.default_rng(simulation.seed)
         row_cycles = self.protocol.row_bytes * BITS_PER_BYTE * self.board.clock_hz / BAUD
-        count = int(np.clip(CYCLES[simulation.simulator] / row_cycles, _MIN_ROWS, _MAX_ROWS))
+        count = int(np.clip(CYCLES[simulation.simulator] / row_cycles, 1, _MAX_ROWS))
         codes = mixed_codes(self.reference, count, random)
+        losses = _LOSSES if count > 2 * len(_LOSSES) else ()
         with (
             self.plugged_in(simulation) as device,
             host.connect(str(device), self.protocol, SILENCE_SECONDS) as link,
         ):
             try:
-                for loss, rows in ("to_board", codes[:2]), ("from_board", codes[2:4]):
+                for loss in losses:
                     device.with_name(loss).touch()
-                    ask(link, program, rows)
-                if count > _MIN_ROWS:
-                    ask(link, program, codes[_MIN_ROWS:])
+                    ask(link, program, codes[:2])
+                    codes = codes[2:]
+                ask(link, program, codes)
             except WavelutError as error:
                 raise CheckFailed(str(error).replace(str(device), "the terminal")) from error
-        if link.repeats != 2:
-            raise CheckFailed(f"2 bytes were lost, but the host began again {link.repeats} times")
-        return Passed(
-            f"the self-test passes, and {count:,} rows match through the host driver and the UART, "
-            "with a byte lost each way",
-            count,
-        )
+        if link.repeats != len(losses):
+            raise CheckFailed(f"the host began again {link.repeats} times, not {len(losses)}")
+        rows = f"{count} rows match" if count > 1 else "a row matches"
+        detail = f"the self-test passes, and {rows} through the host driver and the UART"
+        return Passed(detail + ", with a byte lost each way" * bool(losses), count)
 
     @contextmanager
     def plugged_in(self, simulation: Simulation) -> Iterator[Path]:
@@ -106,7 +107,8 @@ class BoardBench:
                     running.result()
                 yield meeting / "tty"
             except KeyboardInterrupt:
-                tools.stop_all()
+                with tools.stopping():
+                    wait([running])
                 raise
             finally:
                 (meeting / "stop").touch()

@@ -5,6 +5,7 @@ import shutil
 from dataclasses import replace
 
 import pytest
+import xilinx_tools
 from command_line import contents, report_of, statuses, write_table
 
 from wavelut import benches, board_builds
@@ -195,3 +196,13 @@ def test_a_xilinx_board_stops_at_the_verified_netlist(folder, wavelut, quick, mo
     assert files >= {f"{TOP}.edif", f"{TOP}.xdc", "vivado.tcl", "openxc7.sh"}
     (top,) = json.loads((folder / name / f"{TOP}.json").read_bytes())["modules"].values()
     assert sum(cell["type"] == "BUFG" for cell in top["cells"].values()) == 1
+
+
+@pytest.mark.slow
+def test_a_xilinx_board_goes_on_with_an_open_placer(folder, tmp_path, wavelut, quick, monkeypatch):
+    xilinx_tools.install(tmp_path, monkeypatch)
+    mock_loader(tmp_path, monkeypatch)
+    wavelut("build", folder, "--board", "arty_a7", "--program")
+    assert statuses(folder)["placed arty_a7 icarus"] == "passed"
+    assert (tmp_path / "loaded").read_bytes() == b"bits of frames of fasm"
+    assert (tmp_path / "arguments").read_text().startswith("--board arty_a7_35t ")

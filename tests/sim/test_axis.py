@@ -3,11 +3,12 @@ from dataclasses import replace
 
 import pytest
 from cores import reference_for
-from programs import layered_program, series_program, small_program
+from programs import Draft, layered_program, series_program, small_program
 from systems import awkward_program, exported
 
 from wavelut.flow import parts
 from wavelut.flow.synthesis import synthesize
+from wavelut.model.program import Sum
 from wavelut.sim.axis import AxisBench
 from wavelut.sim.simulation import carry_out, netlist_design
 from wavelut.sim.simulators import BY_NAME, Design
@@ -26,6 +27,11 @@ def check(program, simulator="icarus", edit=str, **bus):
     return found
 
 
+def constant_program():
+    draft = Draft()
+    return draft.finish(y=draft.add(Sum("y", (), 5)))
+
+
 def deep_program():
     return layered_program(1, inputs=4, hidden=(3, 3, 2), outputs=2)
 
@@ -35,6 +41,7 @@ def deep_program():
     [
         (awkward_program, "icarus"),
         (awkward_program, "ghdl"),
+        (constant_program, "icarus"),
         (series_program, "icarus"),
         (series_program, "ghdl"),
         pytest.param(deep_program, "verilator", marks=pytest.mark.slow),
