@@ -23,9 +23,9 @@ FIRST_WEIGHTS = 192
 # The neurons that each round offers, and how many of them are deep.
 ROUNDS = ((3, 0), (4, 0), (6, 2), (8, 4), (8, 4), (8, 4), (8, 4))
 # Logic must pay: so many LUTs have to lower the loss by its own size. Here the loss counts as
-# no less than that of an error of 0.2% of the spread, or noise-free rows would set no end.
+# no less than that of an error of 0.3% of the spread, or noise-free rows would set no end.
 LUTS_PER_LOSS = 15_000
-FINE_LOSS = 2e-6
+FINE_LOSS = 4.5e-6
 STEPS = 20
 CELLS, MOST_CELLS = 2_000_000, 6_000_000
 PRICE_RISE = 2.0
