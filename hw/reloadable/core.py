@@ -82,7 +82,7 @@ class ReloadableCore(wiring.Component):
         self._stores = Stores(pipeline, control, image, command)
         commits = begins & (control.command == COMMIT)
         is_sample = pipeline.hold("is_sample", Timed(accepted, 0))
-        teacher = design.rule and Teacher(pipeline, design, is_sample)
+        teacher = Teacher(pipeline, design, is_sample) if design.rule else None
         allowed = teacher.admit(accepted, commits, control.frozen) if teacher else 1
         m.d.comb += [
             self.in_ready.eq(free & ~ResetSignal() & allowed),
@@ -149,12 +149,16 @@ class ReloadableCore(wiring.Component):
 
         def fetch(own: range, group: str, stage: int) -> Timed:
             bank = Bank(group, own)
-            return stores.visit(bank, stage - 1, teacher and teacher.change(bank, stage - 1))
+            return stores.visit(
+                bank, stage - 1, teacher.change(bank, stage - 1) if teacher else None
+            )
 
         for own in design.lanes(index):
             x = select(pipeline, [signals[design.sources[k]] for k in own], stage)
             lanes.append(Lane(pipeline, design, x, partial(fetch, own)))
         total = pipeline.accumulate("total", pipeline.sum("terms", [lane.term for lane in lanes]))
-        bias = stores.single("bias", index, total.stage - 1, teacher and teacher.bias_change)
+        bias = stores.single(
+            "bias", index, total.stage - 1, teacher.bias_change if teacher else None
+        )
         halves = total.map(lambda total: total.shift_right(SUM_POINT - 1))
         return lanes, pipeline.step("total", plus_halves, bias, halves)

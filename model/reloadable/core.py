@@ -110,7 +110,7 @@ def design_for(
         _check_learnable(design, network, learning)
     try:
         start = fit(design, network, data)
-        design = replace(design, rule=learning and _rule(start, learning))
+        design = replace(design, rule=_rule(start, learning) if learning else None)
         design = replace(design, reach=_reach(design, start))
     except WavelutError as error:
         raise WavelutError(f"the network does not fit such a core: {error}") from error

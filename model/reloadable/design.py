@@ -182,7 +182,8 @@ class Design:
         fields = {key: _tuples(value) for key, value in stored.items()}
         fields |= {key: ports_from_json(stored[key]) for key in ("inputs", "outputs")}
         rule = stored["rule"] and Rule(**{k: _tuples(v) for k, v in stored["rule"].items()})
-        return cls(**fields | {"rule": rule})
+        fields["rule"] = rule
+        return cls(**fields)
 
 
 LIMITS = {

@@ -62,7 +62,7 @@ def fit(design: Design, network: Network, data: Dataset) -> Image:
     signals = _signals(design, ports, network, data)
     hidden = hidden_formats(network)
     formats = [*(ports[port] for port, _ in design.taps), *hidden]
-    values = {group: np.zeros(count) for group, count in design.counts.items()}
+    values: dict[str, Floats] = {group: np.zeros(count) for group, count in design.counts.items()}
     values["scale"][:] = design.limits("scale").low
     lows = np.zeros(len(formats))
     for theirs, ours in signals.items():

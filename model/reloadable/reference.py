@@ -295,7 +295,7 @@ def _learn(
     totals: Ints,
 ) -> None:
     scalars, pending = memory.scalars, len(memory.steps)
-    learns_shapes = network.points[CENTRE:BIAS].any()
+    learns_shapes = bool(network.points[CENTRE:BIAS].any())
     signals, traces = np.zeros(taps.shape[1], np.int64), np.zeros_like(network.wavelets)
     for row in range(len(taps)):
         turn = scalars[SAMPLES] % pending

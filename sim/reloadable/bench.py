@@ -40,7 +40,7 @@ _STEP_SECONDS = 2e-3
 def replay(script: Script, simulation: Simulation) -> None:
     """Raises CheckFailed at the first output that is not as the script expects."""
     delay, cycles = simulation.design.delay, len(script.driven)
-    outputs = [{}] * delay + [script.expected.get(cycle, {}) for cycle in range(cycles - 1)]
+    outputs = [script.expected.get(cycle, {}) for cycle in range(-delay, cycles - 1)]
     stored = {"widths": script.widths, "inputs": script.driven[:-1] + [{}] * delay}
     files = {"script.json": json.dumps(stored | {"outputs": outputs}).encode()}
     seconds = DEFAULT_SECONDS + _STEP_SECONDS * cycles * script.design.multipliers

@@ -78,14 +78,14 @@ class Script:
         self._awaited: deque[int] = deque()
         self._steps: deque[int] = deque()
         self._history = deque([[0] * len(design.inputs)] * (design.warmup + 1), design.warmup + 1)
-        self._learner = design.rule and Learner(design, self._parameters)
+        self._learner = Learner(design, self._parameters) if design.rule else None
         flags = ["in_valid", *["true_valid"] * bool(design.rule)]
         self._expect(**dict.fromkeys(self._watched))
         self._drive(rst=1, **dict.fromkeys(flags, 0))
         self.driven += [{}, {}]
         self._drive(rst=0)
 
-    def offer(self, codes: ArrayLike, truths: ArrayLike | None = None) -> None:
+    def offer(self, codes: ArrayLike, truths: ArrayLike = ()) -> None:
         """Queue samples (rows, ports), and their true codes if the core learns."""
         rows = np.asarray(codes).tolist()
         known = np.ravel(truths).tolist() if self._learner else [0] * len(rows)
