@@ -27,7 +27,8 @@ def restore(placed: Module) -> Module:
         if cell["type"] in _CONSTANTS
         for bit in cell["connections"]["Y"]
     }
-    module, nets = placed | {"cells": {}}, unused_nets(placed)
+    module: Module = placed | {"cells": {}}
+    nets = unused_nets(placed)
     for name, cell in placed["cells"].items():
         if cell["type"] not in (*_CONSTANTS, "PAD"):
             module["cells"][name] = primitive = _primitive(cell, constants, nets)

@@ -59,7 +59,7 @@ class Cell:
         """A bus, whose pins may also stand apart as NAME0 or NAME_0. An open pin is None."""
         whole = self.pins(name)
         apart = (self.pins(f"{name}{k}") or self.pins(f"{name}_{k}") for k in range(width))
-        return [(whole[k : k + 1] or own or [None])[0] for k, own in enumerate(apart)]
+        return [next(iter(whole[k : k + 1] or own), None) for k, own in enumerate(apart)]
 
     def bus(self, name: str, width: int) -> list[str]:
         """As `outputs`, for inputs. An open pin is low."""

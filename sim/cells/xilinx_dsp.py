@@ -72,7 +72,7 @@ def _pre_added(cell: Cell, a: str) -> str:
     if not has_d:
         return a
     d = _stage(cell, "D", join(cell.bus("D", 25)), 25)
-    total = cell.wire(f"{d} {'-' if mode & _SUBTRACT_A else '+'} {a}", 25)
+    total = cell.wire(f"{d} {'+' if mode == _ADD_D else '-'} {a}", 25)
     return _stage(cell, "AD", total, 25, reset="D")
 
 

@@ -1,7 +1,6 @@
 import os
 import tempfile
-import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import find_libpython
 import pytest
@@ -115,12 +114,13 @@ def test_a_tool_that_hangs_is_ended(tmp_path):
         runner.execute("sleep", ["sleep", "600"], tmp_path, timeout=0.1)
 
 
-def test_stop_all_ends_the_tools_of_other_threads(tmp_path, monkeypatch):
-    monkeypatch.setattr(runner, "_stopping", threading.Event())
+def test_stopping_ends_the_tools_of_other_threads_and_no_later_one(tmp_path):
     with ThreadPoolExecutor() as pool:
         job = pool.submit(runner.execute, "sleep", ["sleep", "600"], tmp_path, timeout=60)
-        threading.Timer(0.2, runner.stop_all).start()
-        assert isinstance(job.exception(timeout=30), KeyboardInterrupt)
+        assert not wait([job], 0.2).done
+        with runner.stopping():
+            assert isinstance(job.exception(timeout=30), KeyboardInterrupt)
+    assert runner.execute("echo", ["echo", "again"], tmp_path) == "again\n"
 
 
 def test_a_workspace_has_a_plain_name_and_goes_away(tmp_path, monkeypatch):
