@@ -90,10 +90,10 @@ class Jobs:
                     errors.append(error)
                     self._cases.append((subject, Check("", "job", "skipped", str(error)), False))
         except BaseException:
-            tools.stop_all()
+            with tools.stopping():
+                self._pool.shutdown(cancel_futures=True)
             raise
-        finally:
-            self._pool.shutdown(cancel_futures=True)
+        self._pool.shutdown()
         if RESULTS.origin(self.folder) != self.origin:
             raise WavelutError(f"{self.folder.path / 'rtl'} changed while the tools were running")
         self._builds.finish(withhold=self.mismatch)

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,10 +17,8 @@ from .failure import CheckFailed
 from .player import Outcome, play
 from .reference import Reference
 from .replay import first_difference, replay
-from .simulation import Check, Passed, Simulation, carry_out, rtl_design
+from .simulation import Passed, Simulation
 from .stimulus import FIRST_SAMPLE, REAL, Script
-
-__all__ = ["Check", "Reference", "TablesBench", "check_rtl"]
 
 # About a hundred times what the slowest simulation takes, for each cycle and operation.
 _STEP_SECONDS = 5e-4
@@ -115,10 +112,3 @@ def _latency(outcome: Outcome, simulation: Simulation) -> int | None:
     if outcome.first_result is None:
         return None
     return outcome.first_result - FIRST_SAMPLE - simulation.design.delay
-
-
-def check_rtl(reference: Reference, rtl: Path, simulator: str) -> Check:
-    """Simulate the Verilog or VHDL that lies in `rtl`."""
-    bench = TablesBench(reference, Interface.read(rtl))
-    top = bench.interface.top
-    return carry_out(bench, "rtl", simulator, lambda: rtl_design(rtl, top, simulator))

@@ -12,7 +12,7 @@ from wavelut.model.port import Port
 from wavelut.model.program import Output, Program, Sum
 from wavelut.sim import simulation
 from wavelut.sim.failure import CheckFailed
-from wavelut.sim.verify import Reference
+from wavelut.sim.reference import Reference
 
 pytestmark = pytest.mark.usefixtures("tools")
 
