@@ -117,8 +117,10 @@ def checked_words(options: Options, data: Dataset) -> "Words":
 
 def finished(core: Core, options: Options) -> Program:
     """The Program with the outputs that the logic has."""
-    if not (isinstance(core, Core) and options.core == "tables"):
-        raise WavelutError("this needs a core of the kind `tables`, and its options")
+    if not isinstance(core, Core):
+        raise WavelutError("this is for --core tables, and not for a programmable or learning core")
+    if options.core != "tables":
+        raise WavelutError(f"this is a core of tables: give `quantize` core={options.core!r} too")
     return with_flags(
         core.program.finished(options.class_output), core.point.network, options.flags
     )

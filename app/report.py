@@ -26,12 +26,19 @@ def gather(folder: Folder) -> Json:
     for feature in FEATURES:
         report |= feature.facts(folder)
     boards = report.get("boards", {})
-    if boards and not report["parts"]:
-        # The boards' own stages say how far synthesis and placement came.
-        report["stages"] = [s for s in report["stages"] if s["stage"] not in _STAGES_OF_A_PART]
+    report["stages"] = [row for row in report["stages"] if not _is_a_boards(row, boards)]
     for holder in report.get("bus", {}), *boards.values():
         report["stages"] += holder.get("stages", [])
     return report
+
+
+def _is_a_boards(row: Json, boards: Json) -> bool:
+    """Whether the bare core did not take a stage that a board's own rows account for."""
+    if row["status"] != NOT_RUN or not boards:
+        return False
+    if not row["part"]:
+        return row["stage"] in _STAGES_OF_A_PART
+    return row["stage"] == "bitstream" and any(b["part"] == row["part"] for b in boards.values())
 
 
 def _later(folder: Folder, fixed: Json | None, rtl: Json | None) -> Json:
