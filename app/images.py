@@ -67,7 +67,7 @@ def read_back(folder: Folder, path: Path, target: Folder) -> None:
         raise WavelutError(f"{path} is too large for a register image")
     try:
         found = Image.from_json(design, json.loads(path.read_bytes()))
-    except (WavelutError, ValueError, KeyError, TypeError, AttributeError) as error:
+    except (WavelutError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         reason = f"it lacks the key {error}" if isinstance(error, KeyError) else error
         raise WavelutError(f"{path} is no image of the core in {folder.path}: {reason}") from error
     if (found.ports, found.outputs) != (design.inputs, design.outputs):
