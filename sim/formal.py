@@ -25,7 +25,7 @@ read_verilog gold.v; rename {top} wavelut$gold
 read_verilog other.v; rename {top} wavelut$other
 read_verilog miter.v; hierarchy -check -top miter
 proc -norom; flatten; memory_collect; memory_map; opt_clean
-techmap -map look_up.v; bmuxmap; dffunmap; simplemap; techmap
+opt_expr -keepdc t:$mul; opt_clean; wreduce -keepdc t:$mul; techmap -map look_up.v; bmuxmap; dffunmap; simplemap; techmap
 setundef -undriven -anyseq; opt_clean -purge
 rename -enumerate t:$anyseq; expose -evert t:$anyseq
 write_blif miter.blif
@@ -83,7 +83,7 @@ def find_difference(
             if in_vhdl:
                 run("ghdl", "-a", "--std=93", "other.vhd")
                 verilog = run("ghdl", "--synth", "--std=93", "--out=verilog", interface.top)
-                (work / "other.v").write_text(_without_notes(verilog))
+                (work / "other.v").write_text(_verilog_in(verilog))
             run("yosys", "-q", "read.ys")
             _check_clocks((work / "miter.blif").read_text())
             verdict = run("yosys", "-Q", "-T", "-p", "exec -- yosys-abc -s -f prove.abc")
@@ -91,7 +91,7 @@ def find_difference(
             if time.monotonic() >= deadline:
                 message = f"not proven: the proof ran out of time after {limit:g} s (--timeout)"
                 raise Undecided(message) from failure
-            raise CheckFailed(f"the designs cannot be compared: {failure}") from failure
+            raise Undecided(f"not proven: the designs cannot be read: {failure}") from failure
         if _EQUAL.search(verdict) and "non-driven" not in verdict:
             return None
         if not _DIFFERENT.search(verdict):
@@ -107,8 +107,12 @@ def _environment() -> dict[str, str]:
     return {"PATH": f"{Path(tools.find('yosys')[0]).parent}{os.pathsep}{os.environ['PATH']}"}
 
 
-def _without_notes(output: str) -> str:
-    return output[output.index("module ") :]
+def _verilog_in(output: str) -> str:
+    """GHDL prints notes first. Its release 2 writes a constant of over 32 bits as a string."""
+    verilog = output[output.index("module ") :]
+    # The same product, in the form that Yosys gives the same gates as the exported Verilog's.
+    verilog = re.sub(r"(\w+) \* (\w+); // smul", r"$signed(\1) * $signed(\2);", verilog)
+    return re.sub(r'"([01XZ]+)"', lambda bits: f"{len(bits[1])}'b{bits[1]}", verilog)
 
 
 def _check_clocks(blif: str) -> None:

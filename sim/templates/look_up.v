@@ -5,6 +5,10 @@ module look_up(A, B, Y);
   input [A_WIDTH - 1:0] A;
   input [B_WIDTH - 1:0] B;
   output [Y_WIDTH - 1:0] Y;
-  wire _TECHMAP_FAIL_ = B_SIGNED || Y_WIDTH != 1 || B_WIDTH > 16 || A_WIDTH != 1 << B_WIDTH;
-  \$bmux #(.WIDTH(1), .S_WIDTH(B_WIDTH)) _TECHMAP_REPLACE_ (.A(A), .S(B), .Y(Y));
+  generate
+    if (B_SIGNED || Y_WIDTH != 1 || B_WIDTH > 16 || A_WIDTH != 1 << B_WIDTH)
+      wire _TECHMAP_FAIL_ = 1;
+    else
+      \$bmux #(.WIDTH(1), .S_WIDTH(B_WIDTH)) mux(.A(A), .S(B), .Y(Y));
+  endgenerate
 endmodule

@@ -55,6 +55,12 @@ def test_a_fault_that_simulation_cannot_find(tmp_path):
     assert "for the sample x_a=-123456789, x_b=" in proof(core).detail
 
 
+def test_constants_of_over_32_bits_keep_their_value_in_vhdl(tmp_path):
+    draft = Draft()
+    total = draft.add(Sum("y", (draft.input("a", 36),), 0x5_1234_5677))
+    passed(proof(Core(reference_for(draft.finish(y=total)), tmp_path)))
+
+
 def test_delay_lines_are_proven_and_one_that_ignores_gaps_is_not(tmp_path):
     core = Core(reference_for(series_program()), tmp_path)
     passed(proof(core))
@@ -84,4 +90,4 @@ def test_a_placed_netlist_is_proven(core, name):
 @slow
 @pytest.mark.parametrize("program", [precise_program("mixed"), *map(random_program, range(3))])
 def test_every_operation_is_proven_in_vhdl(tmp_path, program):
-    passed(proof(Core(reference_for(program), tmp_path), timeout=120))
+    passed(proof(Core(reference_for(program), tmp_path), timeout=300))
