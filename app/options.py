@@ -87,4 +87,7 @@ class Options:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Options":
         """An option that an earlier version did not store has its default."""
-        return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()})
+        tuples: dict[str, Any] = {
+            name: tuple(value) for name, value in stored.items() if isinstance(value, list)
+        }
+        return cls(**stored | tuples)
