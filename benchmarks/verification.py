@@ -21,7 +21,7 @@ import harness
 from headline.peers import generated, read_peers, trained
 
 from wavelut import benches
-from wavelut.flow import synthesis, toolchain, tools
+from wavelut.flow import synthesis, tools
 from wavelut.folder import Folder
 from wavelut.hw.interface import Interface
 from wavelut.plan import Plan
@@ -56,7 +56,7 @@ def block_rate(run: Path) -> tuple[float, float]:
 
 def per_cycle_rate(run: Path) -> float:
     """Of the bench in testbench/, as cocotb times its test, without start-up."""
-    folders = Path(sys.executable).parent, tools.folder(), toolchain.prefix() / "bin"
+    folders = Path(sys.executable).parent, tools.folder()
     path = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
     bench = run / "testbench"
     subprocess.run(["make", "SIM=verilator"], cwd=bench, env=os.environ | {"PATH": path},

@@ -25,7 +25,8 @@ read_verilog gold.v; rename {top} wavelut$gold
 read_verilog other.v; rename {top} wavelut$other
 read_verilog miter.v; hierarchy -check -top miter
 proc -norom; flatten; memory_collect; memory_map; opt_clean
-opt_expr -keepdc t:$mul; opt_clean; wreduce -keepdc t:$mul; techmap -map look_up.v; bmuxmap; dffunmap; simplemap; techmap
+opt_expr -keepdc t:$mul; opt_clean; wreduce -keepdc t:$mul
+techmap -map look_up.v; bmuxmap; dffunmap; simplemap; techmap
 setundef -undriven -anyseq; opt_clean -purge
 rename -enumerate t:$anyseq; expose -evert t:$anyseq
 write_blif miter.blif

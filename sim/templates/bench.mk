@@ -29,7 +29,8 @@ ifneq ($(filter $(SIM)-$(TOPLEVEL_LANG),icarus-vhdl verilator-vhdl ghdl-verilog 
 $(error $(SIM) does not read $(TOPLEVEL_LANG))
 endif
 ifeq ($(SIM),verilator)
-COMPILE_ARGS += -Wno-fatal -Wno-lint --default-language 1364-2005
+# With --build, Verilator finds the compiler that came with it, also if that is not on PATH.
+COMPILE_ARGS += --build -Wno-fatal -Wno-lint --default-language 1364-2005
 # Verilator cannot build in a folder with a space in its path.
 ifneq ($(words $(CURDIR)),1)
 SIM_BUILD := $(shell mktemp -d)

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.usefixtures("tools")
 COMMANDS = {
     "cocotb on icarus": "make SIM=icarus",
     "cocotb on ghdl": "make SIM=ghdl",
-    "cocotb on verilator": "make SIM=verilator BUILD_ARGS='OPT_FAST=-O0 OPT_GLOBAL=-O0'",
+    "cocotb on verilator": "make SIM=verilator",
     "verilog": "iverilog -g2005 -o bench plant_tb.v ../rtl/plant.v && vvp bench",
     "vhdl": "ghdl -a --std=93 ../rtl/plant.vhd plant_tb.vhd && ghdl --elab-run --std=93 plant_tb",
 }
@@ -42,8 +42,7 @@ def environment(tmp_path_factory):
     script = home / "bin" / "cocotb-config"
     script.write_text('#!/bin/sh\nexec python -m cocotb_tools.config "$@"\n')
     script.chmod(0o755)
-    compilers = eda.folder().parent / "env" / "bin"
-    variables = {"PATH": f"{home / 'bin'}:{eda.folder()}:{os.environ['PATH']}:{compilers}"}
+    variables = {"PATH": f"{home / 'bin'}:{eda.folder()}:{os.environ['PATH']}"}
     assert "No module named" in shell("python -c 'import wavelut'", home, variables).stdout
     return variables
 
