@@ -18,6 +18,7 @@ from .ports import code_of, input_widths, output_widths, spans, split
 from .simulation import Passed, rtl_design
 from .simulators import Design
 from .templates import fill
+from .vhdl_reading import padded, verilog_in
 
 DEFAULT_SECONDS = 600
 _READ = """
@@ -75,16 +76,18 @@ def find_difference(
             return tools.run(tool, arguments, work, timeout=left, env=_environment())
 
         (work / "gold.v").write_bytes(gold.source)
-        (work / ("other.vhd" if in_vhdl else "other.v")).write_bytes(other.source)
+        (work / "other.v").write_bytes(other.source)
         (work / "miter.v").write_text(_miter(interface, other.delay - gold.delay, reset_cycles))
         (work / "look_up.v").write_text(fill("look_up.v"))
         (work / "read.ys").write_text(_READ.format(top=interface.top))
         (work / "prove.abc").write_text(_PROVE.format(reset_cycles=reset_cycles))
         try:
             if in_vhdl:
+                vhdl = padded(other.source.decode("latin-1"))
+                (work / "other.vhd").write_text(vhdl, encoding="latin-1")
                 run("ghdl", "-a", "--std=93", "other.vhd")
                 verilog = run("ghdl", "--synth", "--std=93", "--out=verilog", interface.top)
-                (work / "other.v").write_text(_verilog_in(verilog))
+                (work / "other.v").write_text(verilog_in(verilog))
             run("yosys", "-q", "read.ys")
             _check_clocks((work / "miter.blif").read_text())
             verdict = run("yosys", "-Q", "-T", "-p", "exec -- yosys-abc -s -f prove.abc")
@@ -106,14 +109,6 @@ def find_difference(
 def _environment() -> dict[str, str]:
     """A Yosys of the user's own has its ABC beside it."""
     return {"PATH": f"{Path(tools.find('yosys')[0]).parent}{os.pathsep}{os.environ['PATH']}"}
-
-
-def _verilog_in(output: str) -> str:
-    """GHDL prints notes first. Its release 2 writes a constant of over 32 bits as a string."""
-    verilog = output[output.index("module ") :]
-    # The same product, in the form that Yosys gives the same gates as the exported Verilog's.
-    verilog = re.sub(r"(\w+) \* (\w+); // smul", r"$signed(\1) * $signed(\2);", verilog)
-    return re.sub(r'"([01XZ]+)"', lambda bits: f"{len(bits[1])}'b{bits[1]}", verilog)
 
 
 def _check_clocks(blif: str) -> None:

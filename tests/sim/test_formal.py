@@ -8,7 +8,7 @@ from programs import Draft, precise_program, random_program, series_program, sma
 
 from wavelut.flow.parts import parse
 from wavelut.flow.placement import place
-from wavelut.model.program import Sum
+from wavelut.model.program import Sum, Table
 from wavelut.sim.formal import prove
 from wavelut.sim.simulation import attempt, netlist_design, rtl_design
 
@@ -59,6 +59,18 @@ def test_constants_of_over_32_bits_keep_their_value_in_vhdl(tmp_path):
     draft = Draft()
     total = draft.add(Sum("y", (draft.input("a", 36),), 0x5_1234_5677))
     passed(proof(Core(reference_for(draft.finish(y=total)), tmp_path)))
+
+
+def test_tables_with_long_runs_of_equal_bits_keep_their_words_in_vhdl(tmp_path):
+    draft, outputs = Draft(), {}
+    address = draft.input("a", 7)
+    for shift, bits in (2, 2), (1, 1), (0, 1), (2, 3), (0, 4):
+        half, top = 64 >> shift, (1 << bits) - 1
+        varied = tuple(k * k // 3 & top for k in range(half))
+        for run in (0,) * half, (top,) * half:
+            for entries in varied + run, run + varied:
+                outputs[f"y{len(outputs)}"] = draft.add(Table("t", address, shift, entries))
+    passed(proof(Core(reference_for(draft.finish(**outputs)), tmp_path)))
 
 
 def test_delay_lines_are_proven_and_one_that_ignores_gaps_is_not(tmp_path):
