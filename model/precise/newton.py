@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lapack
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats
 from ..compiled import in_parallel
 from ..luts import MAX_ARGUMENT_BITS
+from .batch import Batch
 from .sketch import ROUGHNESS, Sketch
 
-FEWEST_ROWS_PER_WEIGHT = 8
 # Weights that cancel amplify the rounding of their arguments. This is the variance that the finest
 # argument adds, counted so many times over that it stays a small part of the loss.
 ROUNDING = 16 * 4.0 ** (2 - MAX_ARGUMENT_BITS) / 12
@@ -28,24 +28,16 @@ class Curvature(NamedTuple):
     loss: float
 
 
-def affordable_rows(sketch: Sketch, cells: int) -> Ints:
-    """As many of the learning rows as give a Jacobian of about `cells` cells."""
-    count = len(sketch.weights)
-    errors = max(cells // count, FEWEST_ROWS_PER_WEIGHT * count)
-    return sketch.learning[: errors // sketch.problem.outputs]
-
-
-def refine(sketch: Sketch, rows: Ints, steps: int) -> Curvature:
+def refine(sketch: Sketch, batch: Batch, steps: int) -> Curvature:
     """Take up to `steps` steps."""
-    count = len(sketch.weights)
-    x, targets = sketch.space.inputs(rows), sketch.problem.goal.targets[rows].T
+    count, targets, rows = len(sketch.weights), batch.targets, len(batch.roots)
     freedom, stalls = targets.size - min(count, targets.size / 2), 0
     for step in range(steps + 1):
-        found = sketch.forward(x)
-        jacobian, errors = sketch.jacobian(found), (targets - found.outputs).ravel()
+        found = sketch.forward(batch.x)
+        jacobian, errors = sketch.jacobian(found, batch.roots), batch.errors(found.outputs)
         halves = in_parallel(lambda half: half @ half.T, np.array_split(jacobian, 2, axis=1))
-        matrix = np.add(*halves) / len(rows)
-        variance = max(errors @ errors / freedom, 1e-14) / len(rows)
+        matrix = np.add(*halves) / rows
+        variance = max(errors @ errors / freedom, 1e-14) / rows
         if step % STEPS_PER_EVIDENCE == STEPS_PER_EVIDENCE - 1:
             determined = _weigh_evidence(sketch, matrix, variance)
             freedom = max(targets.size - determined, targets.size / 4)
@@ -55,18 +47,18 @@ def refine(sketch: Sketch, rows: Ints, steps: int) -> Curvature:
         matrix[np.diag_indices(count)] += ridge
         if step == steps or stalls == 2:
             break
-        gain = _step(sketch, x, targets, jacobian, errors, matrix, ridge)
+        gain = _step(sketch, batch, jacobian, errors, matrix, ridge)
         stalls = stalls + 1 if gain < LEAST_GAIN else 0
-    return Curvature(matrix, float(errors @ errors) / len(rows) / 2)
+    return Curvature(matrix, float(errors @ errors) / rows / 2)
 
 
-def fragility(sketch: Sketch, rows: Ints) -> float:
-    """By what factor the loss of `rows` would rise if each had been left out of the fit."""
-    spread = inverse(refine(sketch, rows, 0).matrix)
-    found = sketch.forward(sketch.space.inputs(rows))
-    jacobian = sketch.jacobian(found)
-    squares = (sketch.problem.goal.targets[rows].T - found.outputs).ravel() ** 2 + 1e-300
-    leverage = np.einsum("ij,ij->j", spread @ jacobian, jacobian) / len(rows)
+def fragility(sketch: Sketch, batch: Batch) -> float:
+    """By what factor the loss would rise if each row had been left out of the fit."""
+    spread = inverse(refine(sketch, batch, 0).matrix)
+    found = sketch.forward(batch.x)
+    jacobian = sketch.jacobian(found, batch.roots)
+    squares = batch.errors(found.outputs) ** 2 + 1e-300
+    leverage = np.einsum("ij,ij->j", spread @ jacobian, jacobian) / len(batch.roots)
     return float(np.average(np.maximum(1 - leverage, 0.01) ** -2, weights=squares))
 
 
@@ -93,19 +85,18 @@ def _weigh_evidence(sketch: Sketch, matrix: Floats, variance: float) -> float:
 
 def _step(
     sketch: Sketch,
-    x: Floats,
-    targets: Floats,
+    batch: Batch,
     jacobian: Floats,
     errors: Floats,
     matrix: Floats,
     ridge: Floats,
 ) -> float:
     """Move the weights downhill. Returns the share of the objective that this gained."""
-    rows, weights = x.shape[1], sketch.weights
+    rows, weights = len(batch.roots), sketch.weights
 
     def moved(change: Floats) -> tuple[float, Floats]:
         sketch.weights = weights + change
-        left = (targets - sketch.forward(x).outputs).ravel()
+        left = batch.errors(sketch.forward(batch.x).outputs)
         return left @ left / rows + ridge @ (weights + change) ** 2, left
 
     before = errors @ errors / rows + ridge @ weights**2 + 1e-300

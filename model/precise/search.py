@@ -10,8 +10,9 @@ from ..front import Stop
 from ..growth import Record
 from ..panel import Panel
 from ..pricing import OPENING_PRICE
-from .newton import affordable_rows, fragility, refine
-from .offers import offer, weights_per_neuron
+from .batch import affordable
+from .newton import fragility, refine
+from .offers import NEW_INPUTS, offer, weights_per_neuron
 from .sketch import Sketch, Space
 from .surgery import prune
 
@@ -20,13 +21,13 @@ QUIET = 0.1
 MOST_OUTPUTS = 8
 MOST_WEIGHTS = 1100
 FIRST_WEIGHTS = 192
-# The neurons that each round offers, and how many of them are deep.
-ROUNDS = ((3, 0), (4, 0), (6, 2), (8, 4), (8, 4), (8, 4), (8, 4))
+# The wide neurons that each round offers, how many of them are deep, and the most narrow ones.
+ROUNDS = ((1, 0, 24), (2, 0, 16), (4, 0, 12), (6, 2, 8), *[(8, 4, 4)] * 4)
 # Logic must pay: so many LUTs have to lower the loss by its own size. Here the loss counts as
 # no less than that of an error of 0.3% of the spread, or noise-free rows would set no end.
-LUTS_PER_LOSS = 15_000
+LUTS_PER_LOSS = 10_000
 FINE_LOSS = 4.5e-6
-STEPS = 20
+STEPS = 16
 CELLS, MOST_CELLS = 2_000_000, 6_000_000
 PRICE_RISE = 2.0
 LEAST_GAIN = 0.02
@@ -52,7 +53,7 @@ def search(rivals: list[Stop], record: Record) -> list[Stop]:
         # The first stops are the likeliest to be delivered, so they get the most rows.
         cells, steps = (MOST_CELLS, STEPS // 2) if len(stops) < 3 else (CELLS, 2)
         stops.append(_settle(stops[-1].panel, price, cells, steps))
-        price *= PRICE_RISE ** (1 + (len(stops) > 3 and stops[-1].luts > 0.8 * stops[-2].luts))
+        price *= PRICE_RISE ** (1 + (len(stops) > 3 and stops[-1].luts > 0.92 * stops[-2].luts))
     return [stop for stop in stops if _trusted(stop, rival_loss)]
 
 
@@ -64,7 +65,7 @@ def _trusted(stop: Stop, rival_loss: float) -> bool:
     if stop.exact.loss < CLEAR_WIN * rival_loss:
         return True
     sketch = stop.panel.delivered.fork()
-    return fragility(sketch, affordable_rows(sketch, MOST_CELLS)) < MOST_FRAGILITY
+    return fragility(sketch, affordable(sketch, MOST_CELLS)) < MOST_FRAGILITY
 
 
 def _ahead(stop: Stop, rivals: list[Stop]) -> bool:
@@ -82,12 +83,15 @@ def _grow(panel: Panel[Sketch], rival_loss: float, record: Record) -> Stop:
     stops = [_settle(panel, None, CELLS, STEPS)]
     record(stops[0].panel.delivered, stops[0].exact.loss)
     stalls = 0
-    for count, deep in ROUNDS if len(problem.usable) > 1 else ():
+    for wide, deep, narrow in ROUNDS if len(problem.usable) > 1 else ():
         panel = stops[-1].panel.fork()
-        room = min((most - len(s.weights)) // weights_per_neuron(s) for s in panel.drafts)
+        spare = most - max(len(s.weights) + NEW_INPUTS * s.hidden for s in panel.drafts)
+        room = spare // weights_per_neuron(panel.delivered)
         if room < 1:
             break
-        in_parallel(partial(offer, count=min(count, room), deep=deep), panel.drafts)
+        wide = min(wide, room)
+        narrow = min(narrow, 2 * (room - wide))
+        in_parallel(partial(offer, wide=wide, deep=deep, narrow=narrow), panel.drafts)
         # A stall may come of fitting the noise of too few rows.
         stop = _settle(panel, None, MOST_CELLS if stalls else CELLS, STEPS)
         record(stop.panel.delivered, stop.exact.loss)
@@ -107,10 +111,10 @@ def _merit(stop: Stop) -> float:
 def _settle(panel: Panel[Sketch], price: float | None, cells: int, steps: int) -> Stop:
     """A refined copy, without the synapses that do not pay. No `price` is the lowest sensible."""
     panel = panel.fork()
-    in_parallel(lambda sketch: refine(sketch, affordable_rows(sketch, cells), steps), panel.drafts)
+    in_parallel(lambda sketch: refine(sketch, affordable(sketch, cells), steps), panel.drafts)
     if price is None:
         loss = panel.judge().loss
         noise = OPENING_PRICE * loss / len(panel.delivered.learning)
         price = max(noise, (loss + FINE_LOSS) / LUTS_PER_LOSS)
-    pruned = in_parallel(lambda s: prune(s, affordable_rows(s, cells), price), panel.drafts)
+    pruned = in_parallel(lambda s: prune(s, affordable(s, cells), price), panel.drafts)
     return Stop.at(Panel([sketch for sketch, _ in pruned], panel.checking), price, pruned[-1][1])

@@ -123,12 +123,12 @@ class Sketch(Skeleton):
             results.append(result)
         return Pass(signals[-self.problem.outputs :], readings, results)
 
-    def jacobian(self, found: Pass) -> Floats:
-        """The derivative (weights, outputs * rows) of each output by each weight."""
+    def jacobian(self, found: Pass, roots: Floats | float = 1.0) -> Floats:
+        """The derivative (weights, outputs * rows) of `roots` times each output by each weight."""
         basis, inputs, outputs = self.space.basis, self.problem.inputs, self.problem.outputs
         jacobian = np.empty((len(self.bias) + self.sizes.sum(), *found.outputs.shape))
         by_sum = jacobian[: len(self.bias)]
-        by_sum[: self.hidden], by_sum[self.hidden :] = 0, np.eye(outputs)[:, :, None]
+        by_sum[: self.hidden], by_sum[self.hidden :] = 0, np.eye(outputs)[:, :, None] * roots
         tables: dict[int, Floats] = {}
         for index, start in reversed(list(enumerate(self.starts))):
             source, size, onward = self.source[index], self.sizes[index], by_sum[self.target[index]]

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..luts import NEURON_LUTS, curved_luts, straight_luts
+from .batch import Batch
 from .newton import Curvature, inverse, refine
 from .sketch import Sketch
 
@@ -46,16 +47,16 @@ def _size(sketch: Sketch, curvature: Curvature, price: float) -> float:
     return float(np.sum(_appraise(sketch, curvature, price)) + NEURON_LUTS * sketch.hidden)
 
 
-def prune(sketch: Sketch, rows: Ints, price: float) -> tuple[Sketch, float]:
+def prune(sketch: Sketch, batch: Batch, price: float) -> tuple[Sketch, float]:
     """The sketch without the synapses that do not pay at `price`, and its LUTs."""
-    curvature = refine(sketch, rows, 0)
+    curvature = refine(sketch, batch, 0)
     luts = _size(sketch, curvature, price)
     for _ in range(MOST_OPERATIONS):
         trial = sketch.fork()
         if not _operate(trial, curvature, price):
             sketch.caution = max(sketch.caution / 4, LEAST_CAUTION)
             break
-        healed = refine(trial, rows, HEALING_STEPS)
+        healed = refine(trial, batch, HEALING_STEPS)
         left = _size(trial, healed, price)
         if healed.loss + price * left < curvature.loss + price * luts:
             sketch, curvature, luts = trial, healed, left

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from tables import dataset, uniform
 
 import wavelut
+from wavelut.model.precise.batch import Batch
 from wavelut.model.precise.newton import fragility, refine
 from wavelut.model.precise.offers import offer
 from wavelut.model.precise.sketch import Sketch, Space
@@ -25,8 +26,8 @@ def additive(data, shapes, wavelet=BUILT_IN[0], seed=0):
 def deep(seed, wavelet=BUILT_IN[0]):
     x, _ = uniform(200, 3, seed)
     sketch = additive(dataset(x * [1, 50, 1e-3] - 7, np.sin(9 * x[:, :2])), 4, wavelet, seed)
-    offer(sketch, 2, 0)
-    offer(sketch, 2, 2)
+    offer(sketch, 2, 0, 2)
+    offer(sketch, 2, 2, 0)
     sketch.weights = sketch.weights + sketch.random.normal(0, 0.02, len(sketch.weights))
     return sketch
 
@@ -55,8 +56,8 @@ def test_of_two_inputs_that_say_the_same_one_is_dropped_and_a_line_is_straighten
     x, noise = uniform(2000, 3)
     x[:, 1] = x[:, 0] + 1e-3 * x[:, 1]
     sketch = additive(dataset(x, 3 * x[:, 0] + x[:, 2] ** 3 + 0.01 * noise), 6)
-    refine(sketch, sketch.learning, 8)
-    pruned, _ = prune(sketch, sketch.learning, 1e-6)
+    refine(sketch, Batch.of(sketch, sketch.learning), 8)
+    pruned, _ = prune(sketch, Batch.of(sketch, sketch.learning), 1e-6)
     assert pruned.source.tolist() in ([0, 2], [1, 2])
     assert pruned.sizes.tolist() == [1, 6]
     assert rmse(pruned.network().predict(x) - sketch.problem.data.y) < 0.011
@@ -66,8 +67,8 @@ def test_a_fit_that_leans_on_single_rows_is_fragile():
     def of(rows):
         x, noise = uniform(rows, 3)
         sketch = additive(dataset(x, np.sin(20 * x).sum(axis=1) + 0.01 * noise), 20)
-        refine(sketch, sketch.learning, 8)
-        return fragility(sketch, sketch.learning)
+        refine(sketch, Batch.of(sketch, sketch.learning), 8)
+        return fragility(sketch, Batch.of(sketch, sketch.learning))
 
     assert of(3000) < 1.1 < 2 < of(100)
 
