@@ -175,21 +175,13 @@ def stopping() -> Iterator[None]:
 
     Ctrl-C reaches only the main thread, which should wait for the others inside this block.
     """
-    stop_all()
+    _stopping.set()
+    for process in list(_running):
+        _kill(process)
     try:
         yield
     finally:
         _stopping.clear()
-
-
-def stop_all() -> None:
-    """End every tool that any thread runs, now or later, with KeyboardInterrupt in that thread.
-
-    For a program that is about to exit: Ctrl-C reaches only the main thread.
-    """
-    _stopping.set()
-    for process in list(_running):
-        _kill(process)
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:

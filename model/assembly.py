@@ -10,7 +10,7 @@ import numpy as np
 from .arrays import Floats, Ints
 from .formats import Address, Formats
 from .port import Port, width_of
-from .program import Input, Operation, Output, Program, Range, Sum, Window
+from .program import Input, Operation, Output, Program, Range, Sum, Warmup, Window
 from .sample import Sample
 
 Kind = TypeVar("Kind", bound=Formats)
@@ -38,7 +38,7 @@ class Assembly(ABC, Generic[Kind]):
         return Program(tuple(self.operations), tuple(outputs))
 
     def _add(self, operation: Operation, result: Ints | None = None) -> int:
-        if not isinstance(operation, Input):
+        if not isinstance(operation, Input | Warmup):
             result = operation.apply([self.results[source] for source in operation.sources])
         assert result is not None
         self.results.append(np.broadcast_to(result, len(self.sample.x)))

@@ -8,7 +8,8 @@ from typing import Generic
 
 from .assembly import Kind
 from .fine.build import Interpolation
-from .fine.forms import FineFormats, Resources, cheapest
+from .fine.forms import FineFormats, Resources
+from .fine.market import cheapest
 from .fine.profile import Profile
 from .formats import TableFormats, choose
 from .polish import polish

@@ -23,7 +23,7 @@ class Skeleton(ABC):
         self.problem, self.learning, self.random = problem, learning, random
         self.source = self.target = np.zeros(0, np.int64)
         self.amounts = np.zeros((0, SHAPES))
-        self.bias = np.zeros(problem.outputs)
+        self.bias: Floats = np.zeros(problem.outputs)
         self.noise = np.zeros(problem.outputs)
 
     def fork(self) -> Self:

@@ -7,11 +7,11 @@ from wavelut.model.errors import WavelutError
 
 from ..folder import Folder, encode
 from ..predictions import csv_cell
-from ..records import MODEL, Json
+from ..records import MODEL, SWEEP, Json
 from .grid import NETWORKS, Point
 from .trial import METRICS, Trial
 
-STATE, TABLE, PAGE = "sweep.json", "sweep.csv", "sweep.html"
+TABLE, PAGE = "sweep.csv", "sweep.html"
 AXES = ("method", "wavelet", "seed", "part", "max_luts", "bits", "rounding")
 SIZES = ("neurons", "synapses", "estimated_luts")
 SYNTHESIZED = tuple(f"synthesized_{key}" for key in ("luts", "ffs", "dsps", "rams"))
@@ -24,11 +24,11 @@ class Results:
         self.folder, self.trial, self.points = folder, trial, points
         self._settings = trial.settings()
         self._found: Json = {}
-        if folder.has(MODEL.name) and not folder.has(STATE):
+        if folder.has(MODEL.name) and not folder.has(SWEEP):
             raise WavelutError(f"{folder.path} is a run folder: give the sweep one of its own")
-        folder.check_free([STATE, TABLE, PAGE, *{point.recipe.file for point in points}])
-        if folder.has(STATE):
-            self._resume(json.loads(folder.read(STATE)))
+        folder.check_free([SWEEP, TABLE, PAGE, *{point.recipe.file for point in points}])
+        if folder.has(SWEEP):
+            self._resume(json.loads(folder.read(SWEEP)))
         else:  # nothing says what these were made from
             for name in folder.names():
                 if name.startswith(NETWORKS):
@@ -75,5 +75,5 @@ class Results:
         ]
         self.folder.put(TABLE, "".join(lines).encode(errors="replace"))
         points = dict(sorted(self._found.items()))
-        self.folder.put(STATE, encode({"settings": self._settings, "points": points}))
+        self.folder.put(SWEEP, encode({"settings": self._settings, "points": points}))
         self.folder.commit()

@@ -13,6 +13,7 @@ from ..port import Port
 from ..program import Bits, Product, Sum, Table, Window
 from .curves import cell_means, extended, polynomials, slice_effects
 from .forms import Digit, FineFormats, Polynomials, Shifts, Slice, Tables
+from .profile import EVEN_SHARE, MASS_BITS
 
 
 class Argument(NamedTuple):
@@ -65,9 +66,10 @@ class Interpolation(Assembly[FineFormats]):
         values = cell_means(extended(cell_means(centres, fine), *self.sample.curves[synapse]), read)
         match self.formats.form(synapse):
             case Tables(slices):
-                cells = self.results[code] << 6 >> argument.bits
-                mass = np.bincount(cells, self.sample.stiffness[self.sample.target[synapse]], 64)
-                mass += 1e-3 * mass.mean()
+                cells = self.results[code] << MASS_BITS >> argument.bits
+                stiffness = self.sample.stiffness[self.sample.target[synapse]]
+                rows = np.bincount(cells, stiffness, 1 << MASS_BITS)
+                mass = rows + EVEN_SHARE * rows.mean()
                 return [self._slice(argument, values, mass, part, unit) for part in slices]
             case Shifts(digits):
                 return [self._digit(argument, digit, unit) for digit in digits]

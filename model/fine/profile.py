@@ -40,7 +40,9 @@ class Profile:
         self.truncation = self._truncation()
         slopes = np.gradient(self.values, axis=1) * (1 << GRID_BITS)
         self.slope_misfit, self.steepest = np.zeros((2, count, MAX_ADDRESS_BITS))
-        mass, moment, total = self.mass, self.mass * slopes, self._loss(slopes)
+        mass: Floats = self.mass
+        moment: Floats = mass * slopes
+        total = self._loss(slopes)
         for bits in reversed(range(MAX_ADDRESS_BITS)):
             mass, moment = cell_means(mass, bits), cell_means(moment, bits)
             means = moment / (mass + 1e-300)

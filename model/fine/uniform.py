@@ -1,13 +1,17 @@
 """One word length for every address and table value, to compare fixed point with float."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from ..arrays import Floats
 from ..errors import WavelutError
 from ..luts import MAX_ADDRESS_BITS, MAX_ARGUMENT_BITS
-from .forms import FineFormats, Slice, Tables, addresses_for
+from .forms import FineFormats, Slice, Tables
+from .market import addresses_for
 from .profile import Profile
 
-ROUNDINGS = {
+ROUNDINGS: dict[str, Callable[[Floats], Floats]] = {
     "nearest": lambda values: np.floor(values + 0.5),
     "floor": np.floor,
     "ceil": np.ceil,

@@ -37,7 +37,7 @@ def refine(sketch: Sketch, batch: Batch, steps: int) -> Curvature:
         jacobian, errors = sketch.jacobian(found, batch.roots), batch.errors(found.outputs)
         halves = in_parallel(lambda half: half @ half.T, np.array_split(jacobian, 2, axis=1))
         matrix = np.add(*halves) / rows
-        variance = max(errors @ errors / freedom, 1e-14) / rows
+        variance = max(float(errors @ errors) / freedom, 1e-14) / rows
         if step % STEPS_PER_EVIDENCE == STEPS_PER_EVIDENCE - 1:
             determined = _weigh_evidence(sketch, matrix, variance)
             freedom = max(targets.size - determined, targets.size / 4)
@@ -97,9 +97,9 @@ def _step(
     def moved(change: Floats) -> tuple[float, Floats]:
         sketch.weights = weights + change
         left = batch.errors(sketch.forward(batch.x).outputs)
-        return left @ left / rows + ridge @ (weights + change) ** 2, left
+        return float(left @ left / rows + ridge @ (weights + change) ** 2), left
 
-    before = errors @ errors / rows + ridge @ weights**2 + 1e-300
+    before = float(errors @ errors / rows + ridge @ weights**2) + 1e-300
     downhill = jacobian @ errors / rows - ridge * weights
     for _ in range(MOST_RETREATS):
         factor = _factor(matrix, sketch.damping)

@@ -93,7 +93,8 @@ class Sketch(Skeleton):
 
     @weights.setter
     def weights(self, weights: Floats) -> None:
-        self.bias, self.amounts[self.active] = np.split(weights.copy(), [len(self.bias)])
+        self.amounts[self.active] = weights[len(self.bias) :]
+        self.bias = weights[: len(self.bias)].copy()
 
     @property
     def prior(self) -> Floats:
@@ -110,7 +111,7 @@ class Sketch(Skeleton):
             signals[inputs:] += self.random.normal(0, self.noise[:, None], signals[inputs:].shape)
         readings: dict[int, Reading] = {}
         results = []
-        for index, (source, size) in enumerate(zip(self.source, self.sizes, strict=True)):
+        for index, (source, size) in enumerate(np.c_[self.source, self.sizes].tolist()):
             if source not in readings:
                 readings[source] = _read(signals[source])
             value, cell, along, _ = readings[source]
