@@ -5,24 +5,24 @@ import numpy as np
 from .arrays import Floats
 
 MAX_ADDRESS_BITS = 10
-# Of an interpolated synapse, which is several tables.
-MAX_ARGUMENT_BITS = 18
+# An interpolated synapse is several tables, which have fewer value bits.
+MAX_ARGUMENT_BITS, MAX_PART_BITS = 18, 12
 # A hidden neuron's bias and saturation take up to one LUT.
 NEURON_LUTS = 1.0
 
 
-def table_luts(lut_inputs: int) -> Floats:
+def table_luts(lut_inputs: int, most_bits: int = MAX_ADDRESS_BITS) -> Floats:
     """LUTs per value bit of a table on its own, indexed by its address bits."""
-    return 2.0 ** np.maximum(np.arange(MAX_ADDRESS_BITS + 1) - lut_inputs, 0)
+    return 2.0 ** np.maximum(np.arange(most_bits + 1) - lut_inputs, 0)
 
 
-def term_luts(lut_inputs: int) -> Floats:
+def term_luts(lut_inputs: int, most_bits: int = MAX_ADDRESS_BITS) -> Floats:
     """LUTs per value bit of a table that is added to a sum, indexed by its address bits.
 
     A six-input LUT holds a table of five address bits and the adder's XOR together.
     """
-    folded = np.arange(MAX_ADDRESS_BITS + 1) <= (5 if lut_inputs == 6 else 0)
-    return np.where(folded, 1.0, 1 + table_luts(lut_inputs))
+    folded = np.arange(most_bits + 1) <= (5 if lut_inputs == 6 else 0)
+    return np.where(folded, 1.0, 1 + table_luts(lut_inputs, most_bits))
 
 
 def straight_luts(bits: Floats) -> Floats:

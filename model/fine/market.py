@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..formats import ADDRESS_BIT_LUTS, Address
-from ..luts import MAX_ADDRESS_BITS, MAX_ARGUMENT_BITS, NEURON_LUTS, table_luts, term_luts
+from ..luts import MAX_ARGUMENT_BITS, MAX_PART_BITS, NEURON_LUTS, table_luts, term_luts
 from ..study import OFFSET_LUTS
 from .forms import Digit, FineFormats, Form, Polynomials, Resources, Shifts, Slice, Tables
 from .profile import SEGMENT_BITS, Profile
@@ -74,14 +74,15 @@ class _Market:
 
     def __init__(self, profile: Profile, prices: Floats, resources: Resources) -> None:
         self.profile, self.prices, self.resources = profile, prices, resources
-        self.term, self.alone = term_luts(resources.lut_inputs), table_luts(resources.lut_inputs)
+        self.term = term_luts(resources.lut_inputs, MAX_PART_BITS)
+        self.alone = table_luts(resources.lut_inputs)
         self.every = np.arange(len(profile.span))
 
-    def _step(self, per_bit: Floats | float) -> Floats:
+    def _step(self, per_bit: Floats | float, least: Floats | float = 0.0) -> Floats:
         """The step, of those that its neuron has, at which a bit more saves about its price."""
         profile = self.profile
         ideal = np.sqrt(6 / np.log(2) * self.prices[LUTS] * per_bit / profile.weight)
-        ideal = np.maximum(ideal, profile.span / 2**MAX_VALUE_BITS)
+        ideal = np.maximum(ideal, np.maximum(least, profile.span / 2**MAX_VALUE_BITS))
         return profile.base * 2 ** np.round(np.log2(ideal / profile.base))
 
     def _rounding(self, step: Floats) -> Floats:
@@ -160,8 +161,10 @@ class _Market:
         profile, every, factor_bits = self.profile, self.every, self.resources.dsp_bits
         segments, degrees = np.mgrid[: SEGMENT_BITS + 1, 1:3].reshape(2, -1, 1)
         looked_up = np.where(segments > 0, self.term[segments], 0)
-        step = self._step(1 + looked_up * (degrees + 1) / 3)
-        rise_bits = _bits(profile.steepest[:, -1] / 2.0**segments, step)
+        rises = profile.steepest[:, -1] / 2.0**segments
+        # A slope has a sign and half steps, and must fit a multiplier however the step rounds.
+        step = self._step(1 + looked_up * (degrees + 1) / 3, rises / 2 ** (factor_bits - 3))
+        rise_bits = _bits(rises, step)
         # A segment's square term is about 13 times what a line misses, and is kept in half steps.
         missed = np.sqrt(profile.polynomial_loss[:, segments[:, 0], 0].T / profile.weight)
         slope_bits, bend_bits = rise_bits + 2, _bits(30 * missed, step)
@@ -169,7 +172,7 @@ class _Market:
         bits: Ints = np.minimum(segments + along_bits, profile.finest).astype(np.int64)
         losses = profile.polynomial_loss[:, segments[:, 0], degrees[:, 0] - 1].T
         losses += profile.truncation[every, bits] + (1.5 + degrees) * self._rounding(step)
-        losses[(slope_bits > factor_bits) | (bits <= segments + degrees)] = np.inf
+        losses[bits <= segments + degrees] = np.inf
         luts = looked_up * _bits(profile.span, step) + (degrees - 1) * bend_bits * (1 + looked_up)
         luts += slope_bits * (1 + (segments > 0) * self.alone[segments])
         best, bill = self._best(_bill(losses, luts, dsps=degrees))
@@ -185,9 +188,9 @@ class _Market:
 
 def _slices(end: int) -> tuple[Ints, Ints]:
     """Every `coarse` and `start` of a Slice that ends at bit `end`."""
-    coarse, start = np.mgrid[:MAX_ADDRESS_BITS, :end].reshape(2, -1)
+    coarse, start = np.mgrid[:MAX_PART_BITS, :end].reshape(2, -1)
     lower = (coarse < start) & (end - start <= MAX_SLICE_BITS)
-    possible = (lower | (coarse + start == 0)) & (coarse + end - start <= MAX_ADDRESS_BITS)
+    possible = (lower | (coarse + start == 0)) & (coarse + end - start <= MAX_PART_BITS)
     return coarse[possible], start[possible]
 
 

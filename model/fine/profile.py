@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..formats import Address
-from ..luts import MAX_ADDRESS_BITS, MAX_ARGUMENT_BITS
+from ..luts import MAX_ADDRESS_BITS, MAX_ARGUMENT_BITS, MAX_PART_BITS
 from ..port import width_of
 from ..sample import Sample
 from .curves import cell_means, extended, polynomials
@@ -39,7 +39,7 @@ class Profile:
             self._trace(synapse)
         self.truncation = self._truncation()
         slopes = np.gradient(self.values, axis=1) * (1 << GRID_BITS)
-        self.slope_misfit, self.steepest = np.zeros((2, count, MAX_ADDRESS_BITS))
+        self.slope_misfit, self.steepest = np.zeros((2, count, MAX_PART_BITS))
         mass: Floats = self.mass
         moment: Floats = mass * slopes
         total = self._loss(slopes)
@@ -49,6 +49,10 @@ class Profile:
             explained = (means * moment).mean(axis=1) * (1 << GRID_BITS)
             self.slope_misfit[:, bits] = np.maximum(total - explained, 0)
             self.steepest[:, bits] = np.abs(means).max(axis=1)
+        # The grid is too coarse for smaller cells, in which a smooth slope varies in proportion.
+        for bits in range(MAX_ADDRESS_BITS, MAX_PART_BITS):
+            self.slope_misfit[:, bits] = self.slope_misfit[:, bits - 1] / 4
+            self.steepest[:, bits] = self.steepest[:, bits - 1]
         self._fit_lines()
 
     def _trace(self, synapse: int) -> None:
