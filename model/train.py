@@ -19,6 +19,8 @@ from .wavelets import wavelet_named
 
 # Steps of descent grow with the square root of the rows, within these multiples of the usual.
 LEAST_EFFORT, MOST_EFFORT = 0.5, 4.0
+# Lags are alike, which slows descent down.
+SERIES_EFFORT = 2
 
 
 def train(
@@ -41,7 +43,8 @@ def train(
     with threadpool_limits(1):
         problem = Problem(data, class_weights, wavelet_named(wavelet))
         panel = Panel.of(problem, np.random.default_rng(seed))
-        effort = float(np.clip(np.sqrt(len(data) / HOLD_OUT_FROM), LEAST_EFFORT, MOST_EFFORT))
+        effort = np.sqrt(len(data) / HOLD_OUT_FROM) * (SERIES_EFFORT if data.series else 1)
+        effort = float(np.clip(effort, LEAST_EFFORT, MOST_EFFORT))
         grown = grow(panel, effort, record)
         say("raising the price of logic")
         stops = shrink(grown, effort)
