@@ -49,7 +49,6 @@ def rows(name: str, image: Image) -> list[list[str]]:
 if __name__ == "__main__":
     data, _ = load_series(Path(sys.argv[1]), "mackey_glass")
     found = rows("45 RASP wavelets, 9 inputs", untaught(data, *chosen(data)))
-    print(found, flush=True)
     found += rows("8 adaptive wavelets, 1 input", one_input())
     header = [
         "core",
