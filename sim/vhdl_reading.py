@@ -29,5 +29,5 @@ def verilog_in(output: str) -> str:
     """GHDL prints notes first, and writes a constant of over 32 bits as a string."""
     verilog = output[output.index("module ") :]
     # The same product, in the form that Yosys gives the same gates as the exported Verilog's.
-    verilog = re.sub(r"(\w+) \* (\w+); // smul", r"$signed(\1) * $signed(\2);", verilog)
+    verilog = re.sub(r"(\S+) \* (\S+); // smul", r"$signed(\1) * $signed(\2);", verilog)
     return re.sub(r'"([01XZ]+)"', lambda bits: f"{len(bits[1])}'b{bits[1]}", verilog)

@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -83,7 +84,11 @@ def test_an_interrupted_sweep_resumes_to_the_same_files(wavelut, command, tmp_pa
     folder, arguments = command
     axes = "--method", "neuron", "--bits", "2-8", "--rounding", "nearest,ceil", "--jobs", "1"
     line = [sys.executable, "-m", "wavelut", *map(str, arguments), *axes]
-    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, process_group=0) as process:
+    # A shell starts its background jobs, and so perhaps these tests, with Ctrl-C ignored.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        line, stderr=subprocess.PIPE, text=True, process_group=0, preexec_fn=heed
+    ) as process:
         next(said for said in process.stderr if said.startswith("[1/"))
         os.killpg(process.pid, signal.SIGINT)
         assert "Traceback" not in process.communicate(timeout=60)[1]

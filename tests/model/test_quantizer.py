@@ -28,7 +28,8 @@ def test_polishing_loses_no_accuracy_and_widens_no_table(seed, binary):
     polished = polish(rough, rough.encode(data.x, data.inputs), goal, goal.targets, goal.weights)
     assert loss(polished, data) <= loss(rough, data) + 1e-12
     before, after = table_bits(rough), table_bits(polished)
-    assert ((after < 2 * before) & (after % (before & -before) == 0))[before > 0].all()
+    before, after = before[before > 0], after[before > 0]
+    assert ((after < 2 * before) & (after % (before & -before) == 0)).all()
 
 
 @quickly
