@@ -17,17 +17,18 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from wavelut.model.arrays import Floats
-from wavelut.model.categories import MAX_LABELS, in_effect_order
-from wavelut.model.checks import MIN_ROWS
 from wavelut.model.core import Core
 from wavelut.model.dataset import Dataset
+from wavelut.model.emit.formula import formula
 from wavelut.model.errors import InvalidInput, WavelutError
-from wavelut.model.formula import formula
-from wavelut.model.frames import labels_of, with_codes
 from wavelut.model.program import Program
+from wavelut.model.read.categories import MAX_LABELS, in_effect_order
+from wavelut.model.read.frames import labels_of, with_codes
+from wavelut.model.train.checks import MIN_ROWS
 
-from . import cores, exports, methods, runs
+from . import runs
 from .options import DEFAULT_METHOD, Options
+from .pipeline import cores, exports, methods
 from .records import Json
 
 if TYPE_CHECKING:

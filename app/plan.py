@@ -75,7 +75,7 @@ class Plan:
 
     def check(self) -> None:
         """Refuse what cannot run, before any work is done."""
-        from wavelut.sim.reference import MAX_VECTORS
+        from wavelut.sim.stimulus.reference import MAX_VECTORS
 
         if self.vectors and self.vectors > MAX_VECTORS:
             raise WavelutError(f"--vectors is at most {MAX_VECTORS:,}")

@@ -6,14 +6,16 @@ from pathlib import Path
 from wavelut.flow import parts, tools
 from wavelut.model.dataset import Dataset
 from wavelut.model.training import Training
-from wavelut.sim.failure import CheckFailed
+from wavelut.sim.run.failure import CheckFailed
 
-from . import buses, page, records, steps
+from . import records
 from .folder import Folder, encode
 from .options import STEPS, Options
+from .pipeline import buses, steps
 from .plan import Plan
 from .records import FIXED, MODEL, REPORT, RESULTS, ROWS, RTL, Json
-from .report import FAILED, gather
+from .report import page
+from .report.gather import FAILED, gather
 
 Progress = Callable[[str], None]
 # Every step ends by reading or writing these, so one that is not ours is refused before the work.
@@ -53,7 +55,7 @@ def make_core(folder: Folder, options: Options, wanted: Collection[str], say: Pr
 
 def carry_out(folder: Folder, plan: Plan, say: Progress) -> bool:
     """Verify and build as the plan says. Tells whether every check passed."""
-    from .jobs import Jobs
+    from .pipeline.jobs import Jobs
 
     folder.check_free(SUMMARIZED)
     tools.ensure(say)
@@ -72,7 +74,7 @@ def carry_out(folder: Folder, plan: Plan, say: Progress) -> bool:
 
 def build_board(folder: Folder, board: str, say: Progress, *, program: bool) -> bool:
     """Tells whether every check passed. Only then is the board programmed."""
-    from . import board_builds
+    from .pipeline import board_builds
 
     folder.check_free(SUMMARIZED)
     tools.ensure(say)

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from wavelut.flow.netlist import Netlist
-from wavelut.sim.simulation import netlist_design
-from wavelut.sim.simulators import Design
+from wavelut.sim.run.simulation import netlist_design
+from wavelut.sim.run.simulators import Design
 
 
 @dataclass(frozen=True)

@@ -24,10 +24,10 @@ from wavelut.model.reloadable.image import Image
 from wavelut.model.reloadable.reference import Learner
 from wavelut.model.reloadable.registers import FROZEN
 from wavelut.model.scores import baseline, rmse
-from wavelut.sim.reloadable.bench import read_back, replay
-from wavelut.sim.reloadable.script import Script
-from wavelut.sim.simulation import Simulation
-from wavelut.sim.simulators import Design
+from wavelut.sim.benches.reloadable.bench import read_back, replay
+from wavelut.sim.benches.reloadable.script import Script
+from wavelut.sim.run.simulation import Simulation
+from wavelut.sim.run.simulators import Design
 
 PAGE = "learning.md"
 EXAMPLE = runpy.run_path(str(DOCS.parent / "examples" / "changing_plant.py"))

@@ -19,17 +19,17 @@ from pathlib import Path
 import harness
 from faults import KINDS, Sound
 
-from wavelut import benches
 from wavelut.flow.netlist import Netlist
 from wavelut.folder import Folder
 from wavelut.hw.interface import Interface
+from wavelut.pipeline import benches
 from wavelut.plan import Plan
-from wavelut.sim.failure import Undecided
-from wavelut.sim.formal import find_difference
-from wavelut.sim.player import play
-from wavelut.sim.reference import Reference
-from wavelut.sim.simulation import Simulation, netlist_design, rtl_design
-from wavelut.sim.simulators import Design
+from wavelut.sim.benches.player import play
+from wavelut.sim.formal.equivalence import find_difference
+from wavelut.sim.run.failure import Undecided
+from wavelut.sim.run.simulation import Simulation, netlist_design, rtl_design
+from wavelut.sim.run.simulators import Design
+from wavelut.sim.stimulus.reference import Reference
 
 PART, BUDGET = "lfe5u-12f", 300
 CAUGHT, HARMLESS, MISSED, UNDECIDED = VERDICTS = "caught", "proven harmless", "missed", "undecided"

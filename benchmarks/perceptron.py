@@ -15,7 +15,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from wavelut.model.reader import read, read_like
+from wavelut.model.read.tables import read, read_like
 
 TARGET = "diagnosis"
 HIDDEN = 8

@@ -14,9 +14,9 @@ from skl2onnx import to_onnx
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
-from wavelut import page
 from wavelut.folder import Folder
 from wavelut.records import REPORT
+from wavelut.report import page
 
 ROWS, INPUTS = 5000, 8
 HIDDEN = ((4,), (16, 8), (32, 16))

@@ -20,14 +20,14 @@ from xml.etree import ElementTree
 import harness
 from headline.peers import generated, read_peers, trained
 
-from wavelut import benches
 from wavelut.flow import synthesis, tools
 from wavelut.folder import Folder
 from wavelut.hw.interface import Interface
+from wavelut.pipeline import benches
 from wavelut.plan import Plan
-from wavelut.sim.formal import prove
-from wavelut.sim.reference import MAX_VECTORS
-from wavelut.sim.simulation import attempt, carry_out, netlist_design, rtl_design
+from wavelut.sim.formal.equivalence import prove
+from wavelut.sim.run.simulation import attempt, carry_out, netlist_design, rtl_design
+from wavelut.sim.stimulus.reference import MAX_VECTORS
 
 PAGE = "verification.md"
 PARTS = ("speed", "proofs")

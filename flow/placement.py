@@ -8,8 +8,9 @@ from typing import Any
 
 from wavelut.model.errors import WavelutError
 
-from . import pads, placers, shift_registers, tools, wrapper
 from . import pins as pin_files
+from . import placers, tools, wrapper
+from .families.xilinx import pads, shift_registers
 from .netlist import Cost, Module, Netlist, design_text
 from .parts import Part
 from .placers import Placer, why_not_placeable

@@ -7,8 +7,8 @@ import re
 
 from wavelut.model.errors import WavelutError
 
-from . import xilinx_placed
 from .devices import XILINX
+from .families.xilinx import placed as xilinx_placed
 from .netlist import Bit, Module, Netlist, add_cell, unused_nets
 
 CLOCK = "clk"

@@ -22,7 +22,7 @@ from wavelut.model.errors import WavelutError
 from wavelut.model.port import Port, width_of
 from wavelut.model.program import Input, Operation, Output, Program, Sum, Table
 
-from .cells import (
+from .compile.cells import (
     Add,
     Cell,
     Force,
@@ -37,8 +37,8 @@ from .cells import (
     Subtract,
     Word,
 )
+from .compile.schedule import schedule
 from .names import port_names
-from .schedule import schedule
 
 
 class Synapse(wiring.Component):

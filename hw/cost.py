@@ -2,9 +2,9 @@
 
 from wavelut.model.program import Program
 
-from .area import Cost
-from .blocks import Blocks
-from .schedule import schedule
+from .compile.area import Cost
+from .compile.blocks import Blocks
+from .compile.schedule import schedule
 
 __all__ = ["Blocks", "Cost", "blocks", "estimate"]
 

@@ -388,7 +388,7 @@ class Program:
         """
         x = np.asarray(x, np.float64)
         if len(x) >= ENGINE_FROM_ROWS:
-            from .engine import evaluate
+            from .run.engine import evaluate
 
             return evaluate(self.unrolled, x, columns)
         codes = self.unrolled.run(self.unrolled.encode(x, columns))

@@ -12,9 +12,9 @@ from programs import random_codes
 from wavelut.flow.synthesis import synthesize
 from wavelut.hw.export import export, probes
 from wavelut.hw.interface import Interface
-from wavelut.sim.reference import Reference
-from wavelut.sim.simulation import carry_out, netlist_design, rtl_design
-from wavelut.sim.verify import TablesBench
+from wavelut.sim.benches.tables import TablesBench
+from wavelut.sim.run.simulation import carry_out, netlist_design, rtl_design
+from wavelut.sim.stimulus.reference import Reference
 
 
 def reference_for(program, rows=40, vectors=50, seed=0):

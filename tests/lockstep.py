@@ -4,8 +4,8 @@ import re
 
 from wavelut.flow import tools
 from wavelut.flow.wrapper import core_view, primitives
-from wavelut.sim.cells import MODELS
-from wavelut.sim.gates import to_verilog
+from wavelut.sim.netlist.cells import MODELS
+from wavelut.sim.netlist.gates import to_verilog
 
 
 def differing_cycles(source, netlist, cycles=600, wrapped=False):

@@ -5,12 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tables import dataset
 
-from wavelut.model.fine.forms import Resources
-from wavelut.model.lesson import Lesson
 from wavelut.model.network import Network, Neuron, Synapse
-from wavelut.model.problem import Goal
-from wavelut.model.quantizer import TableQuantizer
-from wavelut.model.sample import Sample
+from wavelut.model.quantize.calibration.rows import Lesson
+from wavelut.model.quantize.calibration.sensitivities import Sample
+from wavelut.model.quantize.forms.interpolated import Resources
+from wavelut.model.quantize.quantizer import TableQuantizer
+from wavelut.model.train.problem import Goal
 from wavelut.model.training import Point
 from wavelut.model.wavelets import Bank
 

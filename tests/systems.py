@@ -6,8 +6,8 @@ from dataclasses import replace
 from programs import Draft, wave
 
 from wavelut.hw.export import export
+from wavelut.hw.export.system import with_system_files
 from wavelut.hw.interface import Interface
-from wavelut.hw.system import with_system_files
 from wavelut.model.program import Input, Output, Program, Sum, Table
 
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import pytest
 
-from wavelut.arguments import ARGUMENTS
 from wavelut.cli import COMMANDS, main, parser
+from wavelut.cli.arguments import ARGUMENTS
 from wavelut.demo import write_tables
 
 ROOT = Path(__file__).parents[1]

@@ -12,10 +12,10 @@ from fxpmath import Fxp
 from programs import Draft, wave
 
 import wavelut
-from wavelut.cores import count_clamped
 from wavelut.model.port import MAX_WIDTH
 from wavelut.model.program import Product, Sum, Table, Window
-from wavelut.sim.reference import Reference
+from wavelut.pipeline.cores import count_clamped
+from wavelut.sim.stimulus.reference import Reference
 
 four_state = pytest.mark.parametrize("simulator", ["icarus", "ghdl"])
 

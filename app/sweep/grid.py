@@ -7,10 +7,10 @@ from itertools import product
 
 from wavelut.flow import parts
 from wavelut.model.errors import WavelutError
+from wavelut.options import DEFAULT_METHOD, Rounding
+from wavelut.pipeline import methods
 
-from .. import methods
-from ..options import DEFAULT_METHOD, Rounding
-from .arguments import MAX_POINTS
+from . import MAX_POINTS
 
 NETWORKS = "network"
 

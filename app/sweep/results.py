@@ -3,11 +3,11 @@
 import json
 from dataclasses import asdict
 
+from wavelut.folder import Folder, encode
 from wavelut.model.errors import WavelutError
+from wavelut.pipeline.predictions import csv_cell
+from wavelut.records import MODEL, SWEEP, Json
 
-from ..folder import Folder, encode
-from ..predictions import csv_cell
-from ..records import MODEL, SWEEP, Json
 from .grid import NETWORKS, Point
 from .trial import METRICS, Trial
 

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
-from ..text import error, percent, plain
+from wavelut.text import error, percent, plain
+
 from .grid import Point, Recipe
 from .results import Results
 from .workers import Failure, Workers

@@ -7,17 +7,17 @@ from importlib.metadata import version
 import numpy as np
 
 from wavelut.flow import parts, synthesis, tools
+from wavelut.folder import FORMAT, digest
 from wavelut.hw import cost
 from wavelut.model.arrays import Floats
 from wavelut.model.dataset import Dataset
 from wavelut.model.errors import WavelutError
 from wavelut.model.scores import score
 from wavelut.model.training import Training
+from wavelut.options import Options
+from wavelut.pipeline import cores, methods
+from wavelut.records import Json
 
-from .. import cores, methods
-from ..folder import FORMAT, digest
-from ..options import Options
-from ..records import Json
 from .grid import Point, Recipe
 
 HELD_OUT_EVERY = 5

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from ..plots.chart import Axis, Mark, chart
-from ..plots.drawing import COLOURS, Area, Dots, Line, Plot
-from ..records import Json
-from ..text import error, percent, table
+from wavelut.records import Json
+from wavelut.report.plots.chart import Axis, Mark, chart
+from wavelut.report.plots.drawing import COLOURS, Area, Dots, Line, Plot
+from wavelut.text import error, percent, table
 
 LABELS = {
     "bits": "word length",

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from wavelut.model.arrays import Floats
 from wavelut.model.dataset import Dataset
-from wavelut.model.reader import read, read_like
+from wavelut.model.read.tables import read, read_like
 from wavelut.model.scores import rmse
 
 LAGS = 9

@@ -13,12 +13,12 @@ from wavelut.folder import Folder
 from wavelut.hw.cost import estimate
 from wavelut.hw.export import verilog
 from wavelut.model.core import Core
-from wavelut.model.fine.forms import Resources
-from wavelut.model.lesson import Lesson
-from wavelut.model.problem import Goal
-from wavelut.model.quantizer import TableQuantizer
-from wavelut.model.sample import Sample
+from wavelut.model.quantize.calibration.rows import Lesson
+from wavelut.model.quantize.calibration.sensitivities import Sample
+from wavelut.model.quantize.forms.interpolated import Resources
+from wavelut.model.quantize.quantizer import TableQuantizer
 from wavelut.model.scores import score
+from wavelut.model.train.problem import Goal
 
 from .peers import SEEDS, Peer, generated, trained
 

@@ -8,8 +8,8 @@ import harness
 
 import wavelut
 from wavelut.hw.cost import estimate
-from wavelut.model.deliver import deliver
 from wavelut.model.program import Program
+from wavelut.model.quantize.selection.deliver import deliver
 
 from .peers import SEEDS, Peer, target_of, trained
 

@@ -11,12 +11,12 @@ from amaranth.hdl import Module, Mux, ResetSignal, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from wavelut.hw.names import port_names
 from wavelut.model.reloadable.arithmetic import SIGNAL_BITS, SUM_POINT
 from wavelut.model.reloadable.design import Design
 from wavelut.model.reloadable.image import Image
 from wavelut.model.reloadable.registers import COMMIT, Bank, register_map
 
-from ..names import port_names
 from .control import Control, axi_lite
 from .lane import Lane, select
 from .pipeline import Pipeline, Timed, plus_halves, saturated

@@ -3,9 +3,9 @@
 import json
 from dataclasses import asdict
 
+from wavelut.hw.export import export_component, interface
 from wavelut.model.reloadable.image import Image
 
-from ..export import export_component, interface
 from .core import ReloadableCore
 from .software import c_header, python_loader, register_file
 

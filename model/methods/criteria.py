@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from wavelut.model.arrays import Floats, Ints
 
 # Smaller mean squares of a standardized target are rounding noise, and count as exact fits.
 EXACT = 1e-12

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Floats
-from ..network import Neuron, Synapse
-from ..wavelets import Bank
+from wavelut.model.arrays import Floats
+from wavelut.model.network import Neuron, Synapse
+from wavelut.model.wavelets import Bank
+
 from .graph import Graph, rescaled
 
 # Signals that correlate more than this would give large terms that cancel.

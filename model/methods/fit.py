@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from threadpoolctl import threadpool_limits
 
-from ..arrays import Floats
-from ..checks import check_trainable
-from ..dataset import Dataset
-from ..training import Training
+from wavelut.model.arrays import Floats
+from wavelut.model.dataset import Dataset
+from wavelut.model.train.checks import check_trainable
+from wavelut.model.training import Training
+
 from .kondo import fit_kondo
 from .online import fit_online
 from .options import KondoOptions, MethodOptions, NeuronOptions, PairwiseOptions

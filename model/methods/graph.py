@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from ..arrays import Floats, Ints
-from ..dataset import Dataset
-from ..errors import WavelutError
-from ..loss import row_losses
-from ..network import Network, Neuron
-from ..problem import Goal
-from ..training import Round
+from wavelut.model.arrays import Floats, Ints
+from wavelut.model.dataset import Dataset
+from wavelut.model.errors import WavelutError
+from wavelut.model.network import Network, Neuron
+from wavelut.model.train.objective import row_losses
+from wavelut.model.train.problem import Goal
+from wavelut.model.training import Round
+
 from .task import Task
 
 MAX_INPUTS = 200

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..compiled import compiled
-from ..wavelets import MAX_REACH, PIECES_PER_UNIT, Wavelet, cubic_pieces
+from wavelut.model.arrays import Floats, Ints
+from wavelut.model.compiled import compiled
+from wavelut.model.wavelets import MAX_REACH, PIECES_PER_UNIT, Wavelet, cubic_pieces
 
 WEIGHTED, MARQUARDT, GRADIENT = range(3)
 WEIGHTS, CENTRES, SCALES, ALPHAS = range(4)

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit
 
-from ..arrays import Floats
-from ..errors import WavelutError
-from ..network import Network, Neuron, Synapse
-from ..wavelets import FUNCTIONS, Bank
+from wavelut.model.arrays import Floats
+from wavelut.model.errors import WavelutError
+from wavelut.model.network import Network, Neuron, Synapse
+from wavelut.model.wavelets import FUNCTIONS, Bank
+
 from .cubic import LEAST_SPREAD, Term, Variable, polynomial, products
 from .graph import Found, Graph, Rows, search_each_output
 from .options import KondoOptions

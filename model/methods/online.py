@@ -6,15 +6,16 @@ from copy import deepcopy
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats
-from ..axis import HIDDEN_LIMIT
-from ..checks import check_trainable
-from ..dataset import Dataset
-from ..errors import WavelutError
-from ..network import Network, Neuron, Synapse
-from ..problem import Goal
-from ..training import Training
-from ..wavelets import Bank, wavelet_named
+from wavelut.model.arrays import Floats
+from wavelut.model.dataset import Dataset
+from wavelut.model.errors import WavelutError
+from wavelut.model.network import Network, Neuron, Synapse
+from wavelut.model.train.basis import HIDDEN_LIMIT
+from wavelut.model.train.checks import check_trainable
+from wavelut.model.train.problem import Goal
+from wavelut.model.training import Training
+from wavelut.model.wavelets import Bank, wavelet_named
+
 from . import kernels
 from .graph import rescaled
 from .options import GROUPS, ONLINE_RULES, LayersOptions, NeuronOptions

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any
 
-from ..errors import WavelutError
-from ..wavelets import wavelet_named
+from wavelut.model.errors import WavelutError
+from wavelut.model.wavelets import wavelet_named
 
 ONLINE_RULES = ("weighted", "marquardt", "gradient")
 LEAST_SQUARES = "least-squares"

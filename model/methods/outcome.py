@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..dataset import Dataset
-from ..network import Network
-from ..problem import Goal
-from ..training import Point, Training
+from wavelut.model.arrays import Floats, Ints
+from wavelut.model.dataset import Dataset
+from wavelut.model.network import Network
+from wavelut.model.train.problem import Goal
+from wavelut.model.training import Point, Training
 
 ROUGH_LUTS_PER_SYNAPSE = 16
 

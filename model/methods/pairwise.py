@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..dataset import Dataset
-from ..errors import WavelutError
-from ..network import Network, Neuron, Synapse
-from ..wavelets import wavelet_named
+from wavelut.model.arrays import Floats, Ints
+from wavelut.model.dataset import Dataset
+from wavelut.model.errors import WavelutError
+from wavelut.model.network import Network, Neuron, Synapse
+from wavelut.model.wavelets import wavelet_named
+
 from . import kernels
 from .criteria import aic, pss
 from .graph import Found, Graph, Rows, search_each_output

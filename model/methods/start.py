@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..axis import HIDDEN_LIMIT
-from ..dataset import Dataset
-from ..network import Neuron, Synapse
-from ..wavelets import ADAPTIVE, Bank, wavelet_named
+from wavelut.model.arrays import Floats, Ints
+from wavelut.model.dataset import Dataset
+from wavelut.model.network import Neuron, Synapse
+from wavelut.model.train.basis import HIDDEN_LIMIT
+from wavelut.model.wavelets import ADAPTIVE, Bank, wavelet_named
+
 from .options import LEAST_SQUARES, NeuronOptions
 
 # An online rule is slow to tell apart wavelets that overlap much.

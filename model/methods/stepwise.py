@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Mask
+from wavelut.model.arrays import Floats, Mask
+
 from .criteria import aic, pss
 
 

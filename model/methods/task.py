@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..dataset import Dataset
-from ..problem import Goal
-from ..training import Round
+from wavelut.model.arrays import Floats, Ints
+from wavelut.model.dataset import Dataset
+from wavelut.model.split import split
+from wavelut.model.train.problem import Goal
+from wavelut.model.training import Round
+
 from .options import MethodOptions
-from .split import split
 
 
 def input_ranges(x: Floats) -> tuple[Floats, Ints]:

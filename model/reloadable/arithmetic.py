@@ -9,8 +9,8 @@ from functools import cache
 
 import numpy as np
 
-from ..arrays import Ints
-from ..wavelets import FUNCTIONS
+from wavelut.model.arrays import Ints
+from wavelut.model.wavelets import FUNCTIONS
 
 FACTOR_BITS = 18
 FACTOR_LIMIT = (1 << FACTOR_BITS - 1) - 1

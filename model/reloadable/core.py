@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ..dataset import Dataset
-from ..errors import WavelutError
-from ..methods.options import NeuronOptions
-from ..network import Network
-from ..training import Point
-from ..wavelets import MAX_REACH
+from wavelut.model.dataset import Dataset
+from wavelut.model.errors import WavelutError
+from wavelut.model.methods.options import NeuronOptions
+from wavelut.model.network import Network
+from wavelut.model.training import Point
+from wavelut.model.wavelets import MAX_REACH
+
 from .arithmetic import LEARNED_POINT, UNIT_BITS, VALUE_POINT, leak_for
 from .design import LIMITS, WORD_BITS, Design, Rule
 from .fitting import fit, hidden_formats, wavelet_of

@@ -6,10 +6,11 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
-from ..arrays import Ints
-from ..dataset import Series, Tap
-from ..port import Port
-from ..program import Input, Output, Program, Range, Sum
+from wavelut.model.arrays import Ints
+from wavelut.model.dataset import Series, Tap
+from wavelut.model.port import Port
+from wavelut.model.program import Input, Output, Program, Range, Sum
+
 from .arithmetic import (
     ARGUMENT_POINT,
     FACTOR_LIMIT,

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats
-from ..dataset import Dataset, Tap
-from ..errors import WavelutError
-from ..network import Network
-from ..port import Port
+from wavelut.model.arrays import Floats
+from wavelut.model.dataset import Dataset, Tap
+from wavelut.model.errors import WavelutError
+from wavelut.model.network import Network
+from wavelut.model.port import Port
+
 from .arithmetic import FACTOR_LIMIT, UNIT_BITS, VALUE_POINT
 from .design import GROUPS, Design, Parameters
 from .image import Image

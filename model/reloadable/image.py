@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats, Ints
-from ..dataset import Dataset, Tap
-from ..errors import WavelutError
-from ..network import Network, Neuron, Synapse
-from ..port import Port
-from ..wavelets import FUNCTIONS, Bank
+from wavelut.model.arrays import Floats, Ints
+from wavelut.model.dataset import Dataset, Tap
+from wavelut.model.errors import WavelutError
+from wavelut.model.network import Network, Neuron, Synapse
+from wavelut.model.port import Port
+from wavelut.model.wavelets import FUNCTIONS, Bank
+
 from .arithmetic import UNIT_BITS, VALUE_POINT
 from .design import Design, Parameters, ports_from_json
 from .registers import register_map

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..dataset import Dataset, Tap
-from ..network import Network
-from ..port import Port, width_of
-from ..problem import Goal
+from wavelut.model.dataset import Dataset, Tap
+from wavelut.model.network import Network
+from wavelut.model.port import Port, width_of
+from wavelut.model.train.problem import Goal
+
 from .arithmetic import FACTOR_BITS, FACTOR_LIMIT, SIGNAL_BITS, UNIT_BITS
 from .design import WORD_BITS
 

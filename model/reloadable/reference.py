@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Ints
-from ..compiled import compiled
+from wavelut.model.arrays import Ints
+from wavelut.model.compiled import compiled
+
 from .arithmetic import (
     CELL_BITS,
     ERROR_LIMIT,

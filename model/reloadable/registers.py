@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import WavelutError
-from ..program import Range
+from wavelut.model.errors import WavelutError
+from wavelut.model.program import Range
+
 from .design import GROUPS, WORD_BITS, Design, Parameters
 
 # The addresses in bank 0.

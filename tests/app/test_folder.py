@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from command_line import contents
 
-from wavelut import cores
 from wavelut.folder import Folder
 from wavelut.model.errors import WavelutError
+from wavelut.pipeline import cores
 
 
 def test_a_foreign_file_stops_the_run_before_training(wavelut, tables, tmp_path):

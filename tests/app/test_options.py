@@ -3,8 +3,8 @@ import json
 import pytest
 from command_line import contents, report_of
 
-from wavelut import page
-from wavelut.model import deliver
+from wavelut.model.quantize.selection import deliver
+from wavelut.report import page
 
 
 def options(folder):

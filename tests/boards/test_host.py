@@ -14,8 +14,8 @@ from systems import awkward_program, exported
 from wavelut.boards import frames, host
 from wavelut.model.errors import WavelutError
 from wavelut.model.program import Program
-from wavelut.sim.board import ask
-from wavelut.sim.failure import CheckFailed
+from wavelut.sim.benches.board import ask
+from wavelut.sim.run.failure import CheckFailed
 
 PROGRAMS = [awkward_program(), series_program()]
 PROTOCOLS = {program: frames.Protocol(exported(program)[1], 77) for program in PROGRAMS}

@@ -15,8 +15,8 @@ from wavelut.flow.netlist import Netlist
 from wavelut.flow.parts import parse
 from wavelut.flow.placement import place
 from wavelut.flow.synthesis import synthesize
-from wavelut.sim.cells import netlist_verilog
-from wavelut.sim.failure import CheckFailed
+from wavelut.sim.netlist.cells import netlist_verilog
+from wavelut.sim.run.failure import CheckFailed
 
 pytestmark = pytest.mark.usefixtures("tools")
 

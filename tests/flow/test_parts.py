@@ -3,7 +3,7 @@ import pytest
 from wavelut.flow.devices import FABRICS
 from wavelut.flow.netlist import Cost
 from wavelut.flow.parts import parse, smallest_ecp5
-from wavelut.hw.families import find_family
+from wavelut.hw.compile.families import find_family
 from wavelut.model.errors import WavelutError
 
 

@@ -6,15 +6,15 @@ import pytest
 from cores import Core, reference_for
 from programs import Draft
 
-from wavelut.flow import handover
 from wavelut.flow import tools as runner
+from wavelut.flow.families.xilinx import handover
 from wavelut.flow.parts import parse
 from wavelut.hw.interface import Interface
 from wavelut.model.errors import WavelutError
 from wavelut.model.program import Sum, Table
-from wavelut.sim import foreign
-from wavelut.sim.simulation import carry_out
-from wavelut.sim.verify import TablesBench
+from wavelut.sim.benches.tables import TablesBench
+from wavelut.sim.netlist import foreign
+from wavelut.sim.run.simulation import carry_out
 
 pytestmark = pytest.mark.usefixtures("tools")
 

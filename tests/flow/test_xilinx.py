@@ -7,7 +7,7 @@ import pytest
 import xilinx_tools
 from lockstep import differing_cycles
 
-from wavelut.flow import handover
+from wavelut.flow.families.xilinx import handover
 from wavelut.flow.parts import parse
 from wavelut.flow.placement import place_top, why_not_placeable
 from wavelut.flow.synthesis import synthesize

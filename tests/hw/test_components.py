@@ -21,8 +21,8 @@ from programs import (
 
 from wavelut.hw.components import Layer, Network, Neuron, Synapse
 from wavelut.model.errors import WavelutError
-from wavelut.model.flags import FLAGS, with_flags
 from wavelut.model.program import Argmax, Sum, Table, Window
+from wavelut.model.quantize.words.flags import FLAGS, with_flags
 
 
 def stream(core, codes, valid, resets=()):

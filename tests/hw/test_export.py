@@ -18,13 +18,13 @@ from programs import (
 )
 
 from wavelut.flow import tools as eda
+from wavelut.hw.compile.schedule import schedule
 from wavelut.hw.export import export, probes, verilog
 from wavelut.hw.names import port_names
-from wavelut.hw.schedule import schedule
 from wavelut.model.errors import WavelutError
-from wavelut.model.flags import FLAGS, with_flags
 from wavelut.model.port import Port
 from wavelut.model.program import Input, Output, Program, Sum, Table
+from wavelut.model.quantize.words.flags import FLAGS, with_flags
 
 both_languages = pytest.mark.parametrize("simulator", ["icarus", "ghdl"])
 AWKWARD = [

@@ -4,8 +4,8 @@ from programs import layered_program, small_program
 from wavelut.flow import parts
 from wavelut.flow.placement import place
 from wavelut.flow.synthesis import synthesize
+from wavelut.hw.compile.schedule import schedule
 from wavelut.hw.export import verilog
-from wavelut.hw.schedule import schedule
 from wavelut.model.errors import WavelutError
 
 

@@ -13,7 +13,7 @@ from wavelut.flow.synthesis import synthesize
 from wavelut.hw.cost import blocks
 from wavelut.hw.export import verilog
 from wavelut.model.program import Product, Program, Sum, Table
-from wavelut.sim.verify import Reference
+from wavelut.sim.benches.tables import Reference
 
 slow = pytest.mark.slow
 FORMS = ["multipartite", "shifts", "horner", "ram"]

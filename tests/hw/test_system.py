@@ -10,7 +10,7 @@ from programs import Draft, small_program
 from systems import awkward_program, exported, scaled, write
 
 from wavelut.flow import tools as flow_tools
-from wavelut.hw.system import with_system_files
+from wavelut.hw.export.system import with_system_files
 from wavelut.model.errors import WavelutError
 from wavelut.model.program import Output
 

@@ -3,7 +3,7 @@ import pytest
 
 from wavelut.model.dataset import Dataset
 from wavelut.model.errors import WavelutError
-from wavelut.model.reader import read, read_inputs, read_like
+from wavelut.model.read.tables import read, read_inputs, read_like
 from wavelut.model.scores import persistence
 from wavelut.model.series import lagged
 

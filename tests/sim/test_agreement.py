@@ -10,8 +10,8 @@ from cores import Core, passed, reference_for
 from programs import network_over, random_program, random_series
 
 from wavelut.hw.components import Network
-from wavelut.model.flags import FLAGS, with_flags
 from wavelut.model.program import Operation
+from wavelut.model.quantize.words.flags import FLAGS, with_flags
 
 
 def program_of(seed):

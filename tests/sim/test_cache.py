@@ -4,7 +4,7 @@ import pytest
 from cores import Core, change_one_word, passed, reference_for
 from programs import small_program
 
-from wavelut.sim import cache
+from wavelut.sim.run import cache
 
 
 @pytest.fixture(autouse=True)

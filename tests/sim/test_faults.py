@@ -10,9 +10,9 @@ from programs import Draft, small_program
 from wavelut.model.errors import WavelutError
 from wavelut.model.port import Port
 from wavelut.model.program import Output, Program, Sum
-from wavelut.sim import simulation
-from wavelut.sim.failure import CheckFailed
-from wavelut.sim.reference import Reference
+from wavelut.sim.run import simulation
+from wavelut.sim.run.failure import CheckFailed
+from wavelut.sim.stimulus.reference import Reference
 
 pytestmark = pytest.mark.usefixtures("tools")
 

@@ -9,8 +9,8 @@ from programs import Draft, precise_program, random_program, series_program, sma
 from wavelut.flow.parts import parse
 from wavelut.flow.placement import place
 from wavelut.model.program import Sum, Table
-from wavelut.sim.formal import prove
-from wavelut.sim.simulation import attempt, netlist_design, rtl_design
+from wavelut.sim.formal.equivalence import prove
+from wavelut.sim.run.simulation import attempt, netlist_design, rtl_design
 
 pytestmark = pytest.mark.usefixtures("tools")
 slow = pytest.mark.slow

@@ -16,10 +16,10 @@ from wavelut.model.network import Neuron
 from wavelut.model.reloadable.core import Learning, design_for
 from wavelut.model.reloadable.fitting import fit
 from wavelut.model.reloadable.registers import register_map
-from wavelut.sim.failure import CheckFailed
-from wavelut.sim.reloadable.bench import ReloadableBench
-from wavelut.sim.simulation import Simulation, netlist_design
-from wavelut.sim.simulators import Design
+from wavelut.sim.benches.reloadable.bench import ReloadableBench
+from wavelut.sim.run.failure import CheckFailed
+from wavelut.sim.run.simulation import Simulation, netlist_design
+from wavelut.sim.run.simulators import Design
 
 pytestmark = pytest.mark.usefixtures("tools")
 EVERYTHING = (*SHAPES, "turning-points")

@@ -13,8 +13,8 @@ from wavelut.flow.netlist import Netlist
 from wavelut.flow.parts import parse
 from wavelut.flow.placement import place
 from wavelut.model.program import Sum
-from wavelut.sim.inlining import inline_tables
-from wavelut.sim.simulators import BY_NAME as SIMULATORS
+from wavelut.sim.run.inlining import inline_tables
+from wavelut.sim.run.simulators import BY_NAME as SIMULATORS
 
 pytestmark = pytest.mark.usefixtures("tools")
 slow = pytest.mark.slow

@@ -15,8 +15,8 @@ from programs import small_program
 from wavelut.flow import tools as eda
 from wavelut.flow.parts import parse
 from wavelut.flow.placement import place
-from wavelut.sim import testbench
-from wavelut.sim.simulation import netlist_design
+from wavelut.sim.handoff import testbench
+from wavelut.sim.run.simulation import netlist_design
 
 pytestmark = pytest.mark.usefixtures("tools")
 COMMANDS = {

@@ -11,7 +11,7 @@ from wavelut.hw.export import interface
 from wavelut.hw.interface import Interface
 from wavelut.model.errors import WavelutError
 from wavelut.model.program import Argmax, Sum, Table, Window
-from wavelut.sim.vectors import boundary_codes, every_code
+from wavelut.sim.stimulus.vectors import boundary_codes, every_code
 
 
 def directed(reference):

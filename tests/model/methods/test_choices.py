@@ -11,7 +11,7 @@ from tables import curved, dataset, oscillation
 
 from wavelut.model.errors import WavelutError
 from wavelut.model.methods.options import METHODS, MethodOptions
-from wavelut.model.methods.split import split
+from wavelut.model.split import split
 
 
 def checking(data, **options):

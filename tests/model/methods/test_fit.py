@@ -13,10 +13,10 @@ from tables import curved, dataset
 import wavelut
 from wavelut.cli import main
 from wavelut.model import wavelets
-from wavelut.model.agreement import deviation
 from wavelut.model.errors import WavelutError
 from wavelut.model.methods.fit import fit
 from wavelut.model.methods.options import METHODS
+from wavelut.model.quantize.agreement import deviation
 from wavelut.model.scores import rmse, score
 from wavelut.model.training import Training
 

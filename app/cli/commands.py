@@ -1,0 +1,229 @@
+"""One function per command. Each takes the parsed arguments and returns the exit status."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+
+from wavelut import runs
+from wavelut.flow import tools as flow_tools
+from wavelut.folder import Folder
+from wavelut.kinds import reloadable
+from wavelut.model.errors import WavelutError
+from wavelut.options import DEFAULT_METHOD, IMPORTED, Options
+from wavelut.pipeline import cores, steps
+from wavelut.records import FIXED, MODEL, RESULTS, RTL, options_of
+from wavelut.report import page, summary
+from wavelut.report.gather import gather
+
+from . import request
+
+DONE, CHECK_FAILED = 0, 1
+
+
+def say(message: str) -> None:
+    sys.stderr.write(f"{message}\n")
+
+
+def run(arguments: Namespace) -> int:
+    wanted = request.wanted_steps(arguments)
+    request.check_board(arguments)
+    options = request.new_options(arguments)
+    if arguments.board:
+        from wavelut.pipeline import board_builds
+
+        options = board_builds.suited(options, arguments.board)
+    builds = "build" in wanted and not arguments.board
+    plan = request.plan(
+        arguments,
+        options.parts,
+        verify=True,
+        lenient=True,
+        build=builds,
+        must_build=builds and arguments.until == "build",
+    )
+    with Folder(arguments.folder).locked() as folder:
+        runs.check_room(folder, options, wanted)
+        _train(folder, arguments, options, needs_tools="verify" in wanted)
+        runs.make_core(folder, options, wanted, say)
+        if "verify" not in wanted:
+            return _finish(folder)
+        runs.save(folder)
+        passed = runs.carry_out(folder, plan, say)
+        if passed and arguments.board:
+            runs.save(folder)
+            passed = runs.build_board(folder, arguments.board, say, program=arguments.program)
+        return _finish(folder, passed)
+
+
+def train(arguments: Namespace) -> int:
+    options = request.new_options(arguments)
+    with Folder(arguments.folder).locked() as folder:
+        runs.check_room(folder, options)
+        _train(folder, arguments, options, needs_tools=False)
+        return _finish(folder, with_front=True)
+
+
+def import_(arguments: Namespace) -> int:
+    from wavelut.pipeline.methods import import_perceptron, load_perceptron
+    from wavelut.pipeline.reading import Tables
+
+    options = request.new_options(arguments)
+    with Folder(arguments.folder).locked() as folder:
+        perceptron = load_perceptron(arguments.model)
+        task = arguments.task or ("classification" if perceptron.classifies else None)
+        runs.check_room(folder, options)
+        how = {"task": task, "ignore": arguments.ignore or (), "categories": ()}
+        tables = Tables(arguments.data, arguments.target, arguments.test, say, **how)
+        training = import_perceptron(
+            perceptron,
+            tables.data,
+            inputs=arguments.inputs,
+            classes=arguments.classes,
+            note=tables.note,
+        )
+        steps.save_model(
+            folder, tables.data, tables.test, training, options, method=IMPORTED, notes=tables.notes
+        )
+        return _finish(folder)
+
+
+def quantize(arguments: Namespace) -> int:
+    with Folder.existing(arguments.folder).locked() as folder:
+        options = request.options(arguments, options_of(MODEL.load(folder)))
+        folder.check_free(runs.SUMMARIZED)
+        steps.quantize(folder, options, say)
+        return _finish(folder)
+
+
+def generate(arguments: Namespace) -> int:
+    with Folder.existing(arguments.folder).locked() as folder:
+        steps.generate(folder, request.options(arguments, options_of(FIXED.load(folder))), say)
+        return _finish(folder)
+
+
+def verify(arguments: Namespace) -> int:
+    with Folder.existing(arguments.folder).locked() as folder:
+        built = (RESULTS.current(folder) or {}).get("parts", ())
+        names = arguments.parts or [*options_of(RTL.load(folder)).parts, *built]
+        plan = request.plan(arguments, names, verify=True)
+        return _finish(folder, runs.carry_out(folder, plan, say))
+
+
+def build(arguments: Namespace) -> int:
+    request.check_board(arguments)
+    with Folder.existing(arguments.folder).locked() as folder:
+        if arguments.board:
+            passed = runs.build_board(folder, arguments.board, say, program=arguments.program)
+            return _finish(folder, passed)
+        names = arguments.parts or options_of(RTL.load(folder)).parts
+        if not names:
+            raise WavelutError("build needs a --part, such as lfe5u-25f or ice40hx8k, or a --board")
+        plan = request.plan(arguments, names, build=True, must_build=True)
+        return _finish(folder, runs.carry_out(folder, plan, say))
+
+
+def predict(arguments: Namespace) -> int:
+    from wavelut.pipeline.predictions import predict
+
+    folder = Folder.existing(arguments.folder)
+    how = {"in_float": arguments.float, "free_run": arguments.free_run, "note": say}
+    if not arguments.port:
+        predict(folder, arguments.data, sys.stdout, **how)
+        return DONE
+    if arguments.float or arguments.free_run:
+        raise WavelutError("--port runs the core on measured rows, without --float or --free-run")
+    from wavelut.pipeline.board_builds import connect
+
+    with connect(folder, arguments.port, say) as run_on_board:
+        predict(folder, arguments.data, sys.stdout, run=run_on_board, **how)
+    return DONE
+
+
+def export(arguments: Namespace) -> int:
+    from wavelut.pipeline.exports import export_text
+
+    sys.stdout.write(export_text(Folder.existing(arguments.folder), arguments.form, say))
+    return DONE
+
+
+def image(arguments: Namespace) -> int:
+    from wavelut.pipeline import images
+
+    folder, source = map(Folder.existing, (arguments.folder, arguments.source))
+    sys.stdout.write(images.image(folder, source, as_c=arguments.c, note=say))
+    return DONE
+
+
+def readback(arguments: Namespace) -> int:
+    from wavelut.pipeline import images
+
+    loaded = Folder.existing(arguments.loaded)
+    with Folder(arguments.folder).locked() as folder:
+        runs.check_room(folder, Options())
+        images.read_back(loaded, arguments.image, folder)
+        return _finish(folder)
+
+
+def report(arguments: Namespace) -> int:
+    folder = Folder.existing(arguments.folder)
+    found = gather(folder)
+    try:
+        with folder.locked():
+            return _finish(folder, with_front=True, plots=arguments.plots or ())
+    except WavelutError as error:
+        if arguments.plots:
+            raise
+        # A folder that is busy or read-only can still be looked at.
+        print(summary.render(found, folder.path, with_front=True))
+        say(f"{page.PAGE} is not brought up to date: {error}")
+        return DONE
+
+
+def sweep(arguments: Namespace) -> int:
+    from . import sweep_command as command
+
+    complete = command.run(arguments, request.options(arguments, Options()), say)
+    return DONE if complete else CHECK_FAILED
+
+
+def tools(arguments: Namespace) -> int:
+    from wavelut.flow import toolchain
+
+    if arguments.action == "install":
+        say(f"The tools are in {toolchain.install(say)}")
+    elif arguments.action == "path":
+        print(flow_tools.folder())
+    else:
+        for tool in flow_tools.listing():
+            print(f"{tool.name:20}{tool.problem or f'{tool.version:20}{tool.location}'}")
+    return DONE
+
+
+def _train(folder: Folder, arguments: Namespace, options: Options, *, needs_tools: bool) -> None:
+    from wavelut.pipeline import methods
+    from wavelut.pipeline.reading import class_weights, read_tables
+
+    given = {name: getattr(arguments, name) for name in arguments.method_options}
+    method = arguments.method or reloadable.DEFAULT_METHODS.get(options.core, DEFAULT_METHOD)
+    seed = arguments.seed
+    settings = methods.settings(method, **{k: v for k, v in given.items() if v is not None})
+    tables = read_tables(arguments, say)
+    data = tables.data
+    cores.checked_words(options, data)
+    weights = class_weights(arguments.class_weight, data)
+    if needs_tools:
+        flow_tools.ensure(say)
+    say(f"Training on {len(data):,} rows of {len(data.inputs)} inputs")
+    training = methods.train(
+        data, method, seed=seed, class_weights=weights, progress=say, **settings
+    )
+    how = {"method": method, "seed": seed, "settings": settings, "notes": tables.notes}
+    steps.save_model(folder, data, tables.test, training, options, **how)
+
+
+def _finish(
+    folder: Folder, passed: bool = True, *, with_front: bool = False, plots: Sequence[str] = ()
+) -> int:
+    print(summary.render(runs.save(folder, plots), folder.path, with_front=with_front))
+    print(f"\nReport: {folder.path / page.PAGE}")
+    return DONE if passed else CHECK_FAILED

@@ -1,0 +1,1 @@
+"""What differs between tables, programmable and learning cores."""

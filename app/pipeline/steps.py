@@ -1,0 +1,140 @@
+"""The steps from a table to HDL. Each leaves its files in the folder, for the caller to commit."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+
+import numpy as np
+
+from wavelut import records
+from wavelut.folder import Folder
+from wavelut.kinds import reloadable
+from wavelut.model import scores
+from wavelut.model.arrays import Floats
+from wavelut.model.core import Core
+from wavelut.model.dataset import Dataset
+from wavelut.model.network import Network
+from wavelut.model.program import Program
+from wavelut.model.run.free_run import feeds_back, free_run
+from wavelut.model.training import Point, Training
+from wavelut.options import IMPORTED, Options
+from wavelut.records import FIXED, MODEL, RESULTS, RTL, Json, options_of, with_options
+
+from . import cores
+
+Progress = Callable[[str], None]
+BLOCK_ROWS = 65536
+
+
+def save_model(
+    folder: Folder,
+    data: Dataset,
+    test: Dataset | None,
+    training: Training,
+    options: Options,
+    *,
+    method: str,
+    seed: int | None = None,
+    settings: Json | None = None,
+    notes: Sequence[str] = (),
+) -> None:
+    kind, rows = records.scored_rows(training.validation, data, test)
+    if method == IMPORTED and test is None:
+        kind = "given"
+    learning = data.take(np.setdiff1d(np.arange(len(data)), training.validation))
+    records.save_rows(folder, data, test)
+    content = with_options(
+        options,
+        method=method,
+        settings=settings,
+        seed=seed,
+        data={
+            "rows": len(data),
+            "inputs": data.inputs,
+            "targets": data.targets,
+            "classes": data.classes,
+            "categories": data.categories,
+            "series": data.series and asdict(data.series),
+            "notes": notes,
+        },
+        scored={"on": kind, "rows": len(rows), "folds": training.folds},
+        baseline=asdict(scores.score(rows, scores.baseline(learning, rows.x))),
+        persistence=asdict(repeated) if (repeated := scores.persistence(rows)) else None,
+        best=_describe(training.best, rows),
+        front=[_outline(point) for point in training.front],
+        training=training.to_json(),
+    )
+    MODEL.save(folder, content)
+
+
+def quantize(folder: Folder, options: Options, progress: Progress) -> None:
+    data, test = records.load_rows(folder)
+    model = MODEL.load(folder)
+    training = Training.from_json(model["training"])
+    core = cores.quantize(training, data, options, progress=progress, settings=model["settings"])
+    _, rows = records.scored_rows(training.validation, data, test)
+    content = with_options(
+        options,
+        delivered=_describe(core.point, rows),
+        fixed=_score(rows, lambda x: core.program.predict(x, rows.inputs)),
+        clamped_rows=cores.count_clamped(core.point.network, rows.x, rows.inputs),
+        free_run=_free_run(core, rows) if options.core == "tables" else None,
+        core=core.to_json(),
+    )
+    FIXED.save(folder, content)
+
+
+def generate(folder: Folder, options: Options, progress: Progress) -> None:
+    folder.check_free(records.rtl_files(options.name))
+    if _changes_the_core(options, options_of(FIXED.load(folder))):
+        progress("These options change the core itself: quantizing again")
+        quantize(folder, options, progress)
+    files = cores.export(records.load_core(folder), options)
+    for name in folder.names():
+        if name.startswith("rtl/"):
+            folder.remove(name)
+    for name, text in files.items():
+        folder.put(f"rtl/{name}", text.encode())
+    interface = json.loads(files["interface.json"])
+    names = [f"rtl/{name}" for name in files]
+    content = with_options(options, files=names, latency=interface["latency"], interface=interface)
+    RTL.save(folder, content)
+    if not RESULTS.current(folder):
+        records.drop_results(folder)
+
+
+def _changes_the_core(options: Options, earlier: Options) -> bool:
+    if options.max_luts:
+        return options != earlier
+    has_other_blocks = bool(options.use) and options.parts != earlier.parts
+    return has_other_blocks or reloadable.must_quantize(options, earlier)
+
+
+def _score(rows: Dataset, predict: Callable[[Floats], Floats]) -> Json:
+    blocks = (rows.x[start : start + BLOCK_ROWS] for start in range(0, len(rows), BLOCK_ROWS))
+    return asdict(scores.score(rows, np.concatenate(list(map(predict, blocks)))))
+
+
+def _free_run(core: Core, rows: Dataset) -> Json | None:
+    """The scores of a model of a system, when it reads its own outputs."""
+    if not (rows.series and rows.series.horizon == 0 and feeds_back(rows.series, rows.targets)):
+        return None
+    models: dict[str, Network | Program] = {"float": core.point.network, "fixed": core.program}
+    return {name: asdict(scores.score(rows, free_run(m, rows))) for name, m in models.items()}
+
+
+def _describe(point: Point, rows: Dataset) -> Json:
+    return _outline(point) | {"scores": _score(rows, point.network.predict)}
+
+
+def _outline(point: Point) -> Json:
+    network = point.network
+    return {
+        "estimated_luts": point.luts,
+        "validation_loss": point.loss,
+        "validation_accuracy": point.accuracy,
+        "inputs": network.used_inputs,
+        "neurons": len(network.neurons),
+        "synapses": network.synapse_count,
+        "depth": network.depth,
+    }

@@ -1,0 +1,1 @@
+"""What a run folder holds, as one report with several views."""

@@ -1,0 +1,131 @@
+"""Finds which bits are read and when, and puts delay lines between the stages."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
+
+from wavelut.hw.names import Namespace
+
+from .cells import ZERO, Bit, Cell, Force, Owner, Previous, Register, Source, Valid, Word
+from .lower import Logic
+
+# Synthesis packs three plain flip-flops in a row into a shift register, which takes a LUT.
+# Flip-flops are far more plentiful, so every third one gets a reset.
+_RESET_EVERY = 3
+
+
+class Pipeline:
+    """The live part of `logic`, with every output port behind a register.
+
+    `needed` has the mask of each live cell's bits that are read, `first_read` the first stage
+    that reads the cell, and `last_read` the last stage that reads each bit.
+    """
+
+    def __init__(self, logic: Logic, *, late: bool) -> None:
+        self.logic = logic
+        stages = (cell.stage for word in logic.outputs for cell, _ in word if cell)
+        self.latency = 1 + max(stages, default=0)
+        self.needed: dict[Cell, int] = defaultdict(int)
+        self._readers: dict[Cell, list[tuple[Cell, int]]] = defaultdict(list)
+        self._trace(Cell("outputs", 0, tuple(logic.outputs), stage=self.latency))
+        self.cells = [cell for cell in logic.cells if cell in self.needed]
+        if late:
+            self._postpone_neurons()
+        self._postpone_forces()
+
+    def first_read(self, cell: Cell) -> int:
+        return min([reader.start for reader, _ in self._readers[cell]])
+
+    def waiting(self, cell: Cell) -> list[int]:
+        """For each register of the cell's delay line, the mask of the bits that it holds."""
+        readers = self._readers[cell]
+        masks = [0] * (max([reader.start for reader, _ in readers]) - cell.stage)
+        for reader, mask in readers:
+            for age in range(reader.start - cell.stage):
+                masks[age] |= mask
+        return masks
+
+    def with_registers(self) -> Logic:
+        """The logic under unique names, with Registers so that a cell reads only its own stage."""
+        wires: dict[tuple[Bit, int], Bit] = {}
+
+        def at(word: Word, stage: int) -> Word:
+            return tuple(wires.get((bit, stage), ZERO) if bit[0] else bit for bit in word)
+
+        cells, names = [], Namespace()
+        for cell in self.logic.cells:
+            live = cell in self.needed
+            if not live and not isinstance(cell, Source):
+                continue
+            twin, bits = copy(cell), cell.word
+            if isinstance(cell, Previous):
+                bits = tuple(_masked(bits, self.needed[cell]))
+                word = tuple(_masked(cell.operands[0], self.needed[cell]))
+                initial = sum((cell.initial >> index & 1) << k for k, (_, index) in enumerate(bits))
+                twin = replace(
+                    cell, width=len(bits), operands=(word, cell.operands[1]), initial=initial
+                )
+            twin.name = names.claim(cell.name)
+            twin.operands = tuple(at(word, cell.start) for word in twin.operands)
+            cells.append(twin)
+            wires.update({(bit, cell.stage): (twin, k) for k, bit in enumerate(bits)})
+            for age, mask in enumerate(self.waiting(cell) if live else (), 1):
+                held, stage = tuple(_masked(cell.word, mask)), cell.stage + age
+                register = Register(
+                    f"{twin.name}_d{age}",
+                    len(held),
+                    (at(held, stage - 1),),
+                    resets=isinstance(cell, Valid) or age % _RESET_EVERY == 0,
+                    stage=stage,
+                    owner=cell.owner,
+                )
+                cells.append(register)
+                wires.update({(bit, stage): (register, k) for k, bit in enumerate(held)})
+        results = {
+            position: tuple(
+                wires[(cell, k), cell.stage] if cell and self.needed.get(cell, 0) >> k & 1 else ZERO
+                for cell, k in word
+            )
+            for position, word in self.logic.results.items()
+        }
+        return Logic(cells, [at(word, self.latency) for word in self.logic.outputs], results)
+
+    def _trace(self, ports: Cell) -> None:
+        for reader in [ports, *reversed(self.logic.cells)]:
+            if reader is not ports and reader not in self.needed:
+                continue
+            read: dict[Cell, int] = defaultdict(int)
+            masks = reader.reads(self.needed.get(reader, 0))
+            for word, mask in zip(reader.operands, masks, strict=True):
+                for cell, index in _masked(word, mask):
+                    if cell:
+                        read[cell] |= 1 << index
+            for cell, mask in read.items():
+                self.needed[cell] |= mask
+                self._readers[cell].append((reader, mask))
+
+    def _postpone_neurons(self) -> None:
+        neurons: dict[Owner, list[Cell]] = defaultdict(list)
+        for cell in self.cells:
+            if cell.owner:
+                neurons[cell.owner].append(cell)
+        for owner, cells in sorted(neurons.items(), reverse=True):
+            slack = min(
+                reader.start - cell.stage - 1
+                for cell in cells
+                for reader, _ in self._readers[cell]
+                if reader.owner != owner
+            )
+            for cell in cells:
+                cell.stage += max(slack, 0)
+
+    def _postpone_forces(self) -> None:
+        """Gives each side of a saturation a register of its own where the result waits anyway."""
+        for cell in self.cells:
+            if isinstance(cell, Force) and cell.follows_force:
+                cell.stage += self.first_read(cell) > cell.stage + 1
+
+
+def _masked(word: Word, mask: int) -> Iterator[Bit]:
+    return (bit for position, bit in enumerate(word) if mask >> position & 1)

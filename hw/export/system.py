@@ -1,0 +1,33 @@
+"""What a system needs beside an exported core: its bus, a C header and a FuseSoC file."""
+
+import json
+
+from wavelut.hw import axi_stream
+from wavelut.hw.interface import Interface
+from wavelut.model.errors import WavelutError
+
+from . import fusesoc, header
+
+
+def with_system_files(files: dict[str, str], bus: str | None) -> dict[str, str]:
+    """The `files` of an exported core, and those that go with it."""
+    stored, added = json.loads(files["interface.json"]), {}
+    if stored["core"] != "tables":
+        if bus:
+            raise WavelutError(f"--bus {bus} is for --core tables, not {stored['core']}")
+        return files
+    if bus:
+        wrapper = axi_stream.Axis(Interface.from_json(stored))
+        stored["bus"] = wrapper.describe()
+        added = wrapper.export() | {"interface.json": json.dumps(stored, indent=2) + "\n"}
+    interface = Interface.from_json(stored)
+    added[f"{interface.top}_ports.h"] = header.header(interface)
+    added[f"{interface.top}.core"] = fusesoc.core_file(interface)
+    return files | added
+
+
+def verilog(files: dict[str, str]) -> tuple[str, str]:
+    """All the Verilog among `files`, and the name of its top module."""
+    stored = json.loads(files["interface.json"])
+    text = "".join(content for name, content in files.items() if name.endswith(".v"))
+    return text, stored.get("bus", stored)["top"]

@@ -1,0 +1,86 @@
+"""A float network as a formula: Python text that needs only `math`, and evaluates to `predict`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from wavelut.model.network import Network, Synapse
+from wavelut.model.wavelets import PIECES_PER_UNIT, RASP_GAIN, Function, Wavelet
+
+# Each function of `t`, and of the shape parameter `a` if it has one.
+DEFINITIONS = {
+    "adaptive": ("t, a", "(1 - a * t**2) * math.exp(-t**2 / 2)"),
+    "rasp": ("t", f"{RASP_GAIN} * t * math.cos(t) / (t**2 + 1)"),
+    "triangular": ("t", "max(1 - abs(t), 0)"),
+    "bspline": ("t", "(max(2 - abs(t), 0)**3 - 4 * max(1 - abs(t), 0)**3) / 6"),
+    "identity": ("t", "t"),
+    "power": ("t, a", "t**a"),
+    "sigmoid": ("t", "(1 + math.tanh(t / 2)) / 2"),
+    "tanh": ("t", "math.tanh(t)"),
+    "relu": ("t", "max(t, 0)"),
+    "radial": ("t", "math.exp(-t**2)"),
+}
+
+
+def formula(network: Network, categories: Mapping[str, Sequence[str]] | None = None) -> str:
+    """Text that defines `predict`, with one argument per input and a list of the outputs."""
+    synapses = [synapse for neuron in network.neurons for synapse in neuron.synapses]
+    functions = {
+        function: function.name if function.name in DEFINITIONS else f"wavelet{index + 1}"
+        for index, function in enumerate(dict.fromkeys(s.bank.function for s in synapses))
+    }
+    lines = ["import math", ""]
+    for function, name in functions.items():
+        lines += ["", *_definition(function, name), ""]
+    return "\n".join([*lines, "", *_predict(network, functions, categories or {}), ""])
+
+
+def _definition(function: Function, name: str) -> Iterator[str]:
+    if not isinstance(function, Wavelet) or function.pieces is None:
+        yield "def {}({}):\n    return {}".format(name, *DEFINITIONS[name])
+        return
+    count = len(function.pieces)
+    yield f"def {name}(t):  # {function.name!r}, in cubic pieces"
+    yield f"    u = min(max(t * {PIECES_PER_UNIT} + {count // 2}, 0), {count})"
+    yield f"    k = min(int(u), {count - 1})"
+    yield "    a, b, c, d = ("
+    yield from (f"        {tuple(piece)}," for piece in function.pieces.tolist())
+    yield "    )[k]"
+    yield "    return a + (u - k) * (b + (u - k) * (c + (u - k) * d))"
+
+
+def _predict(
+    network: Network, functions: Mapping[Function, str], categories: Mapping[str, Sequence[str]]
+) -> Iterator[str]:
+    inputs, hidden, outputs = (
+        [f"{letter}{index + 1}" for index in range(count)]
+        for letter, count in zip(
+            "xny", (len(network.inputs), network.hidden_count, network.output_count), strict=True
+        )
+    )
+    signals = inputs + hidden + outputs
+
+    def clamp(signal: int) -> str:
+        low, high = network.ranges[signal].tolist()
+        return f"    {signals[signal]} = min(max({signals[signal]}, {low}), {high})"
+
+    yield f"def predict({', '.join(inputs)}):"
+    for signal, column in enumerate(network.inputs):
+        labels = f", an index into {list(categories[column])}" if column in categories else ""
+        yield f"{clamp(signal)}  # {column!r}{labels}"
+    for signal, neuron in enumerate(network.neurons, len(inputs)):
+        yield f"    {signals[signal]} = math.fsum(["
+        yield f"        {float(neuron.bias)},"
+        for synapse in neuron.synapses:
+            yield from _terms(synapse, functions[synapse.bank.function], signals[synapse.source])
+        yield "    ])"
+        if signals[signal] in hidden:
+            yield clamp(signal)
+    meaning = f"the scores of {network.classes}" if network.classes else str(network.targets)
+    yield f"    return [{', '.join(outputs)}]  # {meaning}"
+
+
+def _terms(synapse: Synapse, function: str, signal: str) -> Iterator[str]:
+    bank, has_shape = synapse.bank, "a" in DEFINITIONS.get(function, "t")[0]
+    rows = (array.tolist() for array in (synapse.weights, bank.centres, bank.scales, bank.alphas))
+    for weight, centre, scale, alpha in zip(*rows, strict=True):
+        argument = f"({signal} {'+' if centre < 0 else '-'} {abs(centre)}) * {scale}"
+        yield f"        {weight} * {function}({argument}{f', {alpha}' if has_shape else ''}),"

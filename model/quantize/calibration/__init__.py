@@ -1,0 +1,1 @@
+"""How much each rounding error would cost, measured on training rows."""

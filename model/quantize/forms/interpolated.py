@@ -1,0 +1,70 @@
+"""The forms that an interpolated synapse can take."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from wavelut.model.arrays import Floats
+
+from .plain import Formats
+
+
+class Resources(NamedTuple):
+    """The LUTs' size, and the multipliers and RAM blocks that a core may take, with theirs."""
+
+    lut_inputs: int = 6
+    dsps: int = 0
+    dsp_bits: int = 18
+    rams: int = 0
+    ram_bits: int = 18_432
+
+
+class Slice(NamedTuple):
+    """A table of the top `coarse` bits and of bits `start` to `end`, counted from the top."""
+
+    coarse: int
+    start: int
+    end: int
+    step: float
+    in_ram: bool = False
+
+
+class Digit(NamedTuple):
+    """The top `bits` bits in steps of `step`, added, or subtracted if that is negative."""
+
+    bits: int
+    step: float
+
+
+@dataclass(frozen=True)
+class Tables:
+    """A multipartite table: one of values, and smaller ones for what each lower slice adds."""
+
+    slices: tuple[Slice, ...]
+
+
+@dataclass(frozen=True)
+class Shifts:
+    """A multiplication by a constant with few signed binary digits."""
+
+    digits: tuple[Digit, ...]
+
+
+@dataclass(frozen=True)
+class Polynomials:
+    """A polynomial on each cell of the top `segment_bits`, by Horner's rule in multipliers."""
+
+    segment_bits: int
+    degree: int
+    step: float
+
+
+Form = Tables | Shifts | Polynomials
+
+
+@dataclass(frozen=True, eq=False)
+class FineFormats(Formats):
+    """`form` gives a synapse's form. With a `rounding`, entries keep the bias that it causes."""
+
+    form: Callable[[int], Form]
+    rounding: Callable[[Floats], Floats] | None = None

@@ -1,0 +1,1 @@
+"""Which network of the front is delivered, and at what precision."""

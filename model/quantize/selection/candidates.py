@@ -1,0 +1,98 @@
+"""Networks of the front, quantized in various ways and judged on validation rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from wavelut.model.arrays import Floats
+from wavelut.model.dataset import Dataset
+from wavelut.model.errors import WavelutError
+from wavelut.model.program import Program
+from wavelut.model.quantize.calibration.rows import Lesson
+from wavelut.model.quantize.calibration.sensitivities import Sample
+from wavelut.model.quantize.forms.interpolated import Resources
+from wavelut.model.quantize.forms.plain import Formats
+from wavelut.model.quantize.quantizer import FineQuantizer, Quantizer, TableQuantizer
+from wavelut.model.train.problem import Goal
+from wavelut.model.training import Point, Training
+
+# Beyond this, squares of errors leave the range of a float.
+MOST_DECADES = 152
+# A Program's LUTs and flip-flops, without synthesis.
+Estimate = Callable[[Program], tuple[int, int]]
+
+
+class Plan(NamedTuple):
+    quantizer: Quantizer
+    formats: Formats
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    quantizer: Quantizer
+    formats: Formats
+    program: Program
+    estimate: int
+    flip_flops: int
+    criterion: float
+
+    @property
+    def point(self) -> Point:
+        return self.quantizer.point
+
+
+class Candidates:
+    """Makes candidates. `judged` are the validation rows."""
+
+    def __init__(
+        self,
+        training: Training,
+        data: Dataset,
+        estimate: Estimate,
+        *,
+        binary: bool,
+        resources: Resources,
+    ) -> None:
+        self.training, self.data, self.estimate = training, data, estimate
+        self.binary, self.resources = binary, resources
+        self.goal = Goal.of(data, training.class_weights)
+        if np.abs(np.log10(self.goal.spread)).max() > MOST_DECADES:
+            raise WavelutError(
+                f"a target's spread must lie between 1e-{MOST_DECADES} and 1e{MOST_DECADES} "
+                "for quantizing: give it in another unit"
+            )
+        every = np.arange(len(data))
+        self.judged = every if training.folds else training.validation
+        self.x = data.x[self.judged]
+        learning = np.delete(every, training.validation)
+        self.lesson = Lesson(data, self.goal, learning if len(learning) else every)
+        self._quantizers: dict[Point, tuple[TableQuantizer, FineQuantizer]] = {}
+        self._exact: dict[Point, Floats] = {}
+
+    def quantizers(self, point: Point) -> tuple[TableQuantizer, FineQuantizer]:
+        if point not in self._quantizers:
+            given = point, Sample(point.network, self.lesson), self.binary, self.resources
+            self._quantizers[point] = TableQuantizer(*given), FineQuantizer(*given)
+        return self._quantizers[point]
+
+    def exact(self, point: Point) -> Floats:
+        """The float network's outputs for the validation rows."""
+        if point not in self._exact:
+            self._exact[point] = point.network.predict(self.x)
+        return self._exact[point]
+
+    def make(self, quantizer: Quantizer, formats: Formats) -> Candidate:
+        program = quantizer.program(formats)
+        criterion = self._criterion(quantizer.point, program.predict(self.x, self.data.inputs))
+        return Candidate(quantizer, formats, program, *self.estimate(program), criterion)
+
+    def rise(self, candidate: Candidate) -> float:
+        """The relative rise of the RMSE or the log-loss from float to fixed point."""
+        exact = self._criterion(candidate.point, self.exact(candidate.point))
+        return self.goal.rise(candidate.criterion, exact)
+
+    def _criterion(self, point: Point, outputs: Floats) -> float:
+        """The objective on validation rows, or its estimate where every row was learned from."""
+        return self.goal.criterion(outputs, self.judged) + point.optimism

@@ -1,0 +1,1 @@
+"""The number formats and flags on a core's ports."""

@@ -1,0 +1,156 @@
+"""Changes of units: a network and its rows into codes, and a Program onto other ports."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from wavelut.model.arrays import Floats
+from wavelut.model.network import Network, Neuron, Synapse
+from wavelut.model.port import MAX_WIDTH, Port
+from wavelut.model.program import (
+    Bits,
+    Input,
+    Operation,
+    Output,
+    Program,
+    Range,
+    Sum,
+    Window,
+    renumbered,
+)
+from wavelut.model.wavelets import Bank
+
+
+class Unit(NamedTuple):
+    """A number `n` in this unit stands for `offset + scale * n`."""
+
+    scale: float = 1.0
+    offset: float = 0.0
+
+    @property
+    def inverse(self) -> "Unit":
+        return Unit(1 / self.scale, -self.offset / self.scale)
+
+    def of(self, values: Floats) -> Floats:
+        return (values - self.offset) / self.scale
+
+
+def in_units(network: Network, inputs: Sequence[Unit], outputs: Sequence[Unit]) -> Network:
+    """The same function, with its inputs and outputs in the given units."""
+
+    @cache
+    def bank(source: int, old: Bank) -> Bank:
+        if source >= len(inputs):
+            return old
+        unit = inputs[source]
+        return replace(old, centres=unit.of(old.centres), scales=old.scales * unit.scale)
+
+    neurons = tuple(
+        Neuron(
+            (neuron.bias - offset) / scale,
+            tuple(
+                Synapse(s.source, bank(s.source, s.bank), s.weights / scale)
+                for s in neuron.synapses
+            ),
+        )
+        for neuron, (scale, offset) in zip(
+            network.neurons, [*[Unit()] * network.hidden_count, *outputs], strict=True
+        )
+    )
+    ranges = network.ranges.copy()
+    for index, unit in enumerate(inputs):
+        ranges[index] = np.sort(unit.of(ranges[index]))
+    return replace(network, neurons=neurons, ranges=ranges)
+
+
+def on_ports(
+    program: Program, inputs: Mapping[str, Port | Unit], outputs: Mapping[str, Port | Unit]
+) -> Program:
+    """`program`, whose binary ports count in the given words or units, with ports in their terms.
+
+    A Port takes the place of the old one, behind logic that shifts, rounds and saturates. A Unit
+    only changes what the old port's codes stand for.
+    """
+    rewriter = _Rewriter()
+    positions: list[int] = []
+    for position, step in enumerate(program.operations):
+        if not isinstance(step, Input):
+            positions.append(rewriter.add(renumbered(step, positions)))
+            continue
+        word = inputs[step.port.column]
+        code = rewriter.add(replace(step, port=_port(step.port, word)))
+        if isinstance(word, Port):
+            saturate = not _only_windowed(program, position)
+            code = rewriter.convert(code, -_exponent(step.port), step.port, saturate=saturate)
+        positions.append(code)
+    results = []
+    for output in program.outputs:
+        word, code = outputs.get(output.port.column, Unit()), positions[output.source]
+        if isinstance(word, Port):
+            code = rewriter.convert(code, _exponent(output.port), word, saturate=True)
+        results.append(Output(code, _port(output.port, word)))
+    return Program(tuple(rewriter.operations), tuple(results))
+
+
+def _port(old: Port, word: Port | Unit) -> Port:
+    if isinstance(word, Port):
+        return replace(word, column=old.column)
+    return replace(old, scale=old.scale * word.scale, offset=word.offset + old.offset * word.scale)
+
+
+def _exponent(port: Port) -> int:
+    mantissa, exponent = math.frexp(port.scale)
+    if port.offset or mantissa != 0.5:
+        raise ValueError(f"port {port.column} is not binary")
+    return exponent - 1
+
+
+def _only_windowed(program: Program, position: int) -> bool:
+    """Whether all that read an operation saturate it, at once or after adding a constant."""
+    return all(output.source != position for output in program.outputs) and all(
+        isinstance(step, Window)
+        or (isinstance(step, Sum) and len(step.sources) == 1 and _only_windowed(program, reader))
+        for reader, step in enumerate(program.operations)
+        if position in step.sources
+    )
+
+
+class _Rewriter:
+    def __init__(self) -> None:
+        self.operations: list[Operation] = []
+        self.ranges: list[Range] = []
+
+    def add(self, step: Operation) -> int:
+        self.ranges.append(step.range([self.ranges[source] for source in step.sources]))
+        self.operations.append(step)
+        return len(self.operations) - 1
+
+    def offset(self, name: str, code: int, bias: int) -> int:
+        return self.add(Sum(name, (code,), bias)) if bias else code
+
+    def convert(self, code: int, shift: int, port: Port, *, saturate: bool) -> int:
+        """`code * 2 ** shift`, to the nearest whole number, ties up, and within `port`."""
+        name = f"{port.column} word"
+        if shift > 0:
+            if self.ranges[code].width + shift >= MAX_WIDTH:
+                roomy = Port(port.column, max(port.width - shift, 0) + 2, signed=True)
+                code = self.convert(code, 0, roomy, saturate=True)
+            found = self.ranges[code]
+            lift = found.signed << found.width - 1
+            wires = Bits(name, self.offset(name, code, lift), ((0, found.width),), shift)
+            code = self.offset(name, self.add(wires), -lift << shift)
+        drop = max(-shift, 0)
+        half = 1 << drop >> 1
+        found = Range(*(end + half >> drop for end in self.ranges[code]))
+        if not drop and not (saturate and (found.low < port.low or found.high > port.high)):
+            return code
+        lowest, bits = 0, port.width - port.signed
+        if port.signed and found.signed:
+            bits = min(port.width, found.width)
+            lowest = -1 << bits - 1
+        code = self.offset(name, code, half - (lowest << drop))
+        return self.offset(name, self.add(Window(name, code, drop, bits)), lowest)

@@ -1,0 +1,160 @@
+"""Tables in workbooks, in Parquet files and in numpy's arrays."""
+
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wavelut.model.errors import WavelutError
+
+from .layout import (
+    BLOCK_CELLS,
+    Grid,
+    Layout,
+    Record,
+    check_width,
+    head_of,
+    mentions,
+    names_and_start,
+    numbered,
+)
+
+# A sheet is loaded whole, with every empty cell between its corners.
+MAX_SHEET_CELLS = 20_000_000
+MAX_WORKBOOK_BYTES = 500_000_000
+
+
+@dataclass(frozen=True)
+class Sheet(Grid):
+    sheet: Any
+
+    @classmethod
+    def of(cls, path: Path, expected: Sequence[str], timed: bool) -> "Sheet":
+        """The first visible sheet that has an expected name, or else the first that is in use."""
+        from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+        _check_workbook(path)
+        chosen = None
+        try:
+            with CalamineWorkbook.from_path(path) as workbook:
+                for entry in workbook.sheets_metadata:
+                    if entry.visible != SheetVisibleEnum.Visible:
+                        continue
+                    sheet = workbook.get_sheet_by_name(entry.name, load_merged_cells=False)
+                    head = head_of(_records(sheet))
+                    is_meant = any(mentions(cells, expected) for _, cells in head)
+                    if head and (is_meant or not chosen):
+                        chosen = sheet, head
+                    if is_meant and len(head) > 1:
+                        break
+        except CalamineError as error:
+            raise WavelutError(f"{path} cannot be read as a workbook: {error}") from None
+        if not chosen:
+            raise WavelutError(f"{path} is empty")
+        return cls(path, *names_and_start(path, chosen[1], expected), timed, chosen[0])
+
+    def records(self) -> Iterator[Record]:
+        return _records(self.sheet)
+
+    def is_longer(self, rows: int) -> bool:
+        return bool(self.sheet.end[0] + 2 - self.start > rows)
+
+
+def _check_workbook(path: Path) -> None:
+    """Refuse from what the archive declares, since loading it could exhaust the memory."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
+            raise WavelutError(
+                f"{path} unpacks to more than {MAX_WORKBOOK_BYTES:,} bytes, the limit for a "
+                "workbook: save the table as CSV"
+            )
+        for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").match, archive.namelist()):
+            with archive.open(name) as xml:
+                corner = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', xml.read(4096))
+            if corner:
+                columns = sum((c - 64) * 26**at for at, c in enumerate(reversed(corner[1])))
+                if columns * int(corner[2]) > MAX_SHEET_CELLS:
+                    raise WavelutError(
+                        f"a sheet of {path} reaches to cell {(corner[1] + corner[2]).decode()}, "
+                        f"and the limit is {MAX_SHEET_CELLS:,} cells: save the table as CSV"
+                    )
+
+
+def _records(sheet: Any) -> Iterator[Record]:
+    if sheet.height:
+        for line, row in enumerate(sheet.iter_rows(), 1):
+            yield line, list(map(_text, row))
+
+
+def _text(cell: Any) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
+
+
+@dataclass(frozen=True)
+class Parquet(Layout):
+    file: Any
+
+    @classmethod
+    def of(cls, path: Path, expected: Sequence[str], timed: bool) -> "Parquet":
+        import pyarrow.parquet
+
+        file = pyarrow.parquet.ParquetFile(path)
+        # Like the index in pandas' CSV files, this one has no name.
+        names = (re.sub(r"^__index_level_\d+__$", "", name) for name in file.schema_arrow.names)
+        return cls(path, tuple(map(str.strip, names)), file)
+
+    def blocks(self) -> Iterator[list[pa.Array]]:
+        for batch in self.file.iter_batches():
+            yield list(map(_plain, batch.columns))
+
+    def is_longer(self, rows: int) -> bool:
+        return bool(self.file.metadata.num_rows > rows)
+
+
+@dataclass(frozen=True)
+class Array(Layout):
+    """Rows by columns, one column, or records with named fields."""
+
+    @classmethod
+    def of(cls, path: Path, expected: Sequence[str], timed: bool) -> "Array":
+        array = _mapped(path)
+        if array.ndim not in ((1,) if array.dtype.names else (1, 2)) or 0 in array.shape[1:]:
+            raise WavelutError(f"{path} holds an array of shape {array.shape}, which is no table")
+        check_width(path, width := np.prod(array.shape[1:], dtype=int))
+        return cls(path, array.dtype.names or numbered(width))
+
+    def blocks(self) -> Iterator[list[pa.Array]]:
+        array, step = _mapped(self.path), BLOCK_CELLS // len(self.names)
+        for start in range(0, len(array), step):
+            rows = array[start : start + step].astype(array.dtype.newbyteorder("="))
+            columns = map(rows.__getitem__, self.names) if rows.dtype.names else np.c_[rows].T
+            yield [_plain(pa.array(column)) for column in columns]
+
+    def is_longer(self, rows: int) -> bool:
+        return len(_mapped(self.path)) > rows
+
+
+def _mapped(path: Path) -> Any:
+    try:
+        return np.lib.format.open_memmap(path, "r")
+    except ValueError as error:
+        raise WavelutError(f"{path} cannot be read as an array of numbers: {error}") from None
+
+
+def _plain(cells: pa.Array) -> pa.Array:
+    """Numbers as they are, and all else as text."""
+    if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+        return cells
+    if pa.types.is_boolean(cells.type):
+        return pc.if_else(cells, "True", "False").fill_null("")
+    if pa.types.is_nested(cells.type):
+        return pa.repeat(str(cells.type), len(cells))
+    return cells.cast(pa.string()).fill_null("")

@@ -1,0 +1,309 @@
+"""Tables in files as Datasets.
+
+Whatever is left out is told to `note`, and whatever is ambiguous is refused.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import compress
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+from warnings import warn
+from zipfile import BadZipFile
+
+import numpy as np
+import pyarrow as pa
+
+from wavelut.model.arrays import Floats, Mask
+from wavelut.model.dataset import Dataset, Series
+from wavelut.model.errors import WavelutError
+from wavelut.model.series import choose_taps, frame
+
+from .binary import Array, Parquet, Sheet
+from .categories import MAX_LABELS, in_effect_order
+from .columns import Column, check_numbers, fill
+from .inputs import Note, choose_inputs
+from .layout import Layout, Names, as_list, fold, listing
+from .text import Text
+
+FEW_VALUES = 20
+FORMATS = {".parquet": Parquet.of, ".pq": Parquet.of, ".npy": Array.of}
+FORMATS |= dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), Sheet.of)
+
+Task = Literal["regression", "classification"]
+Labels = Mapping[str, Sequence[str]]
+
+
+def read(
+    path: str | PathLike[str],
+    target: Names,
+    *,
+    task: Task | None = None,
+    inputs: Names | None = None,
+    ignore: Names = (),
+    categories: Names | None = None,
+    lags: int | None = None,
+    column_lags: Mapping[str, int] | None = None,
+    horizon: int | None = None,
+    note: Note = warn,
+) -> Dataset:
+    """The complete rows of a table.
+
+    Columns are given as one name, several, or several joined by commas. Without `inputs`, all that
+    hold measurements are inputs, but for those to `ignore`. Without `categories`, those of text
+    are. With any of `lags`, `column_lags` and `horizon` the table is a series, as for `lagged`.
+    """
+    timed = lags is not None or horizon is not None or bool(column_lags)
+    expected = [name for text in as_list(target) for name in (text, *text.split(","))]
+    with _opened(path, expected, timed) as layout:
+        if not layout.has_header:
+            note(f"{path} has no header, so its first row counts as data")
+        counts = {layout.names[layout.find(name)]: n for name, n in (column_lags or {}).items()}
+        columns, targets = _columns(layout, target, inputs, ignore, categories or (), counts)
+        fill(layout, columns, lambda: _check_classes(layout, targets[0], task))
+        offered = [column for column in columns.values() if column not in targets]
+        chosen = choose_inputs(layout, offered, note, timed=timed, with_text=categories is None)
+        classified = _is_classified(layout, targets, task)
+        if not chosen and (classified or not timed):
+            raise WavelutError(f"{layout.path} has no column of numbers to predict from")
+        table = _labelled_table(layout, chosen, targets, classified, note)
+        series = None
+        if timed:
+            counts = {name: n for name, n in counts.items() if n or name in table.targets}
+            lags, horizon = (1 if value is None else value for value in (lags, horizon))
+            series = choose_taps(table, lags, horizon, counts)
+        data = _complete_rows(layout, table, series, note)
+    for name, values in zip(data.targets, data.y.T, strict=True):
+        if len(data) > 1 and values.min() == values.max():
+            only = f"class, {data.classes[0]!r}" if classified else f"value, {values[0]:g}"
+            raise WavelutError(f"target {name!r} has a single {only}: there is nothing to learn")
+    return data
+
+
+def read_like(path: str | PathLike[str], like: Dataset, *, note: Note = warn) -> Dataset:
+    """The complete rows of a test table, with the columns, categories and classes of `like`."""
+    names = tuple(name for name in dict.fromkeys(like.columns) if name not in like.targets)
+    labels = like.categories | ({like.targets[0]: like.classes} if like.classes else {})
+    with _opened(path, like.targets, bool(like.series)) as layout:
+        columns = _named(layout, names + like.targets, labels)
+        x = _numbers(layout, columns[: len(names)], labels, note, rows=columns[-1].rows)
+        y = np.column_stack([column.values for column in columns[len(names) :]])
+        if like.classes:
+            y = columns[-1].codes(like.classes)[:, None]
+            if (unknown := (y[:, 0] < 0) & _complete(x)).any():
+                row = int(unknown.argmax())
+                raise WavelutError(
+                    f"{layout.where(row)}: {columns[-1].text(row)!r} is none of the classes of "
+                    f"the training table, {listing(like.classes)}"
+                )
+            y[y < 0] = np.nan
+        table = Dataset(names, like.targets, x, y, like.classes, categories=like.categories)
+        return _complete_rows(layout, table, like.series, note)
+
+
+def read_inputs(
+    path: str | PathLike[str],
+    names: Sequence[str],
+    *,
+    timed: bool = False,
+    categories: Labels | None = None,
+    offered: Sequence[str] = (),
+    note: Note = warn,
+) -> Floats:
+    """The named columns (rows, names) of every row, with NaN for a gap or an unknown label.
+
+    A table without a header must have all columns that were `offered` to training, or else their
+    positions may have shifted.
+    """
+    with _opened(path, [*names, *offered], timed) as layout:
+        if not layout.has_header:
+            layout.find_all(offered)
+        if not names:
+            return np.empty((fill(layout, {}), 0))
+        columns = _named(layout, names, categories or {})
+        return _numbers(layout, columns, categories or {}, note, rows=columns[0].rows)
+
+
+@contextmanager
+def _opened(name: str | PathLike[str], expected: Sequence[str], timed: bool) -> Iterator[Layout]:
+    path = Path(name)
+    if not path.is_file():
+        raise WavelutError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
+    try:
+        yield FORMATS.get(path.suffix.lower(), Text.of)(path, expected, timed)
+    except UnicodeDecodeError:
+        raise WavelutError(f"{path} is not UTF-8 text: save it as CSV in UTF-8") from None
+    except (OSError, pa.ArrowException, BadZipFile) as error:
+        raise WavelutError(f"{path} cannot be read: {error}") from None
+
+
+def _columns(
+    layout: Layout,
+    target: Names,
+    inputs: Names | None,
+    ignore: Names,
+    categories: Names,
+    lags: Mapping[str, int],
+) -> tuple[dict[int, Column], list[Column]]:
+    """The columns to read, by position, and the targets among them."""
+    targets, ignored, labelled = map(layout.find_all, (target, ignore, categories))
+    named = layout.find_all(inputs or ())
+    if len(set(targets)) < len(targets):
+        raise WavelutError(f"the targets {listing(as_list(target))} name a column twice")
+    for position in set(named + labelled) & set(targets):
+        raise WavelutError(f"{layout.names[position]!r} cannot be both an input and a target")
+    asked = named + labelled + [layout.find(name) for name, count in lags.items() if count]
+    for position in ignored:
+        if position in asked + targets:
+            raise WavelutError(f"column {layout.names[position]!r} is both asked for and ignored")
+    ignored += [layout.find(name) for name, count in lags.items() if not count]
+    offered = asked if inputs is not None else range(len(layout.names))
+    columns = {
+        position: Column(layout.names[position], position in labelled + targets, position in asked)
+        for position in [*(at for at in offered if at not in ignored), *targets]
+    }
+    return columns, [columns[position] for position in targets]
+
+
+def _named(layout: Layout, names: Sequence[str], labels: Labels) -> list[Column]:
+    positions = [layout.find(name) for name in names]
+    if len(set(positions)) < len(positions):
+        twins = [name for name, at in zip(names, positions, strict=True) if positions.count(at) > 1]
+        raise WavelutError(f"{layout.path} needs a column for each of {listing(twins)}")
+    columns = [Column(name, labelled=name in labels, asked=True) for name in names]
+
+    def check() -> None:
+        for column in columns:
+            if column.labelled and not column.has_few_labels:
+                raise _too_many(layout, column, "labels")
+
+    fill(layout, dict(zip(positions, columns, strict=True)), check)
+    check_numbers(layout, [column for column in columns if not column.labelled])
+    return columns
+
+
+def _numbers(
+    layout: Layout, columns: list[Column], labels: Labels, note: Note, *, rows: int
+) -> Floats:
+    """Values or codes (rows, columns), with NaN for a gap and for a label that has no code."""
+    x = np.empty((rows, len(columns)))
+    for values, column in zip(x.T, columns, strict=True):
+        if column.name not in labels:
+            values[:] = column.values
+            continue
+        values[:] = column.codes(labels[column.name])
+        if (unknown := values < 0).any():
+            values[unknown], row = np.nan, int(unknown.argmax())
+            note(
+                f"labels in {column.name!r} that training has not seen count as empty cells: "
+                f"{np.count_nonzero(unknown):,}; the first is {column.text(row)!r} in "
+                f"{layout.where(row)}"
+            )
+    return x
+
+
+def _check_classes(layout: Layout, target: Column, task: Task | None) -> None:
+    """Refuse too many classes at once, however long the table is."""
+    is_classified = task == "classification" or (not task and target.is_text)
+    if is_classified and not target.has_few_labels:
+        raise _too_many(layout, target, "classes")
+
+
+def _too_many(layout: Layout, column: Column, things: str) -> WavelutError:
+    return WavelutError(
+        f"column {column.name!r} of {layout.path} has more than {MAX_LABELS} {things}, the limit: "
+        f"{listing([label[:40] for label in column.spellings][:3])} and so on"
+    )
+
+
+def _is_classified(layout: Layout, targets: list[Column], task: Task | None) -> bool:
+    target = targets[0]
+    if len(targets) > 1:
+        if task == "classification" or any(column.is_text for column in targets):
+            raise WavelutError("several targets must all be numbers: a classifier has one target")
+        return False
+    if task:
+        return task == "classification"
+    if target.is_text:
+        return True
+    check_numbers(layout, targets)
+    values = np.unique(target.values[~np.isnan(target.values)])
+    if 2 < len(values) <= min(FEW_VALUES, target.numbers / 2) and (values % 1 == 0).all():
+        raise WavelutError(
+            f"target {target.name!r} has {len(values)} whole numbers, which may be classes or "
+            "amounts: add --task classification or --task regression"
+        )
+    return len(values) <= 2 and target.has_few_labels
+
+
+def _labelled_table(
+    layout: Layout, inputs: list[Column], targets: list[Column], classified: bool, note: Note
+) -> Dataset:
+    """Every row, with NaN for a gap. Only the labels of complete rows have a code."""
+    texts = [
+        column for column in inputs if column.labelled or (column.is_text and not column.is_date)
+    ]
+    labelled = texts + targets * classified
+    numeric = [column for column in inputs + targets if column not in labelled]
+    check_numbers(layout, numeric)
+    _refuse_totals(layout, [column for column in inputs if column not in texts])
+    complete = np.ones(targets[0].rows, bool)
+    for column in inputs + targets:
+        if column in labelled and not column.has_few_labels:
+            raise _too_many(layout, column, "labels")
+        complete &= ~np.isnan(column.codes(()) if column in labelled else column.values)
+    labels = {column.name: _labels(layout, column, complete, note) for column in labelled}
+    y = _numbers(layout, targets, labels, lambda _: None, rows=len(complete))
+    x = _numbers(layout, inputs, labels, lambda _: None, rows=len(complete))
+    classes = labels.pop(targets[0].name, ())
+    x_names, y_names = (tuple(column.name for column in group) for group in (inputs, targets))
+    table = Dataset(x_names, y_names, x, y, classes, categories=labels)
+    if complete.any():
+        table = in_effect_order(table)
+        for name, own in table.categories.items():
+            note(f"column {name!r} is a category of {len(own)} labels: {listing(own, 3)}")
+    return table
+
+
+def _labels(layout: Layout, column: Column, rows: Mask, note: Note) -> tuple[str, ...]:
+    labels = column.labels(rows)
+    if len(labels) > MAX_LABELS:
+        raise _too_many(layout, column, "labels" if column.asked else "classes")
+    stems = [fold(label).rstrip(".") for label in labels]
+    if alike := [label for label, stem in zip(labels, stems, strict=True) if stems.count(stem) > 1]:
+        note(f"these labels of {column.name!r} look alike, and are kept apart: {listing(alike)}")
+    return labels
+
+
+def _refuse_totals(layout: Layout, inputs: list[Column]) -> None:
+    def ends_in_total(values: Floats) -> bool:
+        with np.errstate(over="ignore", invalid="ignore"):
+            total = np.nansum(values[:-1])
+        return bool(
+            np.count_nonzero(values) > 5 and total and np.isclose(values[-1], total, atol=0)
+        )
+
+    if len(inputs) > 1 and all(ends_in_total(column.values) for column in inputs):
+        raise WavelutError(f"{layout.where(inputs[0].rows - 1)} holds totals: remove that row")
+
+
+def _complete(rows: Floats) -> Mask:
+    return np.count_nonzero(np.isnan(rows), axis=1) == 0
+
+
+def _complete_rows(layout: Layout, table: Dataset, series: Series | None, note: Note) -> Dataset:
+    complete = _complete(table.x) & _complete(table.y)
+    if not complete.all():
+        holed = np.r_[np.isnan(table.x).any(axis=0), np.isnan(table.y).any(axis=0)]
+        gaps = listing(list(compress(table.inputs + table.targets, holed)), 5)
+        if not complete.any():
+            raise WavelutError(f"every row of {layout.path} has an empty cell, in {gaps}")
+        note(
+            f"{'the history restarts after' if series else 'left out'} "
+            f"{np.count_nonzero(~complete):,} of {len(complete):,} rows for empty cells "
+            f"in {gaps}; the first is {layout.where(int(np.argmin(complete)))}"
+        )
+    if series:
+        return frame(table, series)
+    return table if complete.all() else table.take(complete)

@@ -1,0 +1,161 @@
+"""Tables of delimited or aligned text, also compressed."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from wavelut.model.errors import WavelutError
+
+from .layout import NUMBER, Grid, Record, filled_width, head_of, mentions, names_and_start, top_row
+
+SEPARATORS = ",;\t| "
+MAX_LINE = 1 << 20
+BLOCK_BYTES = 1 << 22
+
+
+@dataclass(frozen=True)
+class Text(Grid):
+    separator: str
+
+    @classmethod
+    def of(cls, path: Path, expected: Sequence[str], timed: bool) -> "Text":
+        """`expected` names tell the header from titles above it."""
+        with _open(path) as file:
+            lines = io.StringIO(file.read(MAX_LINE), newline="").readlines()
+            if file.read(1) and not (lines := lines[:-1]):
+                raise _too_wide(path)
+        heads: dict[str, list[Record]] = {}
+        for separator in SEPARATORS:
+            try:
+                if head := head_of(_records(path, lines, separator)):
+                    heads[separator] = head
+            except WavelutError:
+                if separator == SEPARATORS[-1] and not heads:
+                    raise
+        if not heads:
+            raise WavelutError(f"{path} is empty")
+        separator = max(heads, key=lambda separator: _plausibility(heads[separator], expected))
+        head = heads[separator]
+        if separator == " ":  # as numpy.savetxt marks a header
+            head = head_of((line, cells[cells[0] == "#" :]) for line, cells in head) or head
+        return cls(path, *names_and_start(path, head, expected), timed, separator)
+
+    @property
+    def commas_are_decimal(self) -> bool:
+        return self.separator == ";"
+
+    def records(self) -> Iterator[Record]:
+        return _records(self.path, _lines(self.path), self.separator)
+
+    def is_longer(self, rows: int) -> bool:
+        with pa.input_stream(self.path) as file:
+            lines = 1 - self.start
+            while lines <= rows and (chunk := file.read(BLOCK_BYTES)):
+                lines += chunk.count(b"\n") or chunk.count(b"\r")
+                if len(chunk) > MAX_LINE and not re.search(rb"[\r\n]", chunk):
+                    raise _too_wide(self.path)
+        return lines > rows
+
+    def blocks(self) -> Iterator[list[pa.Array]]:
+        done = 0
+        for block in self._blocks():
+            for cells in block:
+                self._check_quotes(cells, done)
+            yield block
+            done += len(block[0])
+
+    def _check_quotes(self, cells: pa.Array, first_row: int) -> None:
+        """Refuse a cell that holds a whole row: a stray quote has swallowed it."""
+        text = bytes(cells.buffers()[2] or b"")
+        if b"\n" in text or b"\r" in text:
+            row = rf"[\r\n]([^\r\n]*[{self.separator}]){{{min(len(self.names) - 1, 100)}}}"
+            if (index := pc.index(pc.match_substring_regex(cells, row), True).as_py()) >= 0:
+                raise WavelutError(f"{self.where(first_row + index)}: a quote is left open")
+
+    def _blocks(self) -> Iterator[list[pa.Array]]:
+        done = 0
+        if self.separator != " ":
+            try:
+                for block in self._regular_blocks():
+                    yield block
+                    done += len(block[0])
+                return
+            except pa.ArrowInvalid:
+                pass  # Python's slower reader copes with uneven rows, or names the line.
+        yield from self._blocks_from(done)
+
+    def _regular_blocks(self) -> Iterator[list[pa.Array]]:
+        """Blocks from Arrow's reader, which needs the same number of cells in every row."""
+        if f'{self.separator} "' in next(islice(_lines(self.path), self.start - 1, None)):
+            raise pa.ArrowInvalid("a quote after a space would be taken for text")
+        keys = [str(index) for index in range(len(self.names))]
+        with pa.input_stream(self.path) as file:
+            for batch in pyarrow.csv.open_csv(
+                file,
+                pyarrow.csv.ReadOptions(
+                    column_names=keys, block_size=BLOCK_BYTES, skip_rows=self.start - 1
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.separator,
+                    newlines_in_values=True,
+                    ignore_empty_lines=not self.keeps_gaps,
+                ),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
+            ):
+                block = _without_empty_rows(batch.columns)
+                if self.keeps_gaps and sum(map(len, block[:1])) < len(batch):
+                    raise pa.ArrowInvalid("only the rows that follow tell a gap from the end")
+                if block:
+                    yield block
+
+
+def _open(path: Path) -> io.TextIOWrapper:
+    return io.TextIOWrapper(pa.input_stream(path), encoding="utf-8-sig", newline="")
+
+
+def _lines(path: Path) -> Iterator[str]:
+    with _open(path) as file:
+        for line in iter(partial(file.readline, MAX_LINE), ""):
+            if len(line) == MAX_LINE:
+                raise _too_wide(path)
+            yield line
+
+
+def _too_wide(path: Path) -> WavelutError:
+    return WavelutError(f"{path} has a line past the limit of {MAX_LINE:,} characters")
+
+
+def _records(path: Path, lines: Iterable[str], separator: str) -> Iterator[Record]:
+    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
+    try:
+        for row in reader:
+            yield line, list(map(str.strip, row))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise WavelutError(f"{path}, line {line}: {error}; is a quote left open?") from None
+
+
+def _plausibility(head: list[Record], expected: Sequence[str]) -> tuple[int, bool, bool]:
+    """The right separator puts the most digits into numbers, under a header that fits them."""
+    numbers = (cell for _, cells in head for cell in cells if re.match(NUMBER, cell))
+    line, names = top_row(head, expected)
+    fits = all(filled_width(cells) <= len(names) for later, cells in head if later > line)
+    return sum(map(str.isdigit, "".join(numbers))), mentions(names, expected), fits
+
+
+def _without_empty_rows(block: list[pa.Array]) -> list[pa.Array]:
+    filled = pa.scalar(False)
+    for cells in block:
+        filled = pc.or_(filled, pc.not_equal(pc.utf8_trim_whitespace(cells), ""))
+        if pc.all(filled).as_py():
+            return block
+    return [cells.filter(filled) for cells in block] if pc.any(filled).as_py() else []

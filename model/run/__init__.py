@@ -1,0 +1,1 @@
+"""Fast evaluation of a Program, and free runs of a series."""

@@ -1,0 +1,163 @@
+"""Free run: a series model that reads its own earlier results in place of the measured targets."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wavelut.model.arrays import Floats, Ints, Mask
+from wavelut.model.dataset import Dataset, Series
+from wavelut.model.errors import WavelutError
+from wavelut.model.network import Network
+from wavelut.model.program import Program
+from wavelut.model.series import histories
+
+from .engine import Feedback, evaluate
+from .hot_loop import run_loop
+
+PIECES = 2048
+# Where a piece's cubic meets its synapse, as fractions of the piece.
+NODES = np.linspace(0, 1, 4)
+
+
+def feeds_back(series: Series | None, targets: Sequence[str]) -> bool:
+    """Whether a free run has a meaning: the past of a target is among the lagged inputs."""
+    return series is not None and any(tap.column in targets for tap in series.taps)
+
+
+def check_feeds_back(series: Series | None, targets: Sequence[str]) -> Series:
+    if series is None:
+        raise WavelutError("a free run needs a series: train with --lags")
+    if not feeds_back(series, targets):
+        raise WavelutError(
+            "a free run has nothing to feed back, since this model reads no target's own past: "
+            "a target of numbers gets one with --lags TARGET=N"
+        )
+    return series
+
+
+def free_run(model: Network | Program, data: Dataset) -> Floats:
+    """Predictions (rows, targets) for the rows of a series, each from the predictions before it.
+
+    Measured targets are read only at the start, and again wherever `data.times` skips a sample.
+    A Program's result is decoded, and then encoded on the input port, as a sender would do it.
+    """
+    series = check_feeds_back(data.series, data.targets)
+    assert data.times is not None
+    return _run(model, series, data.targets, data.x, data.times)
+
+
+def free_run_samples(
+    model: Network | Program,
+    series: Series,
+    targets: Sequence[str],
+    samples: Floats,
+    columns: Sequence[str],
+) -> Floats:
+    """The same for a table with a row per sample. Rows without a result are NaN.
+
+    Once a run has started, its targets may be NaN. NaN in another column, or in all, is a gap.
+    """
+    empty = np.isnan(samples)
+    fed = np.array([name in targets for name in columns], bool)
+    gaps = empty[:, ~fed].any(axis=1) | (empty.all(axis=1) & fed.any())
+    # The first results of a run lie `horizon` samples ahead, so all before those must be measured.
+    known = ~_any_within(empty[:, fed].any(axis=1), series.warmup, series.horizon - 1)
+    full = ~_any_within(gaps, series.warmup, int(series.horizon > 0) - 1)
+    full &= ~empty[:, ~fed].any(axis=1)
+    rows = np.arange(len(samples))
+    started = np.maximum.accumulate(np.where(known & full, rows, -1))
+    times = rows[started > np.maximum.accumulate(np.where(full, -1, rows))]
+    taps = [tap for tap in series.taps if tap.column in columns]
+    x = np.zeros((len(times), len(series.taps)))
+    lagged = histories(np.nan_to_num(samples), columns, taps, series.warmup)
+    x[:, [series.taps.index(tap) for tap in taps]] = lagged[times]
+    results = np.full((len(samples), len(targets)), np.nan)
+    results[times] = _run(model, series, targets, x, times)
+    return results
+
+
+def _any_within(marked: ArrayLike, before: int, after: int) -> Mask:
+    """For each row, whether one from `before` it to `after` it is marked or precedes the table."""
+    counts = np.r_[0, np.cumsum(marked)]
+    rows = np.arange(len(counts) - 1)
+    first, end = (np.clip(edge, 0, len(rows)) for edge in (rows - before, rows + after + 1))
+    return (counts[end] > counts[first]) | (rows < before)
+
+
+def _run(
+    model: Network | Program, series: Series, targets: Sequence[str], x: Floats, times: Ints
+) -> Floats:
+    rows = np.arange(len(times), dtype=np.int64)
+    restarts = np.diff(times, prepend=times[:1]) != 1
+    links = [
+        (targets.index(column), lag + series.horizon) if column in targets else (0, 0)
+        for column, lag in series.taps
+    ]
+    outputs, distances = np.array(links, np.int64).T.copy()
+    feedback = Feedback(outputs, distances, rows - np.maximum.accumulate(rows * restarts))
+    if isinstance(model, Program):
+        return evaluate(model.unrolled, x, [tap.name for tap in series.taps], feedback)
+    return _in_float(model, x, feedback)
+
+
+def _in_float(network: Network, x: Floats, feedback: Feedback) -> Floats:
+    """Synapses are Python functions, so the loop reads each as cubic pieces over its range."""
+    synapses = [synapse for neuron in network.neurons for synapse in neuron.synapses]
+    fractions = ((np.arange(PIECES)[:, None] + NODES) / PIECES).ravel()
+    to_powers = np.linalg.inv(np.vander(NODES)).T
+    cubics = np.empty((len(synapses), PIECES, len(NODES)))
+    for cubic, synapse in zip(cubics, synapses, strict=True):
+        low, high = network.ranges[synapse.source]
+        cubic[:] = synapse(low + (high - low) * fractions).reshape(PIECES, -1) @ to_powers
+    results = np.empty((len(x), network.output_count))
+    run_loop(
+        _propagate,
+        len(x) * (len(synapses) + x.shape[1]),
+        np.array([neuron.bias for neuron in network.neurons], np.float64),
+        np.cumsum([0] + [len(neuron.synapses) for neuron in network.neurons]),
+        np.array([synapse.source for synapse in synapses], np.int64),
+        cubics,
+        np.array(network.ranges, np.float64, order="C"),
+        np.array(x, np.float64, order="C"),
+        *feedback,
+        results,
+    )
+    return results
+
+
+def _propagate(
+    biases: Floats,
+    first_synapses: Ints,
+    sources: Ints,
+    cubics: Floats,
+    ranges: Floats,
+    x: Floats,
+    fed_outputs: Ints,
+    distances: Ints,
+    ages: Ints,
+    results: Floats,
+) -> None:
+    inputs = x.shape[1]
+    signals = np.empty(inputs + len(biases))
+    for row in range(len(x)):
+        for column in range(inputs):
+            if 0 < distances[column] <= ages[row]:
+                signals[column] = results[row - distances[column], fed_outputs[column]]
+            else:
+                signals[column] = x[row, column]
+        for neuron in range(len(biases)):
+            total = biases[neuron]
+            for synapse in range(first_synapses[neuron], first_synapses[neuron + 1]):
+                source = sources[synapse]
+                low, high = ranges[source, 0], ranges[source, 1]
+                position = 0.0
+                if high > low and signals[source] > low:
+                    position = min((signals[source] - low) / (high - low), 1.0) * PIECES
+                piece = min(int(position), PIECES - 1)
+                value = 0.0
+                for power in range(4):
+                    value = value * (position - piece) + cubics[synapse, piece, power]
+                total += value
+            signals[inputs + neuron] = total
+        results[row] = signals[len(signals) - results.shape[1] :]

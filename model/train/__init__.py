@@ -1,0 +1,1 @@
+"""The default method: grow a network, then shrink it into a front of accuracy against cost."""

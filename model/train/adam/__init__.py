@@ -1,0 +1,1 @@
+"""First-order training: stochastic gradient descent with Adam."""

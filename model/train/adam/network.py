@@ -1,0 +1,96 @@
+"""A network that is trained by stochastic descent."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wavelut.model.arrays import Floats, Ints
+from wavelut.model.train.basis import HIDDEN_LIMIT, KNOTS, SHAPES
+from wavelut.model.train.objective import probes
+from wavelut.model.train.problem import Problem
+from wavelut.model.train.trainable import Skeleton
+from wavelut.model.wavelets import Bank
+
+from . import descent
+from .descent import BATCH, Batches, Charges, Graph
+
+SURVEY_ROWS = 2048
+# Fine detail is worth its time only in synapses that go straight from an input to an output.
+INNER_SHAPES = 12
+# Finer shapes learn more slowly, so a synapse takes on its outline first.
+PACE = 1 / np.arange(1.0, SHAPES + 1)
+DITHER = np.random.default_rng(0).standard_normal(1 << 16)
+
+
+class Survey(NamedTuple):
+    """Per synapse and knot: its value, the curvature of the loss, and the share of the rows."""
+
+    tables: Floats
+    curvature: Floats
+    mass: Floats
+
+
+class Draft(Skeleton):
+    """`blur` is what the addresses will leave unresolved of each input, in knots."""
+
+    def __init__(self, problem: Problem, learning: Ints, random: np.random.Generator) -> None:
+        super().__init__(problem, learning, random)
+        self.blur = np.zeros(problem.inputs)
+
+    def descend(self, charges: Charges, rates: Floats) -> None:
+        """Refine all weights jointly, with one batch for each of the step sizes `rates`."""
+        wanted = len(rates) * BATCH
+        if wanted < len(self.learning):
+            order = self.random.choice(self.learning, wanted)
+        else:
+            epochs = -(-wanted // len(self.learning))
+            order = self.random.permuted(np.tile(self.learning, (epochs, 1)), axis=1).ravel()
+        batches = self._batches(order[:wanted])
+        descent.descend(self._graph(True), self.problem.rows, batches, charges, rates, PACE)
+
+    def predict(self, rows: Ints, *, rounded: bool = False) -> Floats:
+        return self._outputs(self._graph(rounded), self._batches(rows))[: len(rows)]
+
+    def survey(self) -> Survey:
+        goal = self.problem.goal
+        rows = np.resize(self.random.permutation(self.learning[: 4 * SURVEY_ROWS]), SURVEY_ROWS)
+        graph, batches = self._graph(True), self._batches(rows)
+        errors = probes(
+            self._outputs(graph, batches), goal.weights[rows], goal.classify, self.random
+        )
+        errors = errors.reshape(-1, BATCH, self.problem.outputs).transpose(0, 2, 1).copy()
+        tables, curvature, mass = descent.survey(graph, self.problem.rows, batches, errors)
+        return Survey(tables, curvature, mass[self.source])
+
+    def _outputs(self, graph: Graph, batches: Batches) -> Floats:
+        outputs = descent.evaluate(graph, self.problem.rows, batches)
+        return outputs.transpose(0, 2, 1).reshape(batches.rows.size, -1)
+
+    def _batches(self, rows: Ints) -> Batches:
+        count = -(-len(rows) // BATCH)
+        offsets = self.random.integers(len(DITHER), size=count)
+        return Batches(np.resize(rows, (count, BATCH)), offsets, DITHER)
+
+    def _graph(self, rounded: bool) -> Graph:
+        problem = self.problem
+        axes = problem.axes + [problem.hidden_axis] * self.hidden
+        direct = (self.source < problem.inputs) & (self.target >= self.hidden)
+        return Graph(
+            np.searchsorted(self.target, np.arange(len(self.bias) + 1)),
+            self.source,
+            np.where(direct, SHAPES, INNER_SHAPES),
+            self.amounts,
+            self.bias,
+            np.array([axis.samples for axis in axes]).reshape(-1, SHAPES, KNOTS),
+            np.unique(self.source[self.source < problem.inputs]),
+            self.noise * rounded,
+            self.blur * rounded,
+        )
+
+    def ranges(self) -> Floats:
+        return np.r_[self.problem.ranges, np.tile([-HIDDEN_LIMIT, HIDDEN_LIMIT], (self.hidden, 1))]
+
+    def curve(self, synapse: int) -> tuple[Bank, Floats]:
+        problem, source = self.problem, self.source[synapse]
+        axis = problem.axes[source] if source < problem.inputs else problem.hidden_axis
+        return axis.bank, axis.mixing @ self.amounts[synapse]

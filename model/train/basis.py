@@ -1,0 +1,96 @@
+"""The data-driven start: wavelets placed over a signal, and smooth shapes made of them.
+
+Training does not move single wavelet weights. It moves *shapes*, fixed mixtures of the wavelets
+that run from a ramp to ever finer ripples. They are nearly orthogonal on the data, so gradient
+descent is well conditioned, and a penalty on roughness is a penalty on the later shapes.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from wavelut.model.arrays import Floats
+from wavelut.model.wavelets import Bank, Wavelet
+
+KNOTS = 64
+SHAPES = 24
+WAVELETS = 32
+# Wavelets follow the rows' quantiles by this share, and spread evenly by the rest.
+QUANTILE_SHARE = 0.7
+# A column more skewed than this is taken to act through its rank, not in proportion.
+MOST_SKEW = 1.0
+# Hidden neurons are clamped to plus and minus this.
+HIDDEN_LIMIT = 2.5
+QUANTILE_ROWS = 50_000
+ALONG = np.linspace(0, 1, KNOTS)
+DENSE = np.linspace(0, 1, 4 * KNOTS)
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """`mixing` (wavelets, shapes) turns shapes into wavelet weights.
+
+    `samples` (shapes, knots) are the shapes at the `knots`, between which training interpolates.
+    """
+
+    bank: Bank
+    knots: Floats
+    mixing: Floats
+    samples: Floats
+
+    def locate(self, x: Floats) -> Floats:
+        """The position of each value among the knots, from 0 to `KNOTS - 1`."""
+        return np.interp(x, self.knots, np.arange(KNOTS, dtype=float))
+
+
+def input_axis(x: Floats, wavelet: Wavelet) -> Axis:
+    """Wavelets over a column that is not constant, closest where its values are most dense."""
+    low, high = x.min(), x.max()
+    unit = (x[:: 1 + len(x) // QUANTILE_ROWS] - low) / (high - low)
+    values, counts = np.unique(np.r_[0.0, unit, 1.0], return_counts=True)
+    # A value that many rows share needs no more wavelets than any other.
+    counts = np.minimum(counts, len(unit) / 16)
+    ranks = np.cumsum(counts) - counts / 2
+    ranks = (ranks - ranks[0]) / (ranks[-1] - ranks[0])
+    warp = QUANTILE_SHARE * ranks + (1 - QUANTILE_SHARE) * values
+    gaps = np.diff(np.interp(ALONG, warp, values))
+    # Wavelets of very different widths side by side would ripple.
+    gaps = np.exp(gaussian_filter1d(np.log(np.maximum(gaps, 1e-9)), 2.0, mode="nearest"))
+    knots = np.r_[0.0, np.cumsum(gaps)] / gaps.sum()
+    # The first shape is not penalised, so the likelier of the line and the ramp in rank gets it.
+    skew = np.mean((unit - unit.mean()) ** 3) / (unit.std() ** 3 or 1.0)
+    line = np.interp(DENSE, ALONG, knots)
+    shapes = np.insert(
+        _smoothest_shapes(), int(abs(skew) > MOST_SKEW), (line - line.mean()) / line.std(), axis=1
+    )
+    return _axis(knots, shapes[:, :SHAPES], low, high, wavelet)
+
+
+def hidden_axis(wavelet: Wavelet) -> Axis:
+    return _axis(ALONG, _smoothest_shapes(), -HIDDEN_LIMIT, HIDDEN_LIMIT, wavelet)
+
+
+def _axis(knots: Floats, shapes: Floats, low: float, high: float, wavelet: Wavelet) -> Axis:
+    """The axis whose knots lie at the given fractions of the way from `low` to `high`."""
+    centres = np.interp(np.linspace(0, 1, WAVELETS - 2), ALONG, knots)
+    centres = np.r_[2 * centres[0] - centres[1], centres, 2 * centres[-1] - centres[-2]]
+    widths = wavelet.width * np.gradient(centres)
+    bank = Bank(centres, 1 / widths, np.full(WAVELETS, wavelet.alpha), wavelet)
+    responses = bank.responses(np.interp(DENSE, ALONG, knots))
+    gram = responses.T @ responses + 1e-6 * np.eye(WAVELETS)
+    mixing = np.linalg.solve(gram, responses.T @ shapes)
+    samples = np.ascontiguousarray((bank.responses(knots) @ mixing).T)
+    span = high - low
+    bank = Bank(low + span * bank.centres, bank.scales / span, bank.alphas, wavelet)
+    return Axis(bank, np.r_[low + span * knots[:-1], high], mixing, samples)
+
+
+@cache
+def _smoothest_shapes() -> Floats:
+    """The orthonormal curves (points, shapes) of least curvature over DENSE, from the ramp on."""
+    curvature = np.diff(np.eye(len(DENSE)), 2, axis=0)
+    shapes = np.linalg.eigh(curvature.T @ curvature)[1][:, 1 : SHAPES + 1] * np.sqrt(len(DENSE))
+    shapes[:, 0] = np.sqrt(12) * (DENSE - 0.5)
+    return shapes * np.sign(shapes[-1])

@@ -1,0 +1,83 @@
+"""A data set in the form that training reads."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wavelut.model.arrays import Floats, Ints
+from wavelut.model.dataset import Dataset
+from wavelut.model.scores import rmse
+from wavelut.model.wavelets import Wavelet
+
+from .adam.descent import Rows
+from .basis import Axis, hidden_axis, input_axis
+from .objective import row_losses
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """What the outputs should be. Targets are standardized: `(y - centre) / spread`."""
+
+    targets: Floats
+    weights: Floats
+    centre: Floats
+    spread: Floats
+    classify: bool
+
+    @classmethod
+    def of(cls, data: Dataset, class_weights: Floats | None) -> "Goal":
+        if not data.classes:
+            centre = data.y.mean(axis=0)
+            # Dividing first keeps the squares of huge and tiny targets finite.
+            size = np.abs(data.y - centre).max(axis=0)
+            size[size == 0] = 1
+            spread = size * np.maximum(((data.y - centre) / size).std(axis=0), 1e-6)
+            return cls((data.y - centre) / spread, np.ones(len(data)), centre, spread, False)
+        count = len(data.classes)
+        weights = (np.ones(count) if class_weights is None else class_weights)[data.labels]
+        targets = np.eye(count)[data.labels]
+        return cls(targets, weights / weights.mean(), np.zeros(count), np.ones(count), True)
+
+    def losses(self, outputs: Floats, rows: Ints) -> Floats:
+        """The weighted loss of each of `rows`, given the standardized `outputs` for them."""
+        return self.weights[rows] * row_losses(outputs, self.targets[rows], self.classify)
+
+    def criterion(self, predictions: Floats, rows: Ints) -> float:
+        """The mean loss of `predictions`, in the targets' own units, for `rows`."""
+        return float(self.losses((predictions - self.centre) / self.spread, rows).mean())
+
+    def rise(self, criterion: float, former: float) -> float:
+        """The relative rise of the RMSE, or of the log-loss, from one criterion to another."""
+        return ((criterion + 1e-18) / (former + 1e-18)) ** (1 if self.classify else 0.5) - 1
+
+    def scores(self, outputs: Floats, rows: Ints) -> tuple[float, float | None]:
+        """The RMSE in the targets' own units, or the log-loss and the accuracy in percent."""
+        if self.classify:
+            hits = outputs.argmax(axis=1) == self.targets[rows].argmax(axis=1)
+            return float(self.losses(outputs, rows).mean()), 100 * float(hits.mean())
+        return rmse((outputs - self.targets[rows]) * self.spread), None
+
+
+class Problem:
+    """The rows, and an axis for every input. Constant columns are not `usable`.
+
+    A `coarse` column has so few values that a five-bit address can tell them apart.
+    """
+
+    def __init__(self, data: Dataset, class_weights: Floats | None, wavelet: Wavelet) -> None:
+        self.data, self.wavelet = data, wavelet
+        self.goal = Goal.of(data, class_weights)
+        self.ranges = np.column_stack([data.x.min(axis=0), data.x.max(axis=0)])
+        self.usable = np.flatnonzero(self.ranges[:, 0] < self.ranges[:, 1])
+        self.hidden_axis = hidden_axis(wavelet)
+        self.axes: list[Axis] = [self.hidden_axis] * len(data.inputs)
+        positions = np.zeros(data.x.shape, np.float32)
+        self.coarse = np.zeros(len(data.inputs), bool)
+        for index in self.usable:
+            column = np.ascontiguousarray(data.x[:, index])
+            self.axes[index] = input_axis(column, wavelet)
+            self.coarse[index] = len(np.unique(column[:4096])) <= 32
+            positions[:, index] = self.axes[index].locate(column)
+        self.rows = Rows(positions, self.goal.targets, self.goal.weights, self.goal.classify)
+        self.inputs = len(data.inputs)
+        self.outputs = self.goal.targets.shape[1]

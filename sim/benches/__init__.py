@@ -1,0 +1,1 @@
+"""A bench for each kind of design: a core, its bus, a board."""

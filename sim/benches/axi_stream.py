@@ -1,0 +1,112 @@
+"""Checks an AXI4-Stream core under stalls on both sides and resets in mid-stream."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from itertools import pairwise, product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wavelut.hw.axi_stream import Layout
+from wavelut.hw.interface import Interface
+from wavelut.model.port import Port
+from wavelut.sim.run.simulation import DEFAULT_SECONDS, Passed, Simulation
+from wavelut.sim.stimulus.reference import Reference
+from wavelut.sim.stimulus.rows import mixed_codes
+
+_PAUSES = (0.0, 0.3, 0.8)
+_FULL_RATE_SAMPLES = 200
+_LAST_CHANCE = 0.25
+# About a hundred times what the slowest simulation takes, for each sample and operation.
+_SAMPLE_SECONDS = 5e-3
+
+
+@dataclass(frozen=True)
+class Episode:
+    """After `reset` cycles of reset, each side pauses with a chance in each cycle.
+
+    The sink is `blocked` for some cycles at first. With `cut`, the next reset comes that early.
+    """
+
+    name: str
+    count: int
+    source_pause: float = 0
+    sink_pause: float = 0
+    blocked: int = 0
+    cut: int | None = None
+    reset: int = 1
+
+
+@dataclass(frozen=True)
+class AxisBench:
+    """A Bench for the module that `interface.bus` describes."""
+
+    reference: Reference
+    interface: Interface
+
+    def __call__(self, simulation: Simulation) -> Passed:
+        bus, random = self.interface.bus, np.random.default_rng(simulation.seed)
+        assert bus
+        episodes = list(self._episodes(bus["latency"], bus["fifo_depth"], random))
+        plan = {side: bus[side]["bytes"] for side in ("s_axis", "m_axis")} | {
+            "latency": bus["latency"],
+            "episodes": [self._plan(episode, bus, random) for episode in episodes],
+        }
+        work = sum(episode.count for episode in episodes) * len(self.reference.program.operations)
+        files = simulation.run(
+            Path(__file__).with_name("axi_stream_bench.py"),
+            {"plan.json": json.dumps(plan).encode()},
+            results=["results.txt"],
+            seconds=DEFAULT_SECONDS + _SAMPLE_SECONDS * work,
+        )
+        count, resets = int(files["results.txt"]), sum(bool(episode.cut) for episode in episodes)
+        return Passed(
+            f"{count:,} transfers match bit for bit through cocotbext-axi, under stalls on both "
+            f"sides and {resets} resets in mid-stream; one a clock without stalls",
+            count,
+            bus["latency"],
+        )
+
+    def _episodes(self, latency: int, depth: int, random: np.random.Generator) -> Iterator[Episode]:
+        count, filled = 3 * depth + self.reference.program.warmup, depth + 2 * latency
+        yield Episode("without stalls", count + _FULL_RATE_SAMPLES, reset=2)
+        yield Episode("with a full FIFO", count, blocked=filled)
+        yield Episode("before a reset, with a full FIFO", count, blocked=filled, cut=filled)
+        for number, (source, sink) in enumerate(product(_PAUSES, repeat=2)):
+            name = f"source pausing {source:.0%}, sink {sink:.0%}"
+            yield Episode(f"after a reset, {name}", count, source, sink, reset=1 + number % 3)
+            cut = int(random.integers(latency // 2, count))
+            yield Episode(f"before a reset, {name}", count, source, sink, cut=cut)
+        yield Episode("after the last reset", count)
+
+    def _plan(
+        self, episode: Episode, bus: dict[str, Any], random: np.random.Generator
+    ) -> dict[str, Any]:
+        codes = mixed_codes(self.reference, episode.count, random)
+        ends = [*1 + np.flatnonzero(random.random(episode.count - 1) < _LAST_CHANCE), episode.count]
+        into, out_of = Layout.from_json(bus["s_axis"]), Layout.from_json(bus["m_axis"])
+        samples = [_noisy(row, into, self.interface.inputs, random) for row in codes.tolist()]
+        results = [_word(row, out_of) for row in self.reference.program.run(codes).tolist()]
+        return asdict(episode) | {
+            "samples": [samples[start:end] for start, end in pairwise([0, *ends])],
+            "results": [results[start:end] for start, end in pairwise([0, *ends])],
+            "cycles": episode.cut or episode.blocked + 40 * episode.count,
+            "full_rate": not any(
+                (episode.source_pause, episode.sink_pause, episode.blocked, episode.cut)
+            ),
+        }
+
+
+def _word(codes: Sequence[int], layout: Layout) -> int:
+    pairs = zip(codes, layout.fields, strict=True)
+    return sum(code % 256**field.bytes << 8 * field.byte for code, field in pairs)
+
+
+def _noisy(
+    codes: Sequence[int], layout: Layout, ports: Mapping[str, Port], random: np.random.Generator
+) -> int:
+    """TDATA with random bits wherever the core must not look."""
+    used = _word([(1 << ports[field.port].width) - 1 for field in layout.fields], layout)
+    return _word(codes, layout) & used | int.from_bytes(random.bytes(layout.bytes)) & ~used

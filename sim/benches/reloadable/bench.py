@@ -1,0 +1,196 @@
+"""Checks a core against a Script, and writes the script that `wavelut verify` uses."""
+
+import json
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wavelut.hw.interface import Interface
+from wavelut.model.arrays import Ints
+from wavelut.model.dataset import Dataset
+from wavelut.model.port import Port
+from wavelut.model.reloadable.design import Parameters
+from wavelut.model.reloadable.image import Image
+from wavelut.model.reloadable.registers import (
+    CAPTURE,
+    COMMAND,
+    COMMIT,
+    FROZEN,
+    IDENTITY,
+    register_map,
+)
+from wavelut.sim.run.failure import CheckFailed
+from wavelut.sim.run.simulation import DEFAULT_SECONDS, Passed, Simulation
+from wavelut.sim.run.simulators import WAVEFORM
+
+from .script import Script
+
+PHASE_CYCLES = 300
+LEAST_SAMPLES = 8
+_LONG_CYCLES = 100_000
+# Far more than the slowest simulation takes, for each cycle and multiplier.
+_STEP_SECONDS = 2e-3
+
+
+def replay(script: Script, simulation: Simulation) -> None:
+    """Raises CheckFailed at the first output that is not as the script expects."""
+    delay, cycles = simulation.design.delay, len(script.driven)
+    outputs = [script.expected.get(cycle, {}) for cycle in range(-delay, cycles - 1)]
+    stored = {"widths": script.widths, "inputs": script.driven[:-1] + [{}] * delay}
+    files = {"script.json": json.dumps(stored | {"outputs": outputs}).encode()}
+    seconds = DEFAULT_SECONDS + _STEP_SECONDS * cycles * script.design.multipliers
+    design = replace(simulation.design, runs_long=cycles > _LONG_CYCLES)
+
+    def run(result: str) -> bytes:
+        bench, waves = Path(__file__).with_name("replay.py"), result == WAVEFORM
+        simulate = replace(simulation, design=design).run
+        return simulate(bench, files, results=[result], seconds=seconds, waves=waves)[result]
+
+    if fault := json.loads(run("fault.json")):
+        failure = CheckFailed(
+            "in cycle {cycle} {port} is {seen}, and the reference has {expected}".format(**fault)
+        )
+        with suppress(CheckFailed):
+            failure.waveform = run(WAVEFORM)
+        raise failure
+
+
+def load(script: Script, parameters: Parameters) -> None:
+    registers = register_map(script.design)
+    for address, word in zip(registers.addresses, registers.words(parameters), strict=True):
+        script.write(address, word)
+    script.write(COMMAND, COMMIT)
+
+
+def read_back(script: Script) -> Parameters:
+    registers = register_map(script.design)
+    script.write(COMMAND, CAPTURE)
+    return registers.parameters(list(map(script.read, registers.addresses)))
+
+
+def stream_of(image: Image, data: Dataset) -> tuple[Ints, Ints]:
+    """The codes on the input ports and the true codes, for the rows of `data` in turn."""
+    design, taps = image.design, image.encode(data.x, data.inputs)
+    newest = [
+        min((lag, index) for index, (own, lag) in enumerate(design.taps) if own == port)[1]
+        for port in range(len(design.inputs))
+    ]
+    return taps[:, newest], image.outputs[0].encode(data.y[:, 0])
+
+
+class ReloadableBench:
+    """Real rows and `vectors` random ones meet three sets of parameters, loaded while they flow."""
+
+    def __init__(
+        self,
+        image: Image,
+        interface: Mapping[str, Any],
+        data: Dataset,
+        vectors: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        design, self._interface = image.design, interface
+        self._random = np.random.default_rng([seed, 2])
+        script = self._script = Script(image, interface, seed)
+        interval, pending = script.timing.interval(design), design.rule.delay if design.rule else 0
+        phase = LEAST_SAMPLES + design.warmup + 2 * pending + math.ceil(PHASE_CYCLES / interval)
+        during_bus = math.ceil(4 * len(image.words) / interval)
+
+        def offer_real(count: int) -> None:
+            script.offer(*stream_of(image, data.take(np.arange(count) % len(data))))
+
+        def offer_random(count: int) -> None:
+            codes = self._codes(image, count)
+            script.offer(codes, self._anywhere(design.outputs[0], count))
+
+        offer_real(2 * phase + 2 * during_bus)
+        script.wait(phase)
+        script.read(IDENTITY)
+        read_back(script)
+        load(script, self._varied(image.parameters, wildly=False))
+        script.idleness = 0.2
+        script.wait(phase // 2)
+        self._use_the_bus_wrongly()
+        offer_real(phase)
+        for frozen in 1, 0:
+            script.write(FROZEN, frozen)
+            script.read(FROZEN)
+            script.wait(phase // 4)
+        offer_random((vectors or 0) + phase + during_bus)
+        script.wait(phase)
+        load(script, self._varied(image.parameters, wildly=True))
+        script.drain()
+        read_back(script)
+        script.idleness = 0
+        offer_random(phase)
+        script.wait(phase // 2)
+        script.reset()
+        script.write(COMMAND, COMMIT)
+        offer_random(phase)
+        script.drain()
+
+    def __call__(self, simulation: Simulation) -> Passed:
+        script, design = self._script, self._script.design
+        replay(script, simulation)
+        described = Interface.from_json(dict(self._interface))
+        for key, stated, true in (
+            ("inputs", tuple(described.inputs.values()), design.inputs),
+            ("outputs", tuple(described.outputs.values()), design.outputs),
+            ("interval", self._interface.get("interval"), script.timing.interval(design)),
+            ("horizon", described.horizon, design.horizon),
+        ):
+            if stated != true:
+                raise CheckFailed(f"interface.json is wrong about the core's {key}")
+        detail = (
+            f"{len(script.results):,} samples and {len(register_map(design).addresses):,} "
+            f"parameters match bit for bit, across {len(script.commits)} commits"
+        )
+        if simulation.design.is_netlist:
+            detail += "; functional, without delays"
+        return Passed(detail, len(script.results), script.timing.latency)
+
+    def _use_the_bus_wrongly(self) -> None:
+        script, registers = self._script, register_map(self._script.design)
+        beyond = (1 << registers.address_bits) - 4
+        for address in FROZEN + 4, *{beyond} - set(registers.addresses):
+            script.write(address, 1)
+            script.read(address)
+        script.write(registers.addresses[-1], 1, strobes=0b0011)
+        script.read(registers.addresses[-1])
+        script.write(COMMAND, COMMIT | CAPTURE)
+
+    def _anywhere(self, port: Port, count: int) -> Ints:
+        codes = self._random.integers(port.low, port.high, count, endpoint=True)
+        return np.choose(self._random.integers(4, size=count), [port.low, port.high, codes, codes])
+
+    def _codes(self, image: Image, count: int) -> Ints:
+        """Most lie within their signal's range or just outside."""
+        columns = []
+        for number, port in enumerate(image.design.inputs):
+            tap = [own for own, _ in image.design.taps].index(number)
+            low, span = (image.parameters[group][tap] for group in ("low", "span"))
+            near = low + self._random.integers(-1 - span // 8, span + span // 8 + 2, count)
+            far = self._random.random(count) < 0.2
+            columns.append(
+                np.where(far, self._anywhere(port, count), near.clip(port.low, port.high))
+            )
+        return np.column_stack(columns)
+
+    def _varied(self, parameters: Parameters, *, wildly: bool) -> Parameters:
+        """Every parameter moves. `wildly`, some go to the ends of their registers."""
+        design = self._script.design
+        varied = {}
+        for group, values in parameters.items():
+            lows, highs = np.array([design.held(group, k) for k in range(len(values))]).T
+            size = 1 << 8 + design.point(group)
+            moved = values + self._random.integers(-size, size, len(values))
+            if wildly and group not in ("low", "span", "bias"):
+                choices = [lows, highs, self._random.integers(lows, highs), *[moved] * 5]
+                moved = np.choose(self._random.integers(len(choices), size=len(values)), choices)
+            varied[group] = moved.clip(lows, highs)
+        return varied

@@ -1,0 +1,72 @@
+"""A failed script played again, a cycle at a time: for a waveform, and to find the first fault."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from wavelut.hw.export import Probe
+from wavelut.hw.interface import Interface
+from wavelut.model.program import Program, Sum
+from wavelut.sim.run.simulation import DEFAULT_SECONDS, Simulation
+from wavelut.sim.run.simulators import WAVEFORM
+from wavelut.sim.stimulus.cycles import FIRST_SAMPLE, Script
+
+_LEAD_CYCLES = 5000
+
+
+def replay(
+    simulation: Simulation,
+    interface: Interface,
+    script: Script,
+    cycle: int,
+    signals: Sequence[str],
+    cycle_seconds: float,
+) -> tuple[bytes, list[dict[str, str]]]:
+    """The waveform until just after `cycle`, and `signals` since that cycle's sample went in."""
+    widths = np.array([port.width for port in interface.inputs.values()], np.int64)
+    words = np.column_stack([script.reset, script.valid, script.codes % (1 << widths)])
+    # A core forgets all but its last samples, so a long script can lose its middle.
+    first = max(cycle - interface.latency - interface.warmup - _LEAD_CYCLES, FIRST_SAMPLE)
+    words = np.vstack([words[:FIRST_SAMPLE], words[first:]])
+    cycle -= first - FIRST_SAMPLE
+    plan = {
+        "inputs": ["rst", "in_valid", *interface.inputs],
+        "signals": list(signals),
+        "record_from": cycle - interface.latency,
+        "cycles": words[: cycle + simulation.design.delay + 4].tolist(),
+    }
+    written = simulation.run(
+        Path(__file__).with_name("recorder_bench.py"),
+        {"plan.json": json.dumps(plan).encode()},
+        results=[WAVEFORM, "observed.json"],
+        seconds=DEFAULT_SECONDS + cycle_seconds * cycle,
+        waves=True,
+    )
+    return written[WAVEFORM], json.loads(written["observed.json"])
+
+
+def first_difference(
+    program: Program,
+    probes: Sequence[Probe],
+    script: Script,
+    start: int,
+    observed: list[dict[str, str]],
+) -> str | None:
+    """Names the first operation that is wrong for the sample that went in at cycle `start`."""
+    history = next(cycles for cycles in script.histories() if start in cycles)
+    history = history[history <= start][-program.warmup - 1 :]
+    values = [int(results[-1]) for results in program.trace(script.codes[history])]
+    for probe in sorted(probes, key=lambda probe: probe.operation):
+        right = values[probe.operation]
+        for position, signal, index, age in probe.bits:
+            bits = observed[age].get(signal, "")[::-1] if age < len(observed) else ""
+            if index < len(bits) and bits[index] != str(right >> position & 1):
+                step = program.operations[probe.operation]
+                kind = "neuron" if isinstance(step, Sum) else "value"
+                return (
+                    f"the first {kind} that differs is {step.name!r}, which should be {right}: "
+                    f"its bit {position}, {signal}[{index}], is {bits[index]}"
+                )
+    return None

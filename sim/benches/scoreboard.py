@@ -1,0 +1,114 @@
+"""Holding what a simulation recorded against the Program and the float network."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import fields
+
+import numpy as np
+
+from wavelut.hw.interface import Interface
+from wavelut.model.arrays import Floats, Ints
+from wavelut.model.port import Port
+from wavelut.model.program import Program
+from wavelut.model.quantize.agreement import deviation
+from wavelut.sim.run.failure import CheckFailed
+from wavelut.sim.run.ports import code_of
+from wavelut.sim.stimulus.cycles import Script
+
+_LAYOUT = ("column", "width", "signed")
+
+
+def check_ports(interface: Interface, program: Program, *, layout_only: bool = False) -> None:
+    """interface.json must list the Program's ports. Without their layout nothing can be driven."""
+    keys = _LAYOUT if layout_only else [field.name for field in fields(Port)]
+    outputs = [output.port for output in program.outputs]
+    for described, ports in (interface.inputs, program.inputs), (interface.outputs, outputs):
+        if len(described) != len(ports):
+            raise CheckFailed(
+                f"interface.json lists the ports {', '.join(described) or '(none)'}, "
+                f"where the model has {len(ports)}"
+            )
+        for (name, given), port in zip(described.items(), ports, strict=True):
+            for key in keys:
+                if getattr(given, key) != getattr(port, key):
+                    raise CheckFailed(
+                        f"interface.json gives port {name} the {key} {getattr(given, key)!r}, "
+                        f"and the model has {getattr(port, key)!r}"
+                    )
+
+
+def check_timing(interface: Interface, program: Program) -> None:
+    horizon = program.series.horizon if program.series else None
+    for key, value in ("horizon", horizon), ("warmup", program.warmup):
+        if (given := getattr(interface, key)) != value:
+            raise CheckFailed(f"interface.json gives the {key} {given}, and the model has {value}")
+
+
+def mismatch(
+    script: Script, cycle: int, found: dict[str, str], interface: Interface, earlier: Counter[str]
+) -> tuple[str, str]:
+    """What is wrong with the bits `found` in a cycle of `script`, and the inputs behind it.
+
+    `earlier` counts the samples of each kind in the scripts before this one.
+    """
+    start = cycle - interface.latency
+    sent, due = start >= 0 and bool(script.valid[start]), int(script.due[cycle])
+    where = "with no sample"
+    if sent:
+        before, kind = earlier + script.samples(start), script.kinds[start]
+        where = f"sample {before.total()} ({kind} {before[kind]})"
+    if found["out_valid"] != str(due):
+        why = " after a reset" if sent and not due else ""
+        return f"{where}: port out_valid is {found['out_valid']}, expected {due}{why}", ""
+    name, given, code = next(
+        (name, given, code)
+        for (name, port), code in zip(
+            interface.outputs.items(), script.expected[cycle].tolist(), strict=True
+        )
+        if (given := code_of(found[name], port)) != code
+    )
+    inputs = zip(interface.inputs, script.codes[start].tolist(), strict=True)
+    codes = ", ".join(f"{port}={value}" for port, value in inputs)
+    return f"{where}: port {name} is {given}, expected {code}", codes
+
+
+def check_agreement(
+    codes: Ints,
+    interface: Interface,
+    program: Program,
+    predictions: Floats,
+    bounds: Sequence[float],
+) -> None:
+    """Read the codes of the real rows as a user would, and hold them against the float network.
+
+    Flags follow the results, and have no bound.
+    """
+    ports = list(interface.outputs.values())[: len(bounds)]
+    codes, results = codes[:, : len(bounds)], program.outputs[: len(bounds)]
+    described, labels = _labels(ports), _labels([output.port for output in results])
+    if sorted(described) != sorted(labels):
+        raise CheckFailed(f"interface.json has the classes {described}, and the model {labels}")
+    if labels:
+        predictions = predictions[:, [labels.index(label) for label in described]]
+    decoded = np.column_stack(
+        [
+            code if port.classes else port.decode(code)
+            for port, code in zip(ports, codes.T, strict=True)
+        ]
+    )
+    distances = deviation(ports, decoded, predictions)
+    for row, index in np.argwhere(~(distances <= np.asarray(bounds)))[:1]:
+        value = decoded[row, index]
+        if ports[index].classes:
+            found, exact = repr(described[int(value)]), repr(described[predictions[row].argmax()])
+        else:
+            found, exact = f"{value:.8g}", f"{predictions[row, index]:.8g}"
+        raise CheckFailed(
+            f"real row {row}: read through interface.json, port {list(interface.outputs)[index]} "
+            f"is {found}, and the float network gives {exact}; they lie "
+            f"{distances[row, index]:.4g} apart, and the bound is {bounds[index]:.4g}"
+        )
+
+
+def _labels(ports: Sequence[Port]) -> list[str]:
+    return list(ports[0].classes) or [port.label for port in ports if port.label is not None]

@@ -1,0 +1,1 @@
+"""A netlist of FPGA cells as Verilog that simulators can run."""

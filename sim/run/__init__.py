@@ -1,0 +1,1 @@
+"""Compiling a design and running a cocotb bench on it."""

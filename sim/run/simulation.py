@@ -1,0 +1,181 @@
+"""Running any cocotb bench on any design, and turning the outcome into a Check."""
+
+import shutil
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+from xml.etree import ElementTree
+
+import cocotb_tools.config
+
+from wavelut.flow import toolchain, tools
+from wavelut.flow.netlist import Netlist
+from wavelut.flow.wrapper import core_view
+from wavelut.model.errors import WavelutError
+from wavelut.sim.netlist.cells import MODELS
+from wavelut.sim.netlist.gates import to_verilog
+
+from .failure import CheckFailed, Undecided
+from .simulators import BY_NAME, Design
+
+DEFAULT_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """A design on a simulator. `timeout` is the user's limit, which overrides a bench's own."""
+
+    simulator: str
+    design: Design
+    stage: str = "rtl"
+    seed: int = 0
+    timeout: float | None = None
+
+    def run(
+        self,
+        bench: Path,
+        files: Mapping[str, bytes | Path] | None = None,
+        *,
+        results: Sequence[str] = (),
+        seconds: float = DEFAULT_SECONDS,
+        waves: bool = False,
+    ) -> dict[str, bytes]:
+        """Run the cocotb tests in the file `bench` beside `files`, and return the `results` files.
+
+        With `waves`, one result can be `simulators.WAVEFORM`. A fault raises CheckFailed.
+        """
+        with tools.workspace() as work:
+            shutil.copy(bench, work / "wavelut_bench.py")
+            for name, content in (files or {}).items():
+                if isinstance(content, Path):
+                    (work / name).symlink_to(content.absolute())
+                else:
+                    (work / name).write_bytes(content)
+            command, limit = self._build(work, waves), self.timeout or seconds
+            try:
+                output = tools.execute(
+                    self.simulator, command, work, timeout=limit, env=self._environment(work)
+                )
+            except tools.ToolFailure as failure:
+                raise CheckFailed(f"the simulation broke off: {failure}") from failure
+            return read_results(work, output, results)
+
+    def _build(self, work: Path, waves: bool) -> list[str]:
+        simulator = BY_NAME[self.simulator]
+        (work / f"core{simulator.suffix}").write_bytes(self.design.source)
+        try:
+            return simulator.build(self.design, work, waves)
+        except tools.ToolFailure as failure:
+            message = str(failure).replace("core.v", f"{self.design.name or self.design.top}.v")
+            raise CheckFailed(f"the HDL does not compile: {message}") from failure
+
+    def _environment(self, work: Path) -> dict[str, str]:
+        python, library = toolchain.embeddable_python()
+        packages = Path(cocotb_tools.config.__file__).parents[1]
+        return {
+            "GPI_USERS": f"{library};{cocotb_tools.config.pygpi_entry_point()}",
+            "PYGPI_PYTHON_BIN": str(python),
+            "PYTHONPATH": f"{work}:{packages}",
+            "COCOTB_TOPLEVEL": self.design.top,
+            "COCOTB_TEST_MODULES": "wavelut_bench",
+            "COCOTB_RESULTS_FILE": "results.xml",
+            "COCOTB_RANDOM_SEED": str(self.seed),
+            "COCOTB_ANSI_OUTPUT": "0",
+            "COCOTB_REWRITE_ASSERTION_FILES": "",
+            # As in cocotb's makefiles.
+            "COCOTB_TRUST_INERTIAL_WRITES": str(int(self.simulator != "icarus")),
+        }
+
+
+def read_results(work: Path, output: str, names: Sequence[str] = ()) -> dict[str, bytes]:
+    """The files that a passed bench wrote. A simulator's exit status says nothing about that."""
+    try:
+        tests = list(ElementTree.parse(work / "results.xml").iter("testcase"))
+        for test in tests:
+            for fault in (*test.iter("failure"), *test.iter("error")):
+                raise CheckFailed(f"the bench failed: {fault.get('message')}")
+        if all(test.find("skipped") is not None for test in tests):
+            raise CheckFailed("the bench ran no test")
+        return {name: (work / name).read_bytes() for name in names}
+    except (OSError, ElementTree.ParseError) as error:
+        raise CheckFailed(f"the bench left no result{tools.complaint(output)}") from error
+
+
+def rtl_design(rtl: Path, top: str, simulator: str) -> Design:
+    """The file of module `top` in the folder `rtl`, in the language that `simulator` reads."""
+    path = rtl / f"{top}{BY_NAME[simulator].suffix}"
+    try:
+        return Design(top, path.read_bytes())
+    except OSError as error:
+        raise WavelutError(f"cannot read {path}: {error.strerror}") from error
+
+
+def netlist_design(netlist: Netlist, top: str) -> Design:
+    """A synthesized or placed netlist as Verilog without delays, with the core's own ports."""
+    module, delay = core_view(netlist)
+    source = to_verilog(module, top, MODELS[netlist.family])
+    return Design(top, source.encode(), is_netlist=True, delay=delay)
+
+
+@dataclass(frozen=True)
+class Passed:
+    """What a bench that found no fault has to say. `latency` is measured."""
+
+    detail: str
+    samples: int = 0
+    latency: int | None = None
+
+
+Bench = Callable[[Simulation], Passed]
+
+
+@dataclass(frozen=True)
+class Check:
+    """The outcome of one simulation or proof. `waveform` is the VCD text of a failure."""
+
+    stage: str
+    simulator: str
+    status: Literal["passed", "failed", "skipped"]
+    detail: str
+    samples: int = 0
+    latency: int | None = None
+    seed: int = 0
+    seconds: float = 0
+    waveform: bytes | None = field(default=None, repr=False)
+
+
+def attempt(stage: str, tool: str, work: Callable[[], Passed], seed: int = 0) -> Check:
+    """The Check of `work`, which raises CheckFailed for a fault, or Undecided."""
+    start = time.monotonic()
+    status: Literal["passed", "failed", "skipped"] = "passed"
+    waveform = None
+    try:
+        found = work()
+    except (tools.MissingTool, Undecided) as reason:
+        status, found = "skipped", Passed(str(reason))
+    except CheckFailed as failure:
+        status, found = "failed", Passed(f"stage {stage} on {tool}: {failure}")
+        waveform = failure.waveform
+    seconds = round(time.monotonic() - start, 2)
+    return Check(
+        stage, tool, status, found.detail, found.samples, found.latency, seed, seconds, waveform
+    )
+
+
+def carry_out(
+    bench: Bench,
+    stage: str,
+    simulator: str,
+    make_design: Callable[[], Design],
+    *,
+    seed: int = 0,
+    timeout: float | None = None,
+) -> Check:
+    """One check of the matrix. The design is made within it, since a cell may have no model."""
+
+    def simulate() -> Passed:
+        return bench(Simulation(simulator, make_design(), stage, seed, timeout))
+
+    return attempt(stage, simulator, simulate, seed)

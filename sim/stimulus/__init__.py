@@ -1,0 +1,1 @@
+"""The vectors that a bench plays, and the results that it expects."""
