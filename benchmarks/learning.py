@@ -21,13 +21,13 @@ from wavelut.model.methods.options import NeuronOptions
 from wavelut.model.network import Neuron
 from wavelut.model.reloadable.core import Learning, design_for
 from wavelut.model.reloadable.image import Image
-from wavelut.model.reloadable.reference import Learner
+from wavelut.model.reloadable.reference import CoreModel
 from wavelut.model.reloadable.registers import FROZEN
 from wavelut.model.scores import baseline, rmse
 from wavelut.sim.benches.reloadable.bench import read_back, replay
-from wavelut.sim.benches.reloadable.script import Script
+from wavelut.sim.benches.reloadable.script import BusScript
 from wavelut.sim.run.simulation import Simulation
-from wavelut.sim.run.simulators import Design
+from wavelut.sim.run.simulators import HdlDesign
 
 PAGE = "learning.md"
 EXAMPLE = runpy.run_path(str(DOCS.parent / "examples" / "changing_plant.py"))
@@ -71,14 +71,14 @@ def mackey_glass(folder: Path) -> str:
     width, beta = chosen(data)
     image = untaught(data, width, beta)
     files, (port,), (output,) = export(image, name="core"), image.ports, image.outputs
-    script = Script(image, json.loads(files["interface.json"]))
+    script = BusScript(image, json.loads(files["interface.json"]))
     for rows, frozen in (data, 0), (test, 1):
         samples = np.r_[rows.x[0, ::-1], rows.y[:, 0]]
         script.write(FROZEN, frozen)
         script.offer(port.encode(samples[:-1, None]), output.encode(samples[1:]))
         script.drain()
     learned = replace(image, parameters=read_back(script))
-    replay(script, Simulation("verilator", Design("core", files["core.v"].encode())))
+    replay(script, Simulation("verilator", HdlDesign("core", files["core.v"].encode())))
     network = learned.network(online.Learner(data, NeuronOptions()).network())
     errors = {
         f"the core, frozen after {len(data):,} samples": output.decode(
@@ -119,7 +119,7 @@ def endurance(learning: Learning) -> list[str]:
     rule.partial_fit(data.x, data.y)
     image = design_for(rule.network(), data, learning=learning)
     design, (output,), random = image.design, image.outputs, np.random.default_rng(0)
-    learner = Learner(design, image.parameters)
+    learner = CoreModel(design, image.parameters)
     taps, truths = image.encode(data.x, data.inputs), output.encode(data.y)
     ends = np.array([[port.low, port.high] for port in (*image.inputs, output)])
     still, heaviest, drifts, errors = np.tile(taps[0], (BLOCK, 1)), 0, [[], []], []

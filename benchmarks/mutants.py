@@ -28,7 +28,7 @@ from wavelut.sim.benches.player import play
 from wavelut.sim.formal.equivalence import find_difference
 from wavelut.sim.run.failure import Undecided
 from wavelut.sim.run.simulation import Simulation, netlist_design, rtl_design
-from wavelut.sim.run.simulators import Design
+from wavelut.sim.run.simulators import HdlDesign
 from wavelut.sim.stimulus.reference import Reference
 
 PART, BUDGET = "lfe5u-12f", 300
@@ -43,7 +43,7 @@ def load(run: Path) -> tuple[Sound, Reference, Interface]:
     return core, benches.reference(Folder(run), Plan()), interface
 
 
-def fails(run: Path, design: Design, simulator: str) -> bool:
+def fails(run: Path, design: HdlDesign, simulator: str) -> bool:
     """Whether the bench sees a wrong output. HDL that does not compile is an error instead."""
     _, reference, interface = load(run)
     scripts = reference.scripts(interface, fast=simulator == "verilator")

@@ -23,14 +23,14 @@ class Field(NamedTuple):
     bytes: int
 
 
-class Layout(NamedTuple):
+class BeatLayout(NamedTuple):
     """The `fields` of a TDATA of `bytes` bytes: a power of two, as DMA engines want."""
 
     bytes: int
     fields: list[Field]
 
     @classmethod
-    def of(cls, ports: Mapping[str, Port]) -> "Layout":
+    def of(cls, ports: Mapping[str, Port]) -> "BeatLayout":
         fields, end = [], 0
         for name, port in ports.items():
             fields.append(Field(name, end, (port.width + 7) // 8))
@@ -41,7 +41,7 @@ class Layout(NamedTuple):
         return {"bytes": self.bytes, "fields": [field._asdict() for field in self.fields]}
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "Layout":
+    def from_json(cls, stored: Mapping[str, Any]) -> "BeatLayout":
         return cls(stored["bytes"], [Field(**field) for field in stored["fields"]])
 
 
@@ -49,19 +49,22 @@ def top_name(core: str) -> str:
     return f"{core}_axis"
 
 
-def _signature(layout: Layout) -> wiring.Signature:
+def _signature(layout: BeatLayout) -> wiring.Signature:
     return wiring.Signature(
         {"tdata": Out(8 * layout.bytes), "tvalid": Out(1), "tready": In(1), "tlast": Out(1)}
     )
 
 
-class Axis(wiring.Component):
+class AxiStream(wiring.Component):
     """A transfer is a sample. An input's spare bits are ignored, an output's extend its sign."""
 
     def __init__(self, interface: Interface) -> None:
         self._interface = interface
         self._stream = Stream(Exported(interface))
-        self._samples, self._results = Layout.of(interface.inputs), Layout.of(interface.outputs)
+        self._samples, self._results = (
+            BeatLayout.of(interface.inputs),
+            BeatLayout.of(interface.outputs),
+        )
         buses = {"s_axis": In(_signature(self._samples)), "m_axis": Out(_signature(self._results))}
         super().__init__({"aclk": In(1), "aresetn": In(1), **buses})
 

@@ -2,16 +2,16 @@
 
 from wavelut.model.program import Program
 
-from .compile.area import Cost
+from .compile.area import AreaEstimate
 from .compile.blocks import Blocks
 from .compile.schedule import schedule
 
-__all__ = ["Blocks", "Cost", "blocks", "estimate"]
+__all__ = ["AreaEstimate", "Blocks", "blocks", "estimate"]
 
 
 def estimate(
     program: Program, *, clock_mhz: float | None = None, family: str | None = None
-) -> Cost:
+) -> AreaEstimate:
     """The LUTs and flip-flops that Yosys is expected to make of the exported core."""
     return schedule(program, clock_mhz=clock_mhz, family=family).cost
 

@@ -8,16 +8,20 @@ import numpy as np
 from .arrays import Floats, Ints
 from .network import Network
 
+# The fields of a Point whose key in model.json is another word.
+_STORED_KEYS = {"standard_error": "doubt", "training_gap": "optimism"}
+
 
 @dataclass(frozen=True, eq=False)
 class Point:
     """A float network with its estimated cost and its scores on validation rows.
 
     `loss` is the RMSE or the log-loss, and `accuracy` is in percent. The other figures are in the
-    units of the training objective. `criterion` is its value on validation rows, and `doubt` the
-    standard error of the difference from the best network's. `optimism` is how much lower it was
-    on the rows that cross-validated networks learned from. `price` is what one LUT was worth, and
-    `rounded_criterion` the criterion with the rounding that goes with that price.
+    units of the training objective. `criterion` is its value on validation rows, and
+    `standard_error` is that of the difference from the best network's criterion. `training_gap` is
+    how much lower the objective was on the rows that cross-validated networks learned from. `price`
+    is what one LUT was worth, and `rounded_criterion` is the criterion with the rounding that goes
+    with that price.
     """
 
     network: Network
@@ -25,18 +29,20 @@ class Point:
     loss: float
     accuracy: float | None
     criterion: float
-    doubt: float
-    optimism: float
+    standard_error: float
+    training_gap: float
     price: float
     rounded_criterion: float
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"network": self.network.to_json()}
+        stored = {_STORED_KEYS.get(name, name): value for name, value in vars(self).items()}
+        return stored | {"network": self.network.to_json()}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Point":
-        fields: dict[str, Any] = stored | {"network": Network.from_json(stored["network"])}
-        return cls(**fields)
+        names = {key: name for name, key in _STORED_KEYS.items()}
+        fields = {names.get(key, key): value for key, value in stored.items()}
+        return cls(**fields | {"network": Network.from_json(stored["network"])})
 
 
 class Round(NamedTuple):

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from tables import dataset
 
 from wavelut.model.network import Network, Neuron, Synapse
-from wavelut.model.quantize.calibration.rows import Lesson
-from wavelut.model.quantize.calibration.sensitivities import Sample
+from wavelut.model.quantize.calibration.rows import CalibrationRows
+from wavelut.model.quantize.calibration.sensitivities import Sensitivities
 from wavelut.model.quantize.forms.interpolated import Resources
 from wavelut.model.quantize.quantizer import TableQuantizer
 from wavelut.model.train.problem import Goal
@@ -44,9 +44,9 @@ def random_quantizer(seed, binary, kind=TableQuantizer, *, straight=False, **res
     names = dataset(x, np.zeros((len(x), outputs)))
     network = Network(names.inputs, names.targets, (), neurons, ranges)
     data = dataset(x, network.predict(x))
-    lesson = Lesson(data, Goal.of(data, None), np.arange(len(data)))
+    lesson = CalibrationRows(data, Goal.of(data, None), np.arange(len(data)))
     point = Point(network, 0, 0.0, None, 0.01, 0.0, 0.0, 0.0, 0.01)
-    return kind(point, Sample(network, lesson), binary, Resources(**resources)), data
+    return kind(point, Sensitivities(network, lesson), binary, Resources(**resources)), data
 
 
 def loss(program, data):

@@ -65,7 +65,7 @@ def train(arguments: Namespace) -> int:
 
 def import_(arguments: Namespace) -> int:
     from wavelut.pipeline.methods import import_perceptron, load_perceptron
-    from wavelut.pipeline.reading import Tables
+    from wavelut.pipeline.reading import TrainingTables
 
     options = request.new_options(arguments)
     with Folder(arguments.folder).locked() as folder:
@@ -73,7 +73,7 @@ def import_(arguments: Namespace) -> int:
         task = arguments.task or ("classification" if perceptron.classifies else None)
         runs.check_room(folder, options)
         how = {"task": task, "ignore": arguments.ignore or (), "categories": ()}
-        tables = Tables(arguments.data, arguments.target, arguments.test, say, **how)
+        tables = TrainingTables(arguments.data, arguments.target, arguments.test, say, **how)
         training = import_perceptron(
             perceptron,
             tables.data,

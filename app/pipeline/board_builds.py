@@ -27,7 +27,7 @@ from wavelut.sim.benches.board import CYCLES, BoardBench, ask
 from wavelut.sim.benches.scoreboard import check_ports
 from wavelut.sim.netlist.cells import netlist_verilog
 from wavelut.sim.run.simulation import carry_out
-from wavelut.sim.run.simulators import Design
+from wavelut.sim.run.simulators import HdlDesign
 from wavelut.sim.stimulus.rows import real_codes
 
 from . import benches, cores
@@ -213,8 +213,8 @@ class _Build:
         self.progress(f"Simulating: {stage}, {self.board.name}, with the host driver")
 
         @cache
-        def design() -> Design:
-            return Design(self.top, source(), is_netlist=True, runs_long=True)
+        def design() -> HdlDesign:
+            return HdlDesign(self.top, source(), is_netlist=True, runs_long=True)
 
         for simulator in CYCLES:
             found = carry_out(self.bench, stage, simulator, design)

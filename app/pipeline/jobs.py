@@ -21,7 +21,7 @@ from wavelut.sim.formal.equivalence import prove
 from wavelut.sim.handoff import testbench
 from wavelut.sim.run.junit import junit
 from wavelut.sim.run.simulation import Check, attempt, carry_out, netlist_design, rtl_design
-from wavelut.sim.run.simulators import Design
+from wavelut.sim.run.simulators import HdlDesign
 
 from . import benches
 from .builds import Builds
@@ -129,14 +129,14 @@ class Jobs:
     def _submit(self, subject: str, job: Callable[[], None]) -> None:
         self._futures.append((subject, self._pool.submit(job)))
 
-    def _rtl(self, simulator: str, top: str) -> Design:
+    def _rtl(self, simulator: str, top: str) -> HdlDesign:
         return rtl_design(self.folder.path / "rtl", top, simulator)
 
-    def _bus(self, simulator: str) -> Design:
+    def _bus(self, simulator: str) -> HdlDesign:
         """The core inside its bus wrapper."""
         name = self.options.name
         core, wrapper = (self._rtl(simulator, top) for top in (name, f"{name}_{self.options.bus}"))
-        return Design(wrapper.top, core.source + wrapper.source)
+        return HdlDesign(wrapper.top, core.source + wrapper.source)
 
     def _implement(self, asked: Part) -> None:
         plan, builds = self.plan, self._builds
@@ -153,7 +153,7 @@ class Jobs:
     def _check_netlist(self, stage: str, part: Part, netlist: Netlist) -> None:
         name = f"{part.name}/{stage}.v"
 
-        def design() -> Design:
+        def design() -> HdlDesign:
             made = netlist_design(netlist, self.options.name)
             self._offer(name, testbench.netlist_file(made))
             return made
@@ -161,7 +161,9 @@ class Jobs:
         for check in self.plan.checks_for(stage):
             self._check(stage, part, check, design)
 
-    def _check(self, stage: str, part: Part | None, name: str, make: Callable[[], Design]) -> None:
+    def _check(
+        self, stage: str, part: Part | None, name: str, make: Callable[[], HdlDesign]
+    ) -> None:
         """Queue a simulation or a proof of the design that `make` gives."""
         words = [stage, *([part.name] if part else []), name]
         subject = ".".join(words[:-1])
@@ -181,12 +183,12 @@ class Jobs:
 
         self._submit(subject, job)
 
-    def _simulate(self, stage: str, simulator: str, make: Callable[[], Design]) -> Check:
+    def _simulate(self, stage: str, simulator: str, make: Callable[[], HdlDesign]) -> Check:
         assert self._bench
         plan, bench = self.plan, benches.bus_bench(self._bench) if stage == BUS else self._bench
         return carry_out(bench, stage, simulator, make, seed=plan.seed, timeout=plan.timeout)
 
-    def _prove(self, stage: str, make: Callable[[], Design]) -> Check:
+    def _prove(self, stage: str, make: Callable[[], HdlDesign]) -> Check:
         rtl, limit = self.folder.path / "rtl", self.plan.timeout
         return attempt(
             stage, FORMAL, lambda: prove(rtl, make(), in_vhdl=stage == "rtl", timeout=limit)

@@ -17,7 +17,7 @@ from wavelut.model.read.layout import listing
 Progress = Callable[[str], None]
 
 
-class Tables:
+class TrainingTables:
     """The rows to learn from and those to test on, and the `notes` on how they were taken."""
 
     def __init__(self, path: Path, target: str, test: Path | None, say: Progress, **how: Any):
@@ -31,12 +31,12 @@ class Tables:
         self._say(message)
 
 
-def read_tables(arguments: Namespace, say: Progress) -> Tables:
+def read_tables(arguments: Namespace, say: Progress) -> TrainingTables:
     """The tables as the flags of `train` describe them."""
     lags = dict(arguments.lags or ())
     how = {name: getattr(arguments, name) for name in ("task", "horizon", "inputs", "categories")}
     how |= {"ignore": arguments.ignore or (), "lags": lags.pop("", None), "column_lags": lags}
-    return Tables(arguments.data, arguments.target, arguments.test, say, **how)
+    return TrainingTables(arguments.data, arguments.target, arguments.test, say, **how)
 
 
 def class_weights(text: str | None, data: Dataset) -> Floats | None:

@@ -34,7 +34,7 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Point:
+class GridPoint:
     """One core. With neither `bits` nor `max_luts`, it is the one that `wavelut run` delivers."""
 
     recipe: Recipe
@@ -58,7 +58,7 @@ def points(
     max_luts: Sequence[int] = (),
     bits: Sequence[int] = (),
     rounding: Sequence[Rounding] = (),
-) -> list[Point]:
+) -> list[GridPoint]:
     """Every combination. A budget chooses its own word lengths, so the two are not crossed."""
     if rounding and not bits:
         raise WavelutError("--rounding is swept with --bits: give one word length or more")
@@ -73,7 +73,7 @@ def points(
     if (count := math.prod(map(len, axes))) > MAX_POINTS:
         raise WavelutError(f"these axes make {count:,} points; the limit is {MAX_POINTS:,}")
     return [
-        Point(Recipe(*kind, number), name, *size)  # type: ignore[call-arg]
+        GridPoint(Recipe(*kind, number), name, *size)  # type: ignore[call-arg]
         for kind, number, name, size in product(*axes)
     ]
 

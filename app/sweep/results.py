@@ -8,7 +8,7 @@ from wavelut.model.errors import WavelutError
 from wavelut.pipeline.predictions import csv_cell
 from wavelut.records import MODEL, SWEEP, Json
 
-from .grid import NETWORKS, Point
+from .grid import NETWORKS, GridPoint
 from .trial import METRICS, Trial
 
 TABLE, PAGE = "sweep.csv", "sweep.html"
@@ -20,7 +20,7 @@ SYNTHESIZED = tuple(f"synthesized_{key}" for key in ("luts", "ffs", "dsps", "ram
 class Results:
     """The results of `points`. Those of other points, from earlier sweeps, are kept for later."""
 
-    def __init__(self, folder: Folder, trial: Trial, points: list[Point]) -> None:
+    def __init__(self, folder: Folder, trial: Trial, points: list[GridPoint]) -> None:
         self.folder, self.trial, self.points = folder, trial, points
         self._settings = trial.settings()
         self._found: Json = {}
@@ -43,14 +43,14 @@ class Results:
             )
         self._found = stored["points"]
 
-    def unfinished(self) -> list[Point]:
+    def unfinished(self) -> list[GridPoint]:
         """The points without a result, those that failed included."""
         return [p for p in self.points if self._found.get(str(p), {}).get("status") != "done"]
 
-    def record(self, point: Point, figures: Json) -> None:
+    def record(self, point: GridPoint, figures: Json) -> None:
         self._found[str(point)] = {"status": "done"} | figures
 
-    def record_failure(self, point: Point, problem: str) -> None:
+    def record_failure(self, point: GridPoint, problem: str) -> None:
         self._found[str(point)] = {"status": "failed", "problem": problem}
 
     def rows(self) -> list[Json]:

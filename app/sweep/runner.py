@@ -8,19 +8,19 @@ from typing import Any
 
 from wavelut.text import error, percent, plain
 
-from .grid import Point, Recipe
+from .grid import GridPoint, Recipe
 from .results import Results
 from .workers import Failure, Workers
 
 POLL_SECONDS = 2
 
-Job = Recipe | Point
+Job = Recipe | GridPoint
 
 
 class Runner:
     def __init__(self, results: Results, workers: Workers, say: Callable[[str], None]) -> None:
         self.results, self.workers, self.say = results, workers, say
-        self._needs: dict[Recipe, list[Point]] = {}
+        self._needs: dict[Recipe, list[GridPoint]] = {}
         for point in results.unfinished():
             self._needs.setdefault(point.recipe, []).append(point)
         self._ended = len(results.points) - len(results.unfinished())
@@ -83,6 +83,6 @@ class Runner:
         how = "estimated" if outcome["synthesized_luts"] is None else "synthesized"
         return [self._progress(job, f"{score}, {outcome[f'{how}_luts']:,} LUTs {how}")]
 
-    def _progress(self, point: Point, news: str) -> str:
+    def _progress(self, point: GridPoint, news: str) -> str:
         self._ended += 1
         return f"[{self._ended}/{len(self.results.points)}] {point}: {news}"

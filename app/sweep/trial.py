@@ -18,7 +18,7 @@ from wavelut.options import Options
 from wavelut.pipeline import cores, methods
 from wavelut.records import Json
 
-from .grid import Point, Recipe
+from .grid import GridPoint, Recipe
 
 HELD_OUT_EVERY = 5
 METRICS = ("rmse", "accuracy", "log_loss")
@@ -63,7 +63,7 @@ class Trial:
         )
         return json.dumps({"format": FORMAT, "training": training.to_json()}).encode()
 
-    def measure(self, point: Point, trained: bytes) -> Json:
+    def measure(self, point: GridPoint, trained: bytes) -> Json:
         """The scores and the size of the point's core, from what `train` gave for its recipe."""
         part = parts.parse(point.part) if point.part else None
         options = replace(

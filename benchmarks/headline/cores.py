@@ -13,8 +13,8 @@ from wavelut.folder import Folder
 from wavelut.hw.cost import estimate
 from wavelut.hw.export import verilog
 from wavelut.model.core import Core
-from wavelut.model.quantize.calibration.rows import Lesson
-from wavelut.model.quantize.calibration.sensitivities import Sample
+from wavelut.model.quantize.calibration.rows import CalibrationRows
+from wavelut.model.quantize.calibration.sensitivities import Sensitivities
 from wavelut.model.quantize.forms.interpolated import Resources
 from wavelut.model.quantize.quantizer import TableQuantizer
 from wavelut.model.scores import score
@@ -75,8 +75,10 @@ def _defaults(run: Path, peer: Peer) -> tuple[int, float]:
     core = _core(run)
     data, test = records.load_rows(Folder(run))
     assert test is not None
-    lesson = Lesson(data, Goal.of(data, None), np.arange(len(data)))
-    quantizer = TableQuantizer(core.point, Sample(core.point.network, lesson), True, Resources())
+    lesson = CalibrationRows(data, Goal.of(data, None), np.arange(len(data)))
+    quantizer = TableQuantizer(
+        core.point, Sensitivities(core.point.network, lesson), True, Resources()
+    )
     program = quantizer.program(quantizer.formats(core.price))
     text = verilog(program.finished("index"), name="core")
     scores = score(test, program.predict(test.x, test.inputs))

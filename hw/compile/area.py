@@ -29,17 +29,17 @@ _FOLDED_BIT = 1.06
 _COMPARED_BIT = 0.6
 
 
-class Cost(NamedTuple):
+class AreaEstimate(NamedTuple):
     luts: int
     ffs: int
 
 
-def count(pipeline: Pipeline, family: Family) -> Cost:
+def count(pipeline: Pipeline, family: Family) -> AreaEstimate:
     tally = _Tally(pipeline, family)
     luts = sum(map(tally.luts, pipeline.cells))
     ffs = sum(mask.bit_count() for cell in pipeline.cells for mask in pipeline.waiting(cell))
     lines = (cell for cell in pipeline.cells if isinstance(cell, Previous))
-    return Cost(round(luts), ffs + sum(pipeline.needed[cell].bit_count() for cell in lines))
+    return AreaEstimate(round(luts), ffs + sum(pipeline.needed[cell].bit_count() for cell in lines))
 
 
 def count_blocks(pipeline: Pipeline, family: Family) -> Blocks:

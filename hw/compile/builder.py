@@ -24,7 +24,7 @@ from .cells import (
     constant,
 )
 from .families import Family
-from .values import START, Function, Number, Time, Value, varying_bits
+from .values import START, Number, PendingTable, Time, Value, varying_bits
 
 
 class Builder:
@@ -67,11 +67,11 @@ class Builder:
             return value
         return self._table(Lookup, value, self.earliest(value, stage))
 
-    def ram(self, table: Function) -> Number:
+    def ram(self, table: PendingTable) -> Number:
         stage = self.after(table.ready, self.delays.lut).stage
         return self._table(Ram, table, Time(stage + 1, RAM_LUT_DELAYS * self.delays.lut))
 
-    def _table(self, kind: type[Lookup | Ram], table: Function, time: Time) -> Number:
+    def _table(self, kind: type[Lookup | Ram], table: PendingTable, time: Time) -> Number:
         low, high, zeros = table.low, table.high, table.zeros
         if low == high:
             return Number.of((), low, high)
@@ -92,7 +92,7 @@ class Builder:
         ]
         folded = (
             self.family.folds
-            and isinstance(term, Function)
+            and isinstance(term, PendingTable)
             and 0 < len(term.address) <= self.family.term_inputs
             and stages[1] == time.stage
         )

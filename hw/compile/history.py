@@ -9,14 +9,14 @@ from typing import NamedTuple
 from wavelut.model.program import Delay, Input, Program, Sum, Window
 
 
-class Line(NamedTuple):
+class DelayLine(NamedTuple):
     """A delay line of `window`, applied to the sum of `bias` and the Input that it names."""
 
     window: Window
     bias: int
 
 
-def shared_lines(program: Program) -> dict[int, tuple[Line, int]]:
+def shared_lines(program: Program) -> dict[int, tuple[DelayLine, int]]:
     """For each Window that can be read off a shared line, by position: the line and the lag."""
     operations = program.operations
     groups: dict[tuple[int, int, int], list[tuple[int, Window, int]]] = defaultdict(list)
@@ -30,10 +30,10 @@ def shared_lines(program: Program) -> dict[int, tuple[Line, int]]:
         source, lag = (step.source, step.samples) if isinstance(step, Delay) else (source, 0)
         if isinstance(operations[source], Input) and (bias or low < 0 or high >> top):
             groups[source, bias, top].append((position, window, lag))
-    shared: dict[int, tuple[Line, int]] = {}
+    shared: dict[int, tuple[DelayLine, int]] = {}
     for (source, bias, top), members in groups.items():
         if len({lag for _, _, lag in members}) > 1:
             shift = min(window.shift for _, window, _ in members)
-            line = Line(Window(operations[source].name, source, shift, top - shift), bias)
+            line = DelayLine(Window(operations[source].name, source, shift, top - shift), bias)
             shared |= {position: (line, lag) for position, _, lag in members}
     return shared

@@ -24,9 +24,9 @@ from wavelut.model.program import (
 from .builder import Builder, next_stage, registered
 from .cells import ZERO, Cell, Owner, Source, Word, constant
 from .families import Family
-from .history import Line, shared_lines
+from .history import DelayLine, shared_lines
 from .sums import lower_sum
-from .values import START, Complement, Function, Number, Value
+from .values import START, Complement, Number, PendingTable, Value
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ class _Lowering:
             line.append(self.builder.previous(f"{name} lag{len(line)}", line[-1], initial))
         return line[lag]
 
-    def shared_window(self, own: Window, line: Line, lag: int) -> Number:
+    def shared_window(self, own: Window, line: DelayLine, lag: int) -> Number:
         window, bias = line
         if line not in self.lines:
             total = self.sum(f"{window.name} offset", [self.values[window.source]], bias)
@@ -169,9 +169,9 @@ class _Lowering:
         chain, patient = self.style.chain, self.style.patient
         return lower_sum(self.builder, name, terms, bias, chain=chain, patient=patient)
 
-    def table(self, table: Table) -> Function:
+    def table(self, table: Table) -> PendingTable:
         source, entries = self.values[table.source], table.entries
-        if isinstance(source, Function):
+        if isinstance(source, PendingTable):
             own_bits = (source.high >> table.shift).bit_length()
             if len(source.address) <= max(self.builder.family.term_inputs, own_bits):
                 entries = tuple(entries[entry >> table.shift] for entry in source.entries)
@@ -182,17 +182,17 @@ class _Lowering:
             entries = tuple([entries[min(k ^ ones, len(entries) - 1)] for k in addresses])
         else:
             index = self.wires(table.source)
-        if isinstance(source, Function) and self.style.clamp_stages:
+        if isinstance(source, PendingTable) and self.style.clamp_stages:
             # Without a register, synthesis copies a table into the tables that it addresses.
             index = registered(index)
-        function = Function.of(table.name, index.shifted(table.shift), entries)
+        function = PendingTable.of(table.name, index.shifted(table.shift), entries)
         for wire in function.address:
             self.builder.loads[wire] = self.loads[self.roots[table.source]]
         return function
 
     def bits(self, bits: Bits) -> Value | Complement:
         source = self.value(bits.source)
-        if isinstance(source, Function):
+        if isinstance(source, PendingTable):
             return source.holding(bits.apply([np.array(source.entries)]).tolist())
         word = constant(0, bits.zeros)
         for start, count in bits.fields:
@@ -203,12 +203,12 @@ class _Lowering:
 
     def window(self, window: Window, source: Value) -> Value:
         limit = (1 << window.bits) - 1
-        if isinstance(source, Function):
+        if isinstance(source, PendingTable):
             return source.holding(min(max(e >> window.shift, 0), limit) for e in source.entries)
         source = source.shifted(window.shift)
         low, high = (min(max(end, 0), limit) for end in (source.low, source.high))
         if low == high:
-            return Function(window.name, (), (low,))
+            return PendingTable(window.name, (), (low,))
         word, time = source.extended(high.bit_length()), source.ready
         negative = source.bits[-1:] if source.low < 0 else ()
         beyond = source.bits[window.bits : len(source.bits) - len(negative)]

@@ -9,7 +9,7 @@ from typing import Any
 from wavelut.model.errors import WavelutError
 from wavelut.model.program import Delay, Input, Program, Sum, Table, Window
 
-from .area import Cost, count, count_blocks
+from .area import AreaEstimate, count, count_blocks
 from .blocks import Blocks
 from .families import Family, find_family
 from .lower import Logic, Style, lower
@@ -31,7 +31,7 @@ class Schedule:
     """A Program as pipelined logic that takes a sample on every clock. Its costs are estimates."""
 
     pipeline: Pipeline
-    cost: Cost
+    cost: AreaEstimate
     blocks: Blocks
 
     @property
@@ -76,7 +76,7 @@ def schedule(
     return plan(best)
 
 
-def _excess_ffs(cost: Cost) -> float:
+def _excess_ffs(cost: AreaEstimate) -> float:
     """A small core may have a flip-flop or more for each LUT, and a large one 0.62."""
     share = max(0.62 * cost.luts, min(1.1 * cost.luts + 20, 320))
     return max(cost.ffs - share, 0)

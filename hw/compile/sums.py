@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import count
 
 from .builder import Builder
-from .values import Complement, Function, Number, Value
+from .values import Complement, Number, PendingTable, Value
 
 
 def lower_sum(
@@ -29,7 +29,7 @@ def lower_sum(
     if not inverted:
         return _total(builder, name, added, bias, chain, patient)
     taken = builder.wires(_tree(builder, name, [term.plain for term in inverted]))
-    if bias or any(isinstance(term, Function) for term in added):
+    if bias or any(isinstance(term, PendingTable) for term in added):
         # Subtracting a 0 takes an inverter and a 1 none, so the bits above turn to ones.
         lift = 1 << len(taken.bits)
         taken = Number.of(taken.bits, taken.low - lift, taken.high - lift, taken.ready)
@@ -42,9 +42,9 @@ def _total(
     builder: Builder, name: str, terms: list[Value], bias: int, chain: int, patient: bool
 ) -> Value:
     numbers = [term for term in terms if isinstance(term, Number)]
-    tables = [term for term in terms if isinstance(term, Function)]
+    tables = [term for term in terms if isinstance(term, PendingTable)]
     if not tables:
-        constants = [Function(name, (), (bias,))] if bias or not numbers else []
+        constants = [PendingTable(name, (), (bias,))] if bias or not numbers else []
         return _tree(builder, name, [*constants, *numbers])
 
     bias += sum(table.low for table in tables)
@@ -81,15 +81,15 @@ def _total(
     return _tree(builder, name, [*numbers, *partials])
 
 
-def _room(table: Function) -> int:
+def _room(table: PendingTable) -> int:
     """What can be added to a table whose least entry is 0 before it needs another bit."""
     return (1 << table.top) - (1 << table.zeros) - table.high
 
 
-def _merge(builder: Builder, tables: list[Function]) -> list[Function]:
+def _merge(builder: Builder, tables: list[PendingTable]) -> list[PendingTable]:
     """Joins tables whose addresses fit one LUT together."""
     family = builder.family
-    merged: list[Function] = []
+    merged: list[PendingTable] = []
     for table in sorted(tables, key=lambda table: (-len(table.address), -table.top)):
         if not _join(merged, table, family.term_inputs):
             merged.append(table)
@@ -102,7 +102,7 @@ def _merge(builder: Builder, tables: list[Function]) -> list[Function]:
     return merged
 
 
-def _join(hosts: list[Function], table: Function, limit: int) -> bool:
+def _join(hosts: list[PendingTable], table: PendingTable, limit: int) -> bool:
     """Adds `table` into the host with which it saves the most bits, if there is one."""
     best, saving = None, -1
     wires = set(table.address)
@@ -118,12 +118,12 @@ def _join(hosts: list[Function], table: Function, limit: int) -> bool:
 
 
 def _chains(
-    builder: Builder, tables: list[Function], length: int, patient: bool
-) -> list[list[Function]]:
+    builder: Builder, tables: list[PendingTable], length: int, patient: bool
+) -> list[list[PendingTable]]:
     """The tables dealt into chains, early and narrow ones first."""
     tables = sorted(tables, key=lambda table: (table.ready, table.top, table.zeros))
 
-    def gain(table: Function) -> int:
+    def gain(table: PendingTable) -> int:
         waits = table.ready.stage > tables[0].ready.stage
         wide = len(table.address) > builder.family.term_inputs
         return table.value_bits if wide and (patient or not waits) else 0
@@ -146,7 +146,7 @@ def _tree(builder: Builder, name: str, partials: list[Value]) -> Value:
     heap: list[tuple] = sorted(map(entry, partials))
     while len(heap) > 1:
         total, term = heapq.heappop(heap)[-1], heapq.heappop(heap)[-1]
-        if isinstance(total, Function) and total.address and not isinstance(term, Function):
+        if isinstance(total, PendingTable) and total.address and not isinstance(term, PendingTable):
             total, term = term, total
         heapq.heappush(heap, entry(builder.add(name, total, term)))
     return heap[0][-1]

@@ -46,7 +46,7 @@ class Number:
 
 
 @dataclass(frozen=True)
-class Function:
+class PendingTable:
     """`entries[address]`. Without address bits it is a constant."""
 
     name: str
@@ -55,7 +55,7 @@ class Function:
     ready: Time = START
 
     @classmethod
-    def of(cls, name: str, index: Number, entries: tuple[int, ...]) -> "Function":
+    def of(cls, name: str, index: Number, entries: tuple[int, ...]) -> "PendingTable":
         """`entries[index]`, addressed by only those wires of `index` that matter."""
         wires = tuple(dict.fromkeys(bit for bit in index.bits if bit[0]))
         weights = tuple(_weight(index.bits, wire) for wire in wires)
@@ -85,22 +85,24 @@ class Function:
     def value_bits(self) -> int:
         return self.top - self.zeros
 
-    def holding(self, entries: Iterable[int]) -> "Function":
+    def holding(self, entries: Iterable[int]) -> "PendingTable":
         return replace(self, entries=tuple(entries))
 
-    def offset(self, amount: int) -> "Function":
+    def offset(self, amount: int) -> "PendingTable":
         return self.holding([entry + amount for entry in self.entries]) if amount else self
 
-    def plus(self, other: "Function") -> "Function":
+    def plus(self, other: "PendingTable") -> "PendingTable":
         """One table for the sum of two."""
         address = tuple(dict.fromkeys(self.address + other.address))
         theirs = _subset_sums(0, [_weight(other.address, wire) for wire in address])
         ours = self.entries * (len(theirs) // len(self.entries))
         entries = tuple([entry + other.entries[k] for entry, k in zip(ours, theirs, strict=True)])
-        return Function(f"{self.name} {other.name}", address, entries, max(self.ready, other.ready))
+        return PendingTable(
+            f"{self.name} {other.name}", address, entries, max(self.ready, other.ready)
+        )
 
 
-Value = Number | Function
+Value = Number | PendingTable
 
 
 class Complement(NamedTuple):

@@ -15,7 +15,7 @@ from wavelut.model.program import Argmax, Product, Program, Sum, Window
 from wavelut.model.quantize.words.flags import FLAGS
 
 from .expressions import Wire
-from .netlist import Netlist, Pin, read_design
+from .netlist import HdlModule, Pin, read_design
 from .verilog import write_verilog
 from .vhdl import write_vhdl
 
@@ -103,13 +103,13 @@ def export_component(
     return _languages(netlist)
 
 
-def _languages(netlist: Netlist) -> dict[str, str]:
+def _languages(netlist: HdlModule) -> dict[str, str]:
     return {f"{netlist.name}.v": write_verilog(netlist), f"{netlist.name}.vhd": write_vhdl(netlist)}
 
 
 def _core(
     program: Program, name: str, clock_mhz: float | None, family: str | None
-) -> tuple[Network, Netlist]:
+) -> tuple[Network, HdlModule]:
     check_name(name)
     core = Network(program, clock_mhz=clock_mhz, family=family)
     input_names, output_names = port_names(program, name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wavelut.hw.axi_stream import Layout
+from wavelut.hw.axi_stream import BeatLayout
 from wavelut.hw.interface import Interface
 from wavelut.hw.names import quoted
 from wavelut.model.port import Port
@@ -50,7 +50,7 @@ def header(interface: Interface) -> str:
     for port_name, port in (interface.inputs | interface.outputs).items():
         lines += _port(name, port_name, port, is_input=port_name in interface.inputs)
     if interface.bus:
-        layouts = (Layout.from_json(interface.bus[side]) for side in ("s_axis", "m_axis"))
+        layouts = (BeatLayout.from_json(interface.bus[side]) for side in ("s_axis", "m_axis"))
         lines += _bus(interface, *layouts)
     return "\n".join([*lines, "\n#endif\n"])
 
@@ -75,7 +75,7 @@ def _port(core: str, name: str, port: Port, *, is_input: bool) -> Iterator[str]:
         yield f"{{\n    return {macro}_OFFSET + {macro}_SCALE * (double)code;\n}}"
 
 
-def _bus(interface: Interface, samples: Layout, results: Layout) -> Iterator[str]:
+def _bus(interface: Interface, samples: BeatLayout, results: BeatLayout) -> Iterator[str]:
     name, macro = interface.top, interface.top.upper()
     yield _BYTES.format(name=name)
     yield f"\n#define {macro}_INPUTS {len(samples.fields)}"

@@ -43,7 +43,7 @@ class Pin(NamedTuple):
 
 
 @dataclass
-class Netlist:
+class HdlModule:
     """`results` drives the outputs. Without registers or memory there is no `clock`.
 
     `places` has the wire and the index of each bit of the chosen signals, by their name and width.
@@ -68,7 +68,7 @@ def read_design(
     comments: Sequence[str] = (),
     signal_names: Collection[str] = (),
     own_clock: bool = False,
-) -> Netlist:
+) -> HdlModule:
     """The design behind `clk` and `rst`, or with its `own_clock` behind the given pins alone.
 
     Where several signals are the same wires, one of `signal_names` names them. A register of such a
@@ -82,7 +82,7 @@ def read_design(
         inputs = [*control, *inputs]
     ports = [(pin.wire.name, pin.signal, _ir.PortDirection.Input) for pin in inputs]
     ports += [(pin.wire.name, pin.signal, _ir.PortDirection.Output) for pin in outputs]
-    netlist = Netlist(name, comments, inputs, outputs)
+    netlist = HdlModule(name, comments, inputs, outputs)
     _Reader(_ir.build_netlist(Fragment.get(top, None), ports), netlist, signal_names).read()
     return netlist
 
@@ -90,7 +90,7 @@ def read_design(
 class _Reader:
     """A cell becomes a statement when its result is first read, unless it is written in place."""
 
-    def __init__(self, source: _nir.Netlist, netlist: Netlist, names: Collection[str]) -> None:
+    def __init__(self, source: _nir.Netlist, netlist: HdlModule, names: Collection[str]) -> None:
         self.cells = source.cells
         self.source = source
         self.netlist = netlist

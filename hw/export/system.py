@@ -17,7 +17,7 @@ def with_system_files(files: dict[str, str], bus: str | None) -> dict[str, str]:
             raise WavelutError(f"--bus {bus} is for --core tables, not {stored['core']}")
         return files
     if bus:
-        wrapper = axi_stream.Axis(Interface.from_json(stored))
+        wrapper = axi_stream.AxiStream(Interface.from_json(stored))
         stored["bus"] = wrapper.describe()
         added = wrapper.export() | {"interface.json": json.dumps(stored, indent=2) + "\n"}
     interface = Interface.from_json(stored)

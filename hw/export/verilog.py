@@ -18,10 +18,10 @@ from .expressions import (
     Statement,
     Wire,
 )
-from .netlist import Netlist
+from .netlist import HdlModule
 
 
-def write_verilog(netlist: Netlist) -> str:
+def write_verilog(netlist: HdlModule) -> str:
     lines = [f"// {comment}" for comment in netlist.comments]
     lines.append(f"module {netlist.name} (")
     pins = [("input ", pin) for pin in netlist.inputs]

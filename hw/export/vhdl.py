@@ -20,12 +20,12 @@ from .expressions import (
     Statement,
     Wire,
 )
-from .netlist import Netlist
+from .netlist import HdlModule
 
 _SPELLINGS = {"==": "=", "!=": "/=", "&": "and", "|": "or", "^": "xor"}
 
 
-def write_vhdl(netlist: Netlist) -> str:
+def write_vhdl(netlist: HdlModule) -> str:
     lines = [f"-- {comment}" for comment in netlist.comments]
     lines += ["library ieee;", "use ieee.std_logic_1164.all;", "use ieee.numeric_std.all;", ""]
     lines += [f"entity {netlist.name} is", "  port ("]

@@ -15,11 +15,11 @@ from wavelut.hw.names import port_names
 from wavelut.model.reloadable.arithmetic import SIGNAL_BITS, SUM_POINT
 from wavelut.model.reloadable.design import Design
 from wavelut.model.reloadable.image import Image
-from wavelut.model.reloadable.registers import COMMIT, Bank, register_map
+from wavelut.model.reloadable.registers import COMMIT, RegisterBank, register_map
 
 from .control import Control, axi_lite
 from .lane import Lane, select
-from .pipeline import Pipeline, Timed, plus_halves, saturated
+from .pipeline import SlotPipeline, Timed, plus_halves, saturated
 from .rule import Teacher
 from .stores import Stores
 
@@ -75,7 +75,7 @@ class ReloadableCore(wiring.Component):
         design, registers = self._design, register_map(self._design)
         control = Control(m, self.s_axi, registers.slot_bits)
         accepted, begins, free = Signal(), Signal(), Signal(init=1)
-        self._pipeline = pipeline = Pipeline(m, begins, design.fold)
+        self._pipeline = pipeline = SlotPipeline(m, begins, design.fold)
         if design.fold > 1:
             m.d.sync += free.eq(Mux(begins, 0, free | pipeline.pulse(design.fold - 1)))
         command = pipeline.hold("command", Timed(control.command, 0))
@@ -148,7 +148,7 @@ class ReloadableCore(wiring.Component):
         stage, lanes = max(signals[source].stage for source, _ in design.neurons[index]), []
 
         def fetch(own: range, group: str, stage: int) -> Timed:
-            bank = Bank(group, own)
+            bank = RegisterBank(group, own)
             return stores.visit(
                 bank, stage - 1, teacher.change(bank, stage - 1) if teacher else None
             )

@@ -18,16 +18,16 @@ from wavelut.model.reloadable.arithmetic import (
 from wavelut.model.reloadable.design import Design
 
 from .control import any_of
-from .pipeline import Pipeline, Timed, as_signed, magnitude, narrowed, saturated
+from .pipeline import SlotPipeline, Timed, as_signed, magnitude, narrowed, saturated
 
 
-def multiply(pipeline: Pipeline, name: str, first: Timed, second: Timed, shift: int) -> Timed:
+def multiply(pipeline: SlotPipeline, name: str, first: Timed, second: Timed, shift: int) -> Timed:
     """One DSP block."""
     product = pipeline.step(name, lambda a, b: as_signed(a) * as_signed(b), first, second)
     return product.map(lambda value: value.shift_right(shift))
 
 
-def select(pipeline: Pipeline, signals: list[Timed], stage: int) -> Timed:
+def select(pipeline: SlotPipeline, signals: list[Timed], stage: int) -> Timed:
     """In each slot its own of the `signals`, a stage after `stage`."""
     runs = [(signal, len(list(slots))) for signal, slots in groupby(signals)]
     if len(runs) == 1:
@@ -47,7 +47,7 @@ class Lane:
     """
 
     def __init__(
-        self, pipeline: Pipeline, design: Design, x: Timed, fetch: Callable[[str, int], Timed]
+        self, pipeline: SlotPipeline, design: Design, x: Timed, fetch: Callable[[str, int], Timed]
     ) -> None:
         self._pipeline, self._design = pipeline, design
         step, table = pipeline.step, pieces(design.wavelet, design.reach).tolist()

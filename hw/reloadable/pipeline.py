@@ -34,7 +34,7 @@ class Slots(NamedTuple):
     number: Timed
 
 
-class Pipeline:
+class SlotPipeline:
     """Passes of `fold` slots. Each begins with a pulse on `start`, `fold` or more cycles apart.
 
     Nothing stalls: once begun, a pass moves on by a stage in each cycle.

@@ -16,10 +16,10 @@ from wavelut.model.reloadable.arithmetic import (
     VALUE_BITS,
 )
 from wavelut.model.reloadable.design import Design
-from wavelut.model.reloadable.registers import Bank
+from wavelut.model.reloadable.registers import RegisterBank
 
 from .lane import Lane, multiply
-from .pipeline import Pipeline, Timed, magnitude
+from .pipeline import SlotPipeline, Timed, magnitude
 from .step import divisor, reciprocal, steps_for
 
 # To read a sensitivity, to multiply it by the step, and to hand that over.
@@ -32,12 +32,12 @@ class Teacher:
     Sensitivities wait for that in a ring, and predictions wait for their true values in a queue.
     """
 
-    def __init__(self, pipeline: Pipeline, design: Design, is_sample: Timed) -> None:
+    def __init__(self, pipeline: SlotPipeline, design: Design, is_sample: Timed) -> None:
         assert design.rule
         self._pipeline, self._design, self._rule = pipeline, design, design.rule
         m, pending = pipeline.m, design.rule.delay + 1
         self._is_sample, self._depth = is_sample, pending * design.fold
-        self._rings: dict[Bank, WritePort] = {}
+        self._rings: dict[RegisterBank, WritePort] = {}
         self._most_square = 1 << SQUARE_POINT
         width = FACTOR_BITS * (1 + bool(self._rule.turning))
         m.submodules.steps = self._steps = SyncFIFO(width=width, depth=pending)
@@ -76,7 +76,7 @@ class Teacher:
     def bias_change(self) -> Timed:
         return self._step.map(lambda step: step.shift_left(LEARNED_POINT - STEP_POINT + 1))
 
-    def change(self, bank: Bank, stage: int) -> Timed | None:
+    def change(self, bank: RegisterBank, stage: int) -> Timed | None:
         """Twice what is to be added to a bank's parameters at `stage`, if they are learned."""
         if bank.group not in self._rule.groups:
             return None
@@ -99,7 +99,7 @@ class Teacher:
                 sensitivity = self._without_padding(sensitivity, len(own))
                 if moved and group != "weight":
                     sensitivity = pipeline.gated("if_moved", sensitivity, moved)
-                self._remember(sensitivity, self._rings[Bank(group, own)])
+                self._remember(sensitivity, self._rings[RegisterBank(group, own)])
                 if group in self._rule.normalised:
                     squares.append(self._square(sensitivity))
         square = pipeline.accumulate("squares", pipeline.sum("squares", squares))
@@ -127,7 +127,7 @@ class Teacher:
             waiting.r_en.eq(valid),
             Cat(received).eq(waiting.r_data),
         ]
-        teaching = Pipeline(pipeline.m, valid & waiting.r_rdy, 1)
+        teaching = SlotPipeline(pipeline.m, valid & waiting.r_rdy, 1)
         steps = steps_for(teaching, self._design, truth, *(Timed(v, 0) for v in received))
         pipeline.m.d.comb += self._steps.w_data.eq(steps.value)
         pipeline.m.d.comb += self._steps.w_en.eq(teaching.pulse(steps.stage))

@@ -17,11 +17,11 @@ from wavelut.model.reloadable.arithmetic import (
 )
 from wavelut.model.reloadable.design import Design, Rule
 
-from .pipeline import Pipeline, Timed, magnitude, narrowed, saturated
+from .pipeline import SlotPipeline, Timed, magnitude, narrowed, saturated
 
 
 def divisor(
-    pipeline: Pipeline, rule: Rule, square: Timed, most_square: int, is_sample: Timed
+    pipeline: SlotPipeline, rule: Rule, square: Timed, most_square: int, is_sample: Timed
 ) -> Timed:
     """The normaliser, or more if the steps that are under way could together overshoot."""
     stage, m = square.stage, pipeline.m
@@ -42,7 +42,7 @@ def divisor(
     return pipeline.step("divisor", lambda a, b: Mux(a > b, a, b), present, least)
 
 
-def reciprocal(pipeline: Pipeline, divisor: Timed) -> tuple[Timed, Timed]:
+def reciprocal(pipeline: SlotPipeline, divisor: Timed) -> tuple[Timed, Timed]:
     """A mantissa without its top bit, which is always set, and the shift that goes with it."""
 
     def leading_one(divisor: Value) -> Value:
@@ -61,7 +61,7 @@ def reciprocal(pipeline: Pipeline, divisor: Timed) -> tuple[Timed, Timed]:
 
 
 def steps_for(
-    pipeline: Pipeline,
+    pipeline: SlotPipeline,
     design: Design,
     truth: Signal,
     total: Timed,
@@ -91,7 +91,7 @@ def steps_for(
     return pipeline.gated("step", both, known)
 
 
-def _pull(pipeline: Pipeline, design: Design, truth: Signal, total: Timed) -> Timed:
+def _pull(pipeline: SlotPipeline, design: Design, truth: Signal, total: Timed) -> Timed:
     """The turning-point rule's step for the centres."""
     assert design.rule and design.rule.turning
     entries, shift = pulls(*design.rule.turning)

@@ -4,10 +4,10 @@ from amaranth.hdl import Mux, Value
 from amaranth.lib.memory import Memory
 
 from wavelut.model.reloadable.image import Image
-from wavelut.model.reloadable.registers import CAPTURE, COMMIT, Bank, register_map
+from wavelut.model.reloadable.registers import CAPTURE, COMMIT, RegisterBank, register_map
 
 from .control import Control
-from .pipeline import Pipeline, Timed, fits, plus_halves, shape_of
+from .pipeline import SlotPipeline, Timed, fits, plus_halves, shape_of
 
 
 class Stores:
@@ -17,16 +17,18 @@ class Stores:
     All passes visit in the same order, so a sample meets either old parameters or new ones.
     """
 
-    def __init__(self, pipeline: Pipeline, control: Control, image: Image, command: Timed) -> None:
+    def __init__(
+        self, pipeline: SlotPipeline, control: Control, image: Image, command: Timed
+    ) -> None:
         self._pipeline, self._control, self._image = pipeline, control, image
         self._numbers = {bank: n for n, bank in enumerate(register_map(image.design).banks, 1)}
         self._commit = command.map(lambda bits: (bits & COMMIT).any())
         self._capture = command.map(lambda bits: (bits & CAPTURE).any())
 
     def single(self, group: str, index: int, stage: int, change: Timed | None = None) -> Timed:
-        return self.visit(Bank(group, range(index, index + 1)), stage, change)
+        return self.visit(RegisterBank(group, range(index, index + 1)), stage, change)
 
-    def visit(self, bank: Bank, stage: int, change: Timed | None = None) -> Timed:
+    def visit(self, bank: RegisterBank, stage: int, change: Timed | None = None) -> Timed:
         """Add half of any `change` to a bank's parameters at `stage`. They come a stage later."""
         pipeline, control, design = self._pipeline, self._control, self._image.design
         m, (group, indices) = pipeline.m, bank

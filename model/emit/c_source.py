@@ -102,7 +102,7 @@ def c_source(program: Program, name: str = "wavelut_core") -> str:
     """Every name in the file starts with `name`, so that several cores fit into one program."""
     if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
         raise WavelutError(f"{name!r} is no name in C: use letters, digits and underscores")
-    writer = _Writer(program, name)
+    writer = _CWriter(program, name)
     lines = [f"{name}_code line{port}[{depth}];" for port, depth in writer.delay_lines]
     ports = [f"in[{at}]: {_meaning(port)}" for at, port in enumerate(program.inputs)]
     ports += [f"out[{at}]: {_meaning(output.port)}" for at, output in enumerate(program.outputs)]
@@ -121,7 +121,7 @@ def c_source(program: Program, name: str = "wavelut_core") -> str:
     )
 
 
-class _Writer:
+class _CWriter:
     """Operation `k` becomes the variable `vk`, if an output depends on it."""
 
     def __init__(self, program: Program, name: str) -> None:

@@ -20,7 +20,7 @@ MAX_WEIGHTS = 20_000
 MARGIN = 0.1
 
 
-class Layer(NamedTuple):
+class DenseLayer(NamedTuple):
     """`activation(x @ weights + bias)`, with the name of one of `wavelets.FUNCTIONS`."""
 
     weights: Floats
@@ -36,7 +36,7 @@ class Perceptron:
     classes, where it knows them.
     """
 
-    layers: tuple[Layer, ...]
+    layers: tuple[DenseLayer, ...]
     weights: Floats
     bias: Floats
     classifies: bool = False
@@ -66,7 +66,7 @@ class Perceptron:
         if activation == "identity":
             return self
         _check_size(self.width * 10)
-        layers = (*self.layers, Layer(self.weights, self.bias, activation))
+        layers = (*self.layers, DenseLayer(self.weights, self.bias, activation))
         return replace(self, layers=layers, weights=np.eye(self.width), bias=np.zeros(self.width))
 
     def logits(self) -> "Perceptron":
@@ -163,7 +163,7 @@ def _match_classes(perceptron: Perceptron, data: Dataset, labels: Sequence[str])
 
 
 def _build(perceptron: Perceptron, data: Dataset, sources: list[int]) -> Network:
-    layers = (*perceptron.layers, Layer(perceptron.weights, perceptron.bias, "identity"))
+    layers = (*perceptron.layers, DenseLayer(perceptron.weights, perceptron.bias, "identity"))
     _check_size(sum(int(np.count_nonzero(layer.weights)) for layer in layers))
     neurons: list[Neuron] = []
     ranges = [_range(column, "identity") for column in data.x.T]

@@ -40,7 +40,7 @@ class State(NamedTuple):
     normalisers: Floats
 
 
-class Rule(NamedTuple):
+class RuleSettings(NamedTuple):
     """`constant` is beta, a or eta, by `kind`."""
 
     kind: int
@@ -136,7 +136,7 @@ def _backward(sources: Ints, first: Ints, slopes: Floats, shares: Floats, output
 
 
 @compiled
-def _stride(rule: Rule, square: float, remembered: float) -> tuple[float, float]:
+def _stride(rule: RuleSettings, square: float, remembered: float) -> tuple[float, float]:
     """The factor on `e J`, given the `square` of `J`, and the normaliser to remember."""
     if rule.kind == GRADIENT:
         limited = not rule.as_printed and rule.constant * square > 1
@@ -164,7 +164,13 @@ def _errors(outputs: Floats, targets: Floats, classify: bool, errors: Floats) ->
 
 @compiled
 def learn(
-    state: State, rule: Rule, x: Floats, y: Floats, weights: Floats, latest: Floats, out: Floats
+    state: State,
+    rule: RuleSettings,
+    x: Floats,
+    y: Floats,
+    weights: Floats,
+    latest: Floats,
+    out: Floats,
 ) -> bool:
     """Learn the rows in turn, and put each one's prior forecast in `out`. False if it diverges.
 

@@ -24,7 +24,7 @@ from .task import Task
 MAX_LINEAR_NEURONS = 20_000
 
 
-class Family(NamedTuple):
+class FunctionFamily(NamedTuple):
     """A built-in `function` as the activation, and its inverse between 0 and 1."""
 
     function: str
@@ -35,13 +35,13 @@ class Family(NamedTuple):
 
 
 FAMILIES = {
-    "sigmoid": Family("sigmoid", logit),
-    "radial": Family("radial", lambda value: np.sqrt(-np.log(value))),
-    "polynomial": Family("identity", lambda value: value),
+    "sigmoid": FunctionFamily("sigmoid", logit),
+    "radial": FunctionFamily("radial", lambda value: np.sqrt(-np.log(value))),
+    "polynomial": FunctionFamily("identity", lambda value: value),
 }
 
 
-class Candidate(NamedTuple):
+class CandidateNeuron(NamedTuple):
     """A neuron's sum z, and the `limits` that it keeps on the learning rows."""
 
     terms: list[Term]
@@ -94,12 +94,12 @@ def _search(
 
 def _layers(
     values: Floats, rows: Rows, families: tuple[str, ...], options: KondoOptions
-) -> dict[str, list[Candidate]]:
+) -> dict[str, list[CandidateNeuron]]:
     """Each family's neurons of least checking error, best first."""
     learning, checking = rows.parts
     roots = np.sqrt(rows.weights[learning])
     wanted = {name: roots * FAMILIES[name].inverse(rows.target[learning]) for name in families}
-    found: dict[str, dict[tuple[Term, ...], Candidate]] = {name: {} for name in families}
+    found: dict[str, dict[tuple[Term, ...], CandidateNeuron]] = {name: {} for name in families}
     for terms in _term_sets(len(values), options.linear_inputs):
         design = products(terms, values)
         weighted = design[:, learning] * roots
@@ -110,7 +110,9 @@ def _layers(
             limits = float(z[learning].min()), float(z[learning].max())
             error = rows.error(FAMILIES[name].activate(np.clip(z[checking], *limits)), checking)
             chosen = list(compress(terms, fit.chosen))
-            candidate = Candidate(chosen, fit.weights[fit.chosen], limits, fit.criterion, error)
+            candidate = CandidateNeuron(
+                chosen, fit.weights[fit.chosen], limits, fit.criterion, error
+            )
             # Several pairs can end with the same terms, and are then one neuron.
             found[name].setdefault(tuple(chosen), candidate)
     return {

@@ -72,7 +72,7 @@ class Learner:
         self._wavelet = wavelet_named(options.wavelet)
         self._state = _flattened(neurons, ranges, options)
         kind = ONLINE_RULES.index(options.rule)
-        self._rule = kernels.Rule(
+        self._rule = kernels.RuleSettings(
             kind,
             float((options.forgetting, options.damping, options.rate)[kind]),
             options.as_printed,

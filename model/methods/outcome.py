@@ -37,8 +37,8 @@ def conclude(
         loss=loss,
         accuracy=accuracy,
         criterion=criterion,
-        doubt=0.0,
-        optimism=max(criterion - goal.criterion(present, validation), 0.0),
+        standard_error=0.0,
+        training_gap=max(criterion - goal.criterion(present, validation), 0.0),
         price=0.0,
         rounded_criterion=criterion,
     )

@@ -31,7 +31,7 @@ MAX_WAVELETS = 4000
 LEAST_SPAN = 1e-6
 
 
-class Layer(NamedTuple):
+class PairLayer(NamedTuple):
     """The best neurons, best first, and their `values` (neurons, rows)."""
 
     neurons: list[Neuron]
@@ -93,7 +93,7 @@ class _LeastSquares(_Candidates):
     Its columns are the wavelets of every signal, then a constant, then the target.
     """
 
-    def best(self) -> Layer:
+    def best(self) -> PairLayer:
         options, size = self.options, self.options.wavelets
         self.banks = [place(x.min(), x.max(), options, self.task.random) for x in self.signals]
         table = kernels.table_of(wavelet_named(options.wavelet))
@@ -111,7 +111,7 @@ class _LeastSquares(_Candidates):
         np.put_along_axis(mixing, columns[chosen], weights, axis=1)
         values = np.hstack([mixing @ design for _, design in self._designs(slice(None))])
         neurons = list(map(self._neuron, self.pairs[chosen], weights))
-        return Layer(neurons, values, float(scores[chosen[0]]))
+        return PairLayer(neurons, values, float(scores[chosen[0]]))
 
     def _neuron(self, pair: Ints, weights: Floats) -> Neuron:
         synapses = (
@@ -191,10 +191,10 @@ def _mean_square(gram: Floats, columns: Ints, weights: Floats) -> Floats:
 class _Online(_Candidates):
     """Teaches every pair's neuron by an online rule."""
 
-    def best(self) -> Layer:
+    def best(self) -> PairLayer:
         ranked = heapq.nsmallest(self.options.keep, map(self._judged, self.pairs), itemgetter(0))
         scores, neurons, values = zip(*ranked, strict=True)
-        return Layer(list(neurons), np.array(values), scores[0])
+        return PairLayer(list(neurons), np.array(values), scores[0])
 
     def _judged(self, pair: Ints) -> tuple[float, Neuron, Floats]:
         options, rows = self.options, self.rows

@@ -11,7 +11,7 @@ from wavelut.model.arrays import Floats, Ints
 from wavelut.model.port import Port, width_of
 from wavelut.model.program import Input, Operation, Output, Program, Range, Sum, Warmup, Window
 
-from .calibration.sensitivities import Sample
+from .calibration.sensitivities import Sensitivities
 from .forms.plain import Address, Formats
 
 Kind = TypeVar("Kind", bound=Formats)
@@ -20,7 +20,7 @@ Kind = TypeVar("Kind", bound=Formats)
 class Assembly(ABC, Generic[Kind]):
     """Works forwards, so each synapse is fitted to the codes that will really address it."""
 
-    def __init__(self, sample: Sample, formats: Kind, binary: bool) -> None:
+    def __init__(self, sample: Sensitivities, formats: Kind, binary: bool) -> None:
         self.sample, self.formats, self.binary = sample, formats, binary
         self.network = sample.network
         self.operations: list[Operation] = []

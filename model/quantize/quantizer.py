@@ -10,9 +10,9 @@ from wavelut.model.program import Program
 from wavelut.model.training import Point
 
 from .assembly import Kind
-from .calibration.format_losses import Study
-from .calibration.sensitivities import Sample
-from .forms.interpolated import FineFormats, Resources
+from .calibration.format_losses import FormatLosses
+from .calibration.sensitivities import Sensitivities
+from .forms.interpolated import InterpolatedFormats, Resources
 from .forms.operations import Interpolation
 from .forms.plain import TableFormats, choose
 from .forms.profile import Profile
@@ -31,7 +31,9 @@ HIGHEST_PRICE = 10.0
 class Quantizer(ABC, Generic[Kind]):
     """`sample` is that of the point's network."""
 
-    def __init__(self, point: Point, sample: Sample, binary: bool, resources: Resources) -> None:
+    def __init__(
+        self, point: Point, sample: Sensitivities, binary: bool, resources: Resources
+    ) -> None:
         self.point, self.sample, self.binary, self.resources = point, sample, binary, resources
         self.criterion = max(point.criterion, 1e-10)
 
@@ -76,8 +78,8 @@ class TableQuantizer(Quantizer[TableFormats]):
     """One table per synapse, fitted to the rows. This is the smallest up to about eight bits."""
 
     @cached_property
-    def study(self) -> Study:
-        return Study(self.sample, self.binary)
+    def study(self) -> FormatLosses:
+        return FormatLosses(self.sample, self.binary)
 
     def formats(self, price: float) -> TableFormats:
         return choose(self.study, price, self.resources.lut_inputs)
@@ -95,15 +97,15 @@ class TableQuantizer(Quantizer[TableFormats]):
         return polish(program, codes, lesson.goal, targets, self.sample.weights)
 
 
-class FineQuantizer(Quantizer[FineFormats]):
+class InterpolatingQuantizer(Quantizer[InterpolatedFormats]):
     """Interpolated synapses, whose size grows slowly with their precision."""
 
     @cached_property
     def profile(self) -> Profile:
         return Profile(self.sample, self.binary)
 
-    def formats(self, price: float) -> FineFormats:
+    def formats(self, price: float) -> InterpolatedFormats:
         return cheapest(self.profile, price, self.resources)
 
-    def rough(self, formats: FineFormats) -> Program:
+    def rough(self, formats: InterpolatedFormats) -> Program:
         return Interpolation(self.sample, formats, self.binary).program()

@@ -16,8 +16,8 @@ from wavelut.model.errors import WavelutError
 from .layout import (
     BLOCK_CELLS,
     Grid,
-    Layout,
     Record,
+    TableLayout,
     check_width,
     head_of,
     mentions,
@@ -99,7 +99,7 @@ def _text(cell: Any) -> str:
 
 
 @dataclass(frozen=True)
-class Parquet(Layout):
+class Parquet(TableLayout):
     file: Any
 
     @classmethod
@@ -120,7 +120,7 @@ class Parquet(Layout):
 
 
 @dataclass(frozen=True)
-class Array(Layout):
+class Array(TableLayout):
     """Rows by columns, one column, or records with named fields."""
 
     @classmethod

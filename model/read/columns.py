@@ -13,7 +13,7 @@ from wavelut.model.arrays import Floats, Mask
 from wavelut.model.errors import WavelutError
 
 from .categories import MAX_LABELS, finder, identity
-from .layout import GAPS, NUMBER, Layout
+from .layout import GAPS, NUMBER, TableLayout
 
 MAX_ROWS = 20_000_000
 MAX_CELLS = 200_000_000
@@ -34,7 +34,7 @@ DATE = re.compile(
 )
 
 
-class Cell(NamedTuple):
+class StrayCell(NamedTuple):
     row: int
     text: str
 
@@ -53,7 +53,7 @@ class Column:
     rows: int = 0
     numbers: int = 0
     words: int = 0
-    first: dict[str, Cell] = field(default_factory=dict)
+    first: dict[str, StrayCell] = field(default_factory=dict)
     spellings: dict[str, int] = field(default_factory=dict)
     _values: list[Floats] = field(default_factory=list)
     _spelled: list[np.ndarray] = field(default_factory=list)
@@ -159,7 +159,7 @@ class Column:
         """Remember the first cell of a kind. Tells whether any of these cells is of it."""
         if matches.true_count and kind not in self.first:
             index = pc.index(matches, True).as_py()
-            self.first[kind] = Cell(self.rows + index, cells[index].as_py())
+            self.first[kind] = StrayCell(self.rows + index, cells[index].as_py())
         return bool(matches.true_count)
 
 
@@ -174,7 +174,7 @@ def _trimmed(cells: pa.Array) -> pa.Array:
 
 
 def fill(
-    layout: Layout, columns: Mapping[int, Column], check: Callable[[], None] = lambda: None
+    layout: TableLayout, columns: Mapping[int, Column], check: Callable[[], None] = lambda: None
 ) -> int:
     """Read the column at each position, and count the rows. `check` may refuse after any block."""
     if layout.is_longer(min(MAX_ROWS, MAX_CELLS // max(len(columns), 1))):
@@ -193,14 +193,14 @@ def fill(
     return rows
 
 
-def check_numbers(layout: Layout, columns: Collection[Column]) -> None:
+def check_numbers(layout: TableLayout, columns: Collection[Column]) -> None:
     """Refuse a word among numbers, and a comma or point that may mean thousands."""
 
-    def first(kind: str) -> tuple[Cell, str] | None:
+    def first(kind: str) -> tuple[StrayCell, str] | None:
         found = ((column.first[kind], column.name) for column in columns if kind in column.first)
         return min(found, default=None)
 
-    def place(cell: Cell, name: str) -> str:
+    def place(cell: StrayCell, name: str) -> str:
         return f"{layout.where(cell.row)}: {cell.text[:40]!r} in column {name!r}"
 
     if (word := first("word")) and DATE.match(word[0].text):

@@ -6,7 +6,7 @@ import numpy as np
 
 from .categories import MAX_LABELS
 from .columns import Column
-from .layout import Layout, fold
+from .layout import TableLayout, fold
 
 ROW_NUMBER_NAMES = {"", "#", "id", "index", "no", "no.", "nr", "row", "unnamed: 0"}
 DATE_NAMES = {"date", "datetime", "timestamp", "time stamp"}
@@ -17,7 +17,7 @@ Note = Callable[[str], None]
 
 
 def choose_inputs(
-    layout: Layout, columns: list[Column], note: Note, *, timed: bool, with_text: bool
+    layout: TableLayout, columns: list[Column], note: Note, *, timed: bool, with_text: bool
 ) -> list[Column]:
     """The columns that are asked for, and the others that hold measurements or categories."""
     numbers = sum(not column.is_text and not _unfit(column, False) for column in columns)

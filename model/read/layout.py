@@ -44,7 +44,7 @@ def numbered(count: int) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class Layout(ABC):
+class TableLayout(ABC):
     """A table in a file. A column without a name has the name ''."""
 
     path: Path
@@ -109,7 +109,7 @@ class Layout(ABC):
 
 
 @dataclass(frozen=True)
-class Grid(Layout):
+class Grid(TableLayout):
     """A table as people lay it out, in text or on a sheet. Its rows start on line `start`.
 
     In one that is `timed`, or has one column, an empty line between rows is a row of gaps.

@@ -24,8 +24,8 @@ from .binary import Array, Parquet, Sheet
 from .categories import MAX_LABELS, in_effect_order
 from .columns import Column, check_numbers, fill
 from .inputs import Note, choose_inputs
-from .layout import Layout, Names, as_list, fold, listing
-from .text import Text
+from .layout import Names, TableLayout, as_list, fold, listing
+from .text import TextFile
 
 FEW_VALUES = 20
 FORMATS = {".parquet": Parquet.of, ".pq": Parquet.of, ".npy": Array.of}
@@ -126,12 +126,14 @@ def read_inputs(
 
 
 @contextmanager
-def _opened(name: str | PathLike[str], expected: Sequence[str], timed: bool) -> Iterator[Layout]:
+def _opened(
+    name: str | PathLike[str], expected: Sequence[str], timed: bool
+) -> Iterator[TableLayout]:
     path = Path(name)
     if not path.is_file():
         raise WavelutError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
     try:
-        yield FORMATS.get(path.suffix.lower(), Text.of)(path, expected, timed)
+        yield FORMATS.get(path.suffix.lower(), TextFile.of)(path, expected, timed)
     except UnicodeDecodeError:
         raise WavelutError(f"{path} is not UTF-8 text: save it as CSV in UTF-8") from None
     except (OSError, pa.ArrowException, BadZipFile) as error:
@@ -139,7 +141,7 @@ def _opened(name: str | PathLike[str], expected: Sequence[str], timed: bool) -> 
 
 
 def _columns(
-    layout: Layout,
+    layout: TableLayout,
     target: Names,
     inputs: Names | None,
     ignore: Names,
@@ -166,7 +168,7 @@ def _columns(
     return columns, [columns[position] for position in targets]
 
 
-def _named(layout: Layout, names: Sequence[str], labels: Labels) -> list[Column]:
+def _named(layout: TableLayout, names: Sequence[str], labels: Labels) -> list[Column]:
     positions = [layout.find(name) for name in names]
     if len(set(positions)) < len(positions):
         twins = [name for name, at in zip(names, positions, strict=True) if positions.count(at) > 1]
@@ -184,7 +186,7 @@ def _named(layout: Layout, names: Sequence[str], labels: Labels) -> list[Column]
 
 
 def _numbers(
-    layout: Layout, columns: list[Column], labels: Labels, note: Note, *, rows: int
+    layout: TableLayout, columns: list[Column], labels: Labels, note: Note, *, rows: int
 ) -> Floats:
     """Values or codes (rows, columns), with NaN for a gap and for a label that has no code."""
     x = np.empty((rows, len(columns)))
@@ -203,21 +205,21 @@ def _numbers(
     return x
 
 
-def _check_classes(layout: Layout, target: Column, task: Task | None) -> None:
+def _check_classes(layout: TableLayout, target: Column, task: Task | None) -> None:
     """Refuse too many classes at once, however long the table is."""
     is_classified = task == "classification" or (not task and target.is_text)
     if is_classified and not target.has_few_labels:
         raise _too_many(layout, target, "classes")
 
 
-def _too_many(layout: Layout, column: Column, things: str) -> WavelutError:
+def _too_many(layout: TableLayout, column: Column, things: str) -> WavelutError:
     return WavelutError(
         f"column {column.name!r} of {layout.path} has more than {MAX_LABELS} {things}, the limit: "
         f"{listing([label[:40] for label in column.spellings][:3])} and so on"
     )
 
 
-def _is_classified(layout: Layout, targets: list[Column], task: Task | None) -> bool:
+def _is_classified(layout: TableLayout, targets: list[Column], task: Task | None) -> bool:
     target = targets[0]
     if len(targets) > 1:
         if task == "classification" or any(column.is_text for column in targets):
@@ -238,7 +240,7 @@ def _is_classified(layout: Layout, targets: list[Column], task: Task | None) -> 
 
 
 def _labelled_table(
-    layout: Layout, inputs: list[Column], targets: list[Column], classified: bool, note: Note
+    layout: TableLayout, inputs: list[Column], targets: list[Column], classified: bool, note: Note
 ) -> Dataset:
     """Every row, with NaN for a gap. Only the labels of complete rows have a code."""
     texts = [
@@ -266,7 +268,7 @@ def _labelled_table(
     return table
 
 
-def _labels(layout: Layout, column: Column, rows: Mask, note: Note) -> tuple[str, ...]:
+def _labels(layout: TableLayout, column: Column, rows: Mask, note: Note) -> tuple[str, ...]:
     labels = column.labels(rows)
     if len(labels) > MAX_LABELS:
         raise _too_many(layout, column, "labels" if column.asked else "classes")
@@ -276,7 +278,7 @@ def _labels(layout: Layout, column: Column, rows: Mask, note: Note) -> tuple[str
     return labels
 
 
-def _refuse_totals(layout: Layout, inputs: list[Column]) -> None:
+def _refuse_totals(layout: TableLayout, inputs: list[Column]) -> None:
     def ends_in_total(values: Floats) -> bool:
         with np.errstate(over="ignore", invalid="ignore"):
             total = np.nansum(values[:-1])
@@ -292,7 +294,9 @@ def _complete(rows: Floats) -> Mask:
     return np.count_nonzero(np.isnan(rows), axis=1) == 0
 
 
-def _complete_rows(layout: Layout, table: Dataset, series: Series | None, note: Note) -> Dataset:
+def _complete_rows(
+    layout: TableLayout, table: Dataset, series: Series | None, note: Note
+) -> Dataset:
     complete = _complete(table.x) & _complete(table.y)
     if not complete.all():
         holed = np.r_[np.isnan(table.x).any(axis=0), np.isnan(table.y).any(axis=0)]

@@ -23,11 +23,11 @@ BLOCK_BYTES = 1 << 22
 
 
 @dataclass(frozen=True)
-class Text(Grid):
+class TextFile(Grid):
     separator: str
 
     @classmethod
-    def of(cls, path: Path, expected: Sequence[str], timed: bool) -> "Text":
+    def of(cls, path: Path, expected: Sequence[str], timed: bool) -> "TextFile":
         """`expected` names tell the header from titles above it."""
         with _open(path) as file:
             lines = io.StringIO(file.read(MAX_LINE), newline="").readlines()

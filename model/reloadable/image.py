@@ -74,9 +74,9 @@ class Image:
 
     def learn(self, data: Dataset) -> tuple[Floats, "Image"]:
         """What a learning core predicts for the rows in turn, and the image that it ends with."""
-        from .reference import Learner
+        from .reference import CoreModel
 
-        learner, (port,) = Learner(self.design, self.parameters), self.outputs
+        learner, (port,) = CoreModel(self.design, self.parameters), self.outputs
         codes = learner.run(self.encode(data.x, data.inputs), port.encode(data.y))
         return port.decode(codes), replace(self, parameters=learner.parameters)
 

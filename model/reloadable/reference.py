@@ -110,7 +110,7 @@ def evaluate(design: Design, parameters: Parameters, taps: ArrayLike) -> Ints:
     return _saturated(design, totals)
 
 
-class Learner:
+class CoreModel:
     """A learning core, from a reset on.
 
     learner = Learner(design, image.parameters)

@@ -19,14 +19,14 @@ COMMIT, CAPTURE = 1, 2
 WORD_MASK = (1 << WORD_BITS) - 1
 
 
-class Bank(NamedTuple):
+class RegisterBank(NamedTuple):
     """Parameters that share a memory: one lane's of a group, or a single one."""
 
     group: str
     indices: range
 
 
-class Register(NamedTuple):
+class MappedRegister(NamedTuple):
     name: str
     address: int
     group: str
@@ -40,18 +40,18 @@ class RegisterMap:
     def __init__(self, design: Design) -> None:
         self.design = design
         self.banks = [
-            Bank(group, range(index, index + 1))
+            RegisterBank(group, range(index, index + 1))
             for group, size in design.counts.items()
             if group not in GROUPS
             for index in range(size)
         ]
         lanes = [lane for neuron in range(len(design.neurons)) for lane in design.lanes(neuron)]
-        self.banks += [Bank(group, lane) for lane in lanes for group in design.groups]
+        self.banks += [RegisterBank(group, lane) for lane in lanes for group in design.groups]
         self.slot_bits = max((design.fold - 1).bit_length(), 2)
         self.address_bits = len(self.banks).bit_length() + self.slot_bits + 2
         names = _names(design)
         self.registers = [
-            Register(
+            MappedRegister(
                 f"{names[group][index]}_{group}",
                 (number << self.slot_bits | slot) << 2,
                 group,

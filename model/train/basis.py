@@ -29,7 +29,7 @@ DENSE = np.linspace(0, 1, 4 * KNOTS)
 
 
 @dataclass(frozen=True, eq=False)
-class Axis:
+class WaveletBasis:
     """`mixing` (wavelets, shapes) turns shapes into wavelet weights.
 
     `samples` (shapes, knots) are the shapes at the `knots`, between which training interpolates.
@@ -45,7 +45,7 @@ class Axis:
         return np.interp(x, self.knots, np.arange(KNOTS, dtype=float))
 
 
-def input_axis(x: Floats, wavelet: Wavelet) -> Axis:
+def input_axis(x: Floats, wavelet: Wavelet) -> WaveletBasis:
     """Wavelets over a column that is not constant, closest where its values are most dense."""
     low, high = x.min(), x.max()
     unit = (x[:: 1 + len(x) // QUANTILE_ROWS] - low) / (high - low)
@@ -68,11 +68,11 @@ def input_axis(x: Floats, wavelet: Wavelet) -> Axis:
     return _axis(knots, shapes[:, :SHAPES], low, high, wavelet)
 
 
-def hidden_axis(wavelet: Wavelet) -> Axis:
+def hidden_axis(wavelet: Wavelet) -> WaveletBasis:
     return _axis(ALONG, _smoothest_shapes(), -HIDDEN_LIMIT, HIDDEN_LIMIT, wavelet)
 
 
-def _axis(knots: Floats, shapes: Floats, low: float, high: float, wavelet: Wavelet) -> Axis:
+def _axis(knots: Floats, shapes: Floats, low: float, high: float, wavelet: Wavelet) -> WaveletBasis:
     """The axis whose knots lie at the given fractions of the way from `low` to `high`."""
     centres = np.interp(np.linspace(0, 1, WAVELETS - 2), ALONG, knots)
     centres = np.r_[2 * centres[0] - centres[1], centres, 2 * centres[-1] - centres[-2]]
@@ -84,7 +84,7 @@ def _axis(knots: Floats, shapes: Floats, low: float, high: float, wavelet: Wavel
     samples = np.ascontiguousarray((bank.responses(knots) @ mixing).T)
     span = high - low
     bank = Bank(low + span * bank.centres, bank.scales / span, bank.alphas, wavelet)
-    return Axis(bank, np.r_[low + span * knots[:-1], high], mixing, samples)
+    return WaveletBasis(bank, np.r_[low + span * knots[:-1], high], mixing, samples)
 
 
 @cache

@@ -7,9 +7,9 @@ import numpy as np
 
 from wavelut.model.arrays import Floats, Ints
 
-from .adam.network import Draft
+from .adam.network import AdamNetwork
 from .problem import Problem
-from .trainable import Skeleton
+from .trainable import TrainableNetwork
 
 FOLDS = 5
 HELD_OUT_SHARE = 0.2
@@ -17,10 +17,10 @@ MAX_HELD_OUT = 20_000
 # Tables with fewer rows are cross-validated.
 HOLD_OUT_FROM = 2_500
 
-Kind = TypeVar("Kind", bound=Skeleton)
+Kind = TypeVar("Kind", bound=TrainableNetwork)
 
 
-class Verdict(NamedTuple):
+class Validation(NamedTuple):
     """The `outputs` for the validation rows, and each row's weighted loss."""
 
     outputs: Floats
@@ -32,7 +32,7 @@ class Verdict(NamedTuple):
 
 
 @dataclass(eq=False)
-class Panel(Generic[Kind]):
+class Folds(Generic[Kind]):
     """Draft `k` is judged on the rows `checking[k]`. The last draft is the one that is delivered.
 
     With held-out rows that is the only draft. With folds it is one more, trained on all rows.
@@ -42,7 +42,7 @@ class Panel(Generic[Kind]):
     checking: list[Ints]
 
     @staticmethod
-    def of(problem: Problem, random: np.random.Generator) -> "Panel[Draft]":
+    def of(problem: Problem, random: np.random.Generator) -> "Folds[AdamNetwork]":
         data = problem.data
         order = random.permutation(len(data))
         # Dealing from rows sorted by class gives each part its share of every class.
@@ -62,10 +62,10 @@ class Panel(Generic[Kind]):
             stride = max(round(1 / HELD_OUT_SHARE), len(data) // MAX_HELD_OUT)
             checking = unseen = [np.sort(dealt[::stride])]
         drafts = [
-            Draft(problem, order[~np.isin(order, rows)], stream)
+            AdamNetwork(problem, order[~np.isin(order, rows)], stream)
             for rows, stream in zip(unseen, random.spawn(len(unseen)), strict=True)
         ]
-        return Panel(drafts, checking)
+        return Folds(drafts, checking)
 
     @property
     def delivered(self) -> Kind:
@@ -79,13 +79,13 @@ class Panel(Generic[Kind]):
     def validation(self) -> Ints:
         return np.concatenate(self.checking)
 
-    def fork(self) -> "Panel[Kind]":
-        return Panel([draft.fork() for draft in self.drafts], self.checking)
+    def fork(self) -> "Folds[Kind]":
+        return Folds([draft.fork() for draft in self.drafts], self.checking)
 
-    def judge(self, *, rounded: bool = False) -> Verdict:
+    def judge(self, *, rounded: bool = False) -> Validation:
         pairs = zip(self.drafts, self.checking, strict=False)
         outputs = np.concatenate([draft.predict(rows, rounded=rounded) for draft, rows in pairs])
-        return Verdict(outputs, self.delivered.problem.goal.losses(outputs, self.validation))
+        return Validation(outputs, self.delivered.problem.goal.losses(outputs, self.validation))
 
     def learning_loss(self) -> float:
         """The loss of the folds' drafts on the rows that they learned from."""

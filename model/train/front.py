@@ -9,7 +9,7 @@ from wavelut.model.compiled import in_parallel
 from wavelut.model.training import Point
 
 from .adam.pricing import RATE, appraise, refine
-from .folds import Panel, Verdict
+from .folds import Folds, Validation
 from .growth import Grown
 
 PRICE_RISE = 1.4
@@ -18,22 +18,22 @@ SMALLEST_LUTS = 6
 NOISE_DRAWS = 3
 
 
-class Stop(NamedTuple):
+class Checkpoint(NamedTuple):
     """A copy of the panel at one price, and how it does without and with rounding."""
 
-    panel: Panel
+    panel: Folds
     price: float
     luts: float
-    exact: Verdict
+    exact: Validation
     rounded_loss: float
 
     @classmethod
-    def at(cls, panel: Panel, price: float, luts: float) -> "Stop":
+    def at(cls, panel: Folds, price: float, luts: float) -> "Checkpoint":
         rounded = np.mean([panel.judge(rounded=True).loss for _ in range(NOISE_DRAWS)])
         return cls(panel, price, luts, panel.judge(), float(rounded))
 
 
-def shrink(grown: list[Grown], effort: float) -> list[Stop]:
+def shrink(grown: list[Grown], effort: float) -> list[Checkpoint]:
     """Ever smaller networks from the `grown` ones, which come best first."""
     first = grown[0]
     # Shrinking finds different networks from different starts, most of all from larger ones.
@@ -43,13 +43,13 @@ def shrink(grown: list[Grown], effort: float) -> list[Stop]:
     return [_stop(first.panel, first.price, first.loss), *chain(*paths)]
 
 
-def front_of(stops: list[Stop]) -> tuple[Point, tuple[Point, ...]]:
+def front_of(stops: list[Checkpoint]) -> tuple[Point, tuple[Point, ...]]:
     """The most accurate network, and the front."""
     best = min(stops, key=lambda stop: stop.exact.loss)
     return _point(best, best.exact), tuple(_point(stop, best.exact) for stop in _undominated(stops))
 
 
-def _shrink(start: Grown, effort: float) -> list[Stop]:
+def _shrink(start: Grown, effort: float) -> list[Checkpoint]:
     floor, panel, price = start
     luts, stops = np.inf, []
     rates = RATE * np.linspace(1, 0.05, round(STEPS_PER_PRICE * effort))
@@ -64,12 +64,12 @@ def _shrink(start: Grown, effort: float) -> list[Stop]:
     return stops
 
 
-def _stop(panel: Panel, price: float, floor: float) -> Stop:
+def _stop(panel: Folds, price: float, floor: float) -> Checkpoint:
     panel = panel.fork()
-    return Stop.at(panel, price, appraise(panel.delivered, price, floor).luts)
+    return Checkpoint.at(panel, price, appraise(panel.delivered, price, floor).luts)
 
 
-def _undominated(stops: list[Stop]) -> list[Stop]:
+def _undominated(stops: list[Checkpoint]) -> list[Checkpoint]:
     """The stops that no cheaper one beats, with rounding or without."""
     kept, exact, rounded = [], np.inf, np.inf
     for stop in sorted(stops, key=lambda stop: stop.luts):
@@ -79,7 +79,7 @@ def _undominated(stops: list[Stop]) -> list[Stop]:
     return kept
 
 
-def _point(stop: Stop, best: Verdict) -> Point:
+def _point(stop: Checkpoint, best: Validation) -> Point:
     panel, exact = stop.panel, stop.exact
     problem, rows = panel.delivered.problem, panel.validation
     loss, accuracy = problem.goal.scores(exact.outputs, rows)
@@ -90,7 +90,7 @@ def _point(stop: Stop, best: Verdict) -> Point:
         accuracy=accuracy,
         criterion=exact.loss,
         rounded_criterion=stop.rounded_loss,
-        doubt=float(np.std(exact.losses - best.losses) / np.sqrt(len(rows))),
-        optimism=max(exact.loss - panel.learning_loss(), 0.0) if panel.folds else 0.0,
+        standard_error=float(np.std(exact.losses - best.losses) / np.sqrt(len(rows))),
+        training_gap=max(exact.loss - panel.learning_loss(), 0.0) if panel.folds else 0.0,
         price=stop.price,
     )

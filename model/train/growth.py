@@ -14,13 +14,13 @@ from wavelut.model.arrays import Ints
 from wavelut.model.compiled import in_parallel
 
 from .adam.least_squares import fit_outputs
-from .adam.network import Draft
+from .adam.network import AdamNetwork
 from .adam.pricing import RATE, appraise, opening_price, refine
-from .folds import Panel
-from .trainable import Skeleton
+from .folds import Folds
+from .trainable import TrainableNetwork
 
 # Is told each round's best network and its criterion.
-Record = Callable[[Skeleton, float], None]
+Record = Callable[[TrainableNetwork, float], None]
 # The neurons that each round offers.
 CANDIDATES = (12, 12, 16, 16)
 DENSE_DISCOUNT = 0.01
@@ -38,11 +38,11 @@ HOPED_FOR = 0.3
 
 class Grown(NamedTuple):
     loss: float
-    panel: Panel
+    panel: Folds
     price: float
 
 
-def grow(panel: Panel, effort: float, record: Record) -> list[Grown]:
+def grow(panel: Folds, effort: float, record: Record) -> list[Grown]:
     """Every network that was tried, best first. `effort` scales the steps of each refinement."""
     for draft in panel.drafts:
         _feed_outputs(draft, draft.problem.usable)
@@ -64,8 +64,8 @@ def grow(panel: Panel, effort: float, record: Record) -> list[Grown]:
     return sorted(tried, key=lambda grown: grown.loss)
 
 
-def _round(parent: Panel, count: int, floor: float, effort: float) -> list[Grown]:
-    def attempt(offer: tuple[Panel, Callable[[Draft, int], None]]) -> Grown:
+def _round(parent: Folds, count: int, floor: float, effort: float) -> list[Grown]:
+    def attempt(offer: tuple[Folds, Callable[[AdamNetwork, int], None]]) -> Grown:
         panel, extend = offer
         for draft in panel.drafts:
             extend(draft, count)
@@ -74,7 +74,7 @@ def _round(parent: Panel, count: int, floor: float, effort: float) -> list[Grown
     return in_parallel(attempt, [(parent.fork(), _widen), (parent.fork(), _deepen)])
 
 
-def _settle_densely(panel: Panel, floor: float, effort: float) -> Grown:
+def _settle_densely(panel: Folds, floor: float, effort: float) -> Grown:
     """A little of every input often beats a choice among them, if rows are few or inputs alike.
 
     Nothing grows from this network: its weights may cancel, which descent would not undo.
@@ -89,7 +89,7 @@ def _settle_densely(panel: Panel, floor: float, effort: float) -> Grown:
     return Grown(floor, panel, price)
 
 
-def _settle(panel: Panel, floor: float, effort: float, discount: float = 1.0) -> Grown:
+def _settle(panel: Folds, floor: float, effort: float, discount: float = 1.0) -> Grown:
     """Refine in stages, each with the criterion of the one before as its guess at the noise."""
     for stage, (start, end) in enumerate([(1, 1), (1, 0.6), (0.6, 0.03)]):
         rates = RATE * np.linspace(start, end, round(STEPS_PER_STAGE * effort))
@@ -100,7 +100,7 @@ def _settle(panel: Panel, floor: float, effort: float, discount: float = 1.0) ->
     return Grown(floor, panel, price)
 
 
-def _widen(draft: Draft, count: int) -> None:
+def _widen(draft: AdamNetwork, count: int) -> None:
     inputs = draft.problem.inputs
     later = np.flatnonzero(draft.depths[inputs : inputs + draft.hidden] > 1)
     fresh = _offer(draft, count, 0, np.zeros(0, np.int64))
@@ -109,14 +109,14 @@ def _widen(draft: Draft, count: int) -> None:
         draft.connect(chosen, np.full(len(chosen), neuron))
 
 
-def _deepen(draft: Draft, count: int) -> None:
+def _deepen(draft: AdamNetwork, count: int) -> None:
     _widen(draft, count // 2)
     inputs = draft.problem.inputs
     shallow = np.flatnonzero(draft.depths[inputs : inputs + draft.hidden] < MAX_DEPTH)
     _offer(draft, count // 2, draft.hidden, inputs + shallow)
 
 
-def _offer(draft: Draft, count: int, position: int, hidden_signals: Ints) -> Ints:
+def _offer(draft: AdamNetwork, count: int, position: int, hidden_signals: Ints) -> Ints:
     """Add candidates at `position`, and return their signals.
 
     Each starts as a random direction through its signals, centred in its range and filling it.
@@ -139,7 +139,7 @@ def _offer(draft: Draft, count: int, position: int, hidden_signals: Ints) -> Int
     return problem.inputs + neurons
 
 
-def _feed_outputs(draft: Draft, signals: Ints) -> None:
+def _feed_outputs(draft: AdamNetwork, signals: Ints) -> None:
     problem = draft.problem
     # Only differences of scores matter, so the first of two classes keeps a constant one.
     first = int(problem.goal.classify and problem.outputs == 2)

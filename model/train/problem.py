@@ -9,8 +9,8 @@ from wavelut.model.dataset import Dataset
 from wavelut.model.scores import rmse
 from wavelut.model.wavelets import Wavelet
 
-from .adam.descent import Rows
-from .basis import Axis, hidden_axis, input_axis
+from .adam.descent import RowArrays
+from .basis import WaveletBasis, hidden_axis, input_axis
 from .objective import row_losses
 
 
@@ -70,7 +70,7 @@ class Problem:
         self.ranges = np.column_stack([data.x.min(axis=0), data.x.max(axis=0)])
         self.usable = np.flatnonzero(self.ranges[:, 0] < self.ranges[:, 1])
         self.hidden_axis = hidden_axis(wavelet)
-        self.axes: list[Axis] = [self.hidden_axis] * len(data.inputs)
+        self.axes: list[WaveletBasis] = [self.hidden_axis] * len(data.inputs)
         positions = np.zeros(data.x.shape, np.float32)
         self.coarse = np.zeros(len(data.inputs), bool)
         for index in self.usable:
@@ -78,6 +78,6 @@ class Problem:
             self.axes[index] = input_axis(column, wavelet)
             self.coarse[index] = len(np.unique(column[:4096])) <= 32
             positions[:, index] = self.axes[index].locate(column)
-        self.rows = Rows(positions, self.goal.targets, self.goal.weights, self.goal.classify)
+        self.rows = RowArrays(positions, self.goal.targets, self.goal.weights, self.goal.classify)
         self.inputs = len(data.inputs)
         self.outputs = self.goal.targets.shape[1]

@@ -11,12 +11,12 @@ from wavelut.model.training import Round, Training
 from wavelut.model.wavelets import wavelet_named
 
 from .checks import check_trainable
-from .folds import HOLD_OUT_FROM, Panel
+from .folds import HOLD_OUT_FROM, Folds
 from .front import front_of, shrink
 from .growth import grow
 from .newton.search import search, worth_trying
 from .problem import Problem
-from .trainable import Skeleton
+from .trainable import TrainableNetwork
 
 # Steps of descent grow with the square root of the rows, within these multiples of the usual.
 LEAST_EFFORT, MOST_EFFORT = 0.5, 4.0
@@ -37,13 +37,13 @@ def train(
     check_trainable(data)
     rounds: list[Round] = []
 
-    def record(draft: Skeleton, criterion: float) -> None:
+    def record(draft: TrainableNetwork, criterion: float) -> None:
         rounds.append(Round(draft.hidden, len(draft.source), criterion))
         say(f"{draft.hidden or 'no'} hidden neurons: criterion {criterion:.4g}")
 
     with threadpool_limits(1):
         problem = Problem(data, class_weights, wavelet_named(wavelet))
-        panel = Panel.of(problem, np.random.default_rng(seed))
+        panel = Folds.of(problem, np.random.default_rng(seed))
         effort = np.sqrt(len(data) / HOLD_OUT_FROM) * (SERIES_EFFORT if data.series else 1)
         effort = float(np.clip(effort, LEAST_EFFORT, MOST_EFFORT))
         grown = grow(panel, effort, record)

@@ -14,7 +14,7 @@ from .basis import SHAPES
 from .problem import Problem
 
 
-class Skeleton(ABC):
+class TrainableNetwork(ABC):
     """Synapse `s` carries signal `source[s]` to neuron `target[s]`. Hidden neurons come first.
 
     It learns from the rows `learning` alone. `noise` is what rounding will add to each neuron.

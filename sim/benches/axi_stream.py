@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from wavelut.hw.axi_stream import Layout
+from wavelut.hw.axi_stream import BeatLayout
 from wavelut.hw.interface import Interface
 from wavelut.model.port import Port
 from wavelut.sim.run.simulation import DEFAULT_SECONDS, Passed, Simulation
@@ -86,7 +86,7 @@ class AxisBench:
     ) -> dict[str, Any]:
         codes = mixed_codes(self.reference, episode.count, random)
         ends = [*1 + np.flatnonzero(random.random(episode.count - 1) < _LAST_CHANCE), episode.count]
-        into, out_of = Layout.from_json(bus["s_axis"]), Layout.from_json(bus["m_axis"])
+        into, out_of = BeatLayout.from_json(bus["s_axis"]), BeatLayout.from_json(bus["m_axis"])
         samples = [_noisy(row, into, self.interface.inputs, random) for row in codes.tolist()]
         results = [_word(row, out_of) for row in self.reference.program.run(codes).tolist()]
         return asdict(episode) | {
@@ -99,13 +99,13 @@ class AxisBench:
         }
 
 
-def _word(codes: Sequence[int], layout: Layout) -> int:
+def _word(codes: Sequence[int], layout: BeatLayout) -> int:
     pairs = zip(codes, layout.fields, strict=True)
     return sum(code % 256**field.bytes << 8 * field.byte for code, field in pairs)
 
 
 def _noisy(
-    codes: Sequence[int], layout: Layout, ports: Mapping[str, Port], random: np.random.Generator
+    codes: Sequence[int], layout: BeatLayout, ports: Mapping[str, Port], random: np.random.Generator
 ) -> int:
     """TDATA with random bits wherever the core must not look."""
     used = _word([(1 << ports[field.port].width) - 1 for field in layout.fields], layout)

@@ -15,7 +15,7 @@ from wavelut.hw.interface import Interface
 from wavelut.sim.run.failure import CheckFailed, Undecided
 from wavelut.sim.run.ports import code_of, input_widths, output_widths, spans, split
 from wavelut.sim.run.simulation import Passed, rtl_design
-from wavelut.sim.run.simulators import Design
+from wavelut.sim.run.simulators import HdlDesign
 from wavelut.sim.templates import fill
 
 from .vhdl_reading import padded, verilog_in
@@ -46,7 +46,7 @@ _DIFFERENT = re.compile(
 
 
 def prove(
-    rtl: Path, design: Design, *, in_vhdl: bool = False, timeout: float | None = None
+    rtl: Path, design: HdlDesign, *, in_vhdl: bool = False, timeout: float | None = None
 ) -> Passed:
     """Prove that `design` equals the Verilog in `rtl`. Raises CheckFailed or Undecided."""
     interface = Interface.read(rtl)
@@ -59,8 +59,8 @@ def prove(
 
 def find_difference(
     interface: Interface,
-    gold: Design,
-    other: Design,
+    gold: HdlDesign,
+    other: HdlDesign,
     *,
     in_vhdl: bool = False,
     timeout: float | None = None,

@@ -5,7 +5,7 @@ import numpy as np
 from wavelut.hw.interface import Interface
 from wavelut.model.arrays import Ints
 from wavelut.sim.run.ports import input_widths, output_widths
-from wavelut.sim.run.simulators import Design
+from wavelut.sim.run.simulators import HdlDesign
 from wavelut.sim.stimulus.cycles import Script
 from wavelut.sim.templates import fill
 
@@ -27,7 +27,7 @@ def files(script: Script, interface: Interface) -> dict[str, str]:
     }
 
 
-def netlist_file(design: Design) -> bytes:
+def netlist_file(design: HdlDesign) -> bytes:
     """A netlist's Verilog, after the line from which the Makefile takes DELAY."""
     return f"// DELAY={design.delay}\n".encode() + design.source
 

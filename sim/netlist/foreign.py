@@ -8,7 +8,7 @@ from wavelut.flow import tools
 from wavelut.flow.families.xilinx.handover import PINNED
 from wavelut.flow.wrapper import PORT_REGISTERS
 from wavelut.model.errors import WavelutError
-from wavelut.sim.run.simulators import Design
+from wavelut.sim.run.simulators import HdlDesign
 
 MAX_BYTES = 500_000_000
 # The instances that vendors' cells reach by name. Xilinx's start-up reset is cut to 1 ns.
@@ -22,7 +22,7 @@ _LANGUAGE = ("-g2005", "-DNO_ICE40_DEFAULT_ASSIGNMENTS")
 _DEFAULTS = b"\n`resetall\n`timescale 1ns/1ns\n"
 
 
-def read(netlist: Path, libraries: Sequence[Path], top: str) -> Design:
+def read(netlist: Path, libraries: Sequence[Path], top: str) -> HdlDesign:
     """The module `top`, or `top`_pinned with its port registers, and every cell that it uses.
 
     A library is a Verilog file, or a folder with a file CELL.v for each cell.
@@ -51,7 +51,7 @@ def read(netlist: Path, libraries: Sequence[Path], top: str) -> Design:
         tools.run("iverilog", [*options, "-E", "-o", "whole.v", "all.v"], work)
         source = (work / "whole.v").read_bytes() + _DEFAULTS
     delay = 0 if module[1] == top else PORT_REGISTERS
-    return Design(top, source, is_netlist=True, delay=delay, name=netlist.stem)
+    return HdlDesign(top, source, is_netlist=True, delay=delay, name=netlist.stem)
 
 
 def _text(path: Path) -> str:

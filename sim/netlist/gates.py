@@ -42,7 +42,7 @@ class _Body:
 
 
 @dataclass(frozen=True)
-class Cell:
+class NetlistCell:
     """One cell as its model sees it: pins as Verilog expressions, and ways to drive them."""
 
     stored: dict[str, Any]
@@ -174,7 +174,7 @@ class Cell:
             self.update(net, clock, value, **controls)
 
 
-Models = dict[str, Callable[[Cell], None]]
+Models = dict[str, Callable[[NetlistCell], None]]
 
 
 def _pins(cell: dict[str, Any], direction: str) -> dict[str, list[Bit]]:
@@ -193,7 +193,7 @@ def to_verilog(module: Module, top: str, models: Models) -> str:
     read = {bit for cell in cells for bits in _pins(cell, "input").values() for bit in bits}
     read |= {bit for port in module["ports"].values() for bit in port["bits"]}
     for stored in cells:
-        cell = Cell(stored, body)
+        cell = NetlistCell(stored, body)
         models[stored["type"]](cell)
         for pin, bits in _pins(stored, "output").items():
             if any(body.net(bit) not in body.driven for bit in read.intersection(bits)):

@@ -18,7 +18,7 @@ from wavelut.sim.netlist.cells import MODELS
 from wavelut.sim.netlist.gates import to_verilog
 
 from .failure import CheckFailed, Undecided
-from .simulators import BY_NAME, Design
+from .simulators import BY_NAME, HdlDesign
 
 DEFAULT_SECONDS = 120
 
@@ -28,7 +28,7 @@ class Simulation:
     """A design on a simulator. `timeout` is the user's limit, which overrides a bench's own."""
 
     simulator: str
-    design: Design
+    design: HdlDesign
     stage: str = "rtl"
     seed: int = 0
     timeout: float | None = None
@@ -103,20 +103,20 @@ def read_results(work: Path, output: str, names: Sequence[str] = ()) -> dict[str
         raise CheckFailed(f"the bench left no result{tools.complaint(output)}") from error
 
 
-def rtl_design(rtl: Path, top: str, simulator: str) -> Design:
+def rtl_design(rtl: Path, top: str, simulator: str) -> HdlDesign:
     """The file of module `top` in the folder `rtl`, in the language that `simulator` reads."""
     path = rtl / f"{top}{BY_NAME[simulator].suffix}"
     try:
-        return Design(top, path.read_bytes())
+        return HdlDesign(top, path.read_bytes())
     except OSError as error:
         raise WavelutError(f"cannot read {path}: {error.strerror}") from error
 
 
-def netlist_design(netlist: Netlist, top: str) -> Design:
+def netlist_design(netlist: Netlist, top: str) -> HdlDesign:
     """A synthesized or placed netlist as Verilog without delays, with the core's own ports."""
     module, delay = core_view(netlist)
     source = to_verilog(module, top, MODELS[netlist.family])
-    return Design(top, source.encode(), is_netlist=True, delay=delay)
+    return HdlDesign(top, source.encode(), is_netlist=True, delay=delay)
 
 
 @dataclass(frozen=True)
@@ -168,7 +168,7 @@ def carry_out(
     bench: Bench,
     stage: str,
     simulator: str,
-    make_design: Callable[[], Design],
+    make_design: Callable[[], HdlDesign],
     *,
     seed: int = 0,
     timeout: float | None = None,

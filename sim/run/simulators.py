@@ -30,7 +30,7 @@ namespace std { using ::getc_unlocked; }
 
 
 @dataclass(frozen=True)
-class Design:
+class HdlDesign:
     """Self-contained HDL as one text. A waveform of a netlist shows only the ports.
 
     `delay` is the number of cycles that port registers add to the core's latency. A design that
@@ -56,7 +56,7 @@ def _compile(tool: str, arguments: list[str], product: Path, work: Path, *read: 
     cache.provide(product, build, product.name, arguments, versions, read)
 
 
-def _icarus(design: Design, work: Path, waves: bool) -> list[str]:
+def _icarus(design: HdlDesign, work: Path, waves: bool) -> list[str]:
     (work / "options").write_text("+timescale+1ns/1ns\n")
     # Under -g2012, `always @*` blocks would not run at time zero.
     arguments = ["-g2005", "-f", "options", "-o", "core.vvp", "-s", design.top, "core.v"]
@@ -70,7 +70,7 @@ def _icarus(design: Design, work: Path, waves: bool) -> list[str]:
     return [*tools.find("vvp"), "-n", "-m", library, "core.vvp"]
 
 
-def _verilator(design: Design, work: Path, waves: bool) -> list[str]:
+def _verilator(design: HdlDesign, work: Path, waves: bool) -> list[str]:
     # Verilator's makefiles refuse spaces, so cocotb's files get plain paths.
     (work / "libs").symlink_to(cocotb_tools.config.libs_dir)
     shutil.copy(cocotb_tools.config.share_dir / "lib" / "verilator" / "verilator.cpp", work)
@@ -109,7 +109,7 @@ def _verilator_runtime(common: list[str], level: str, work: Path, waves: bool) -
     _compile("verilator", [*arguments, "runtime.cpp", "empty.v"], product, work, source)
 
 
-def _ghdl(design: Design, work: Path, waves: bool) -> list[str]:
+def _ghdl(design: HdlDesign, work: Path, waves: bool) -> list[str]:
     tools.run("ghdl", ["-a", "--std=93", "core.vhd"], work)
     tools.run("ghdl", ["-e", "--std=93", design.top], work)
     library = cocotb_tools.config.lib_entry("vpi", "ghdl")
@@ -122,7 +122,7 @@ class Simulator:
     """`build` compiles core`suffix` in a folder and returns the command that runs it there."""
 
     suffix: str
-    build: Callable[[Design, Path, bool], list[str]]
+    build: Callable[[HdlDesign, Path, bool], list[str]]
 
 
 BY_NAME = {

@@ -77,7 +77,7 @@ def _later(values: np.ndarray, cycles: int) -> np.ndarray:
     return moved
 
 
-class Layout:
+class CycleLayout:
     """A Stimulus in the making. Idle cycles carry noise, which must not matter."""
 
     def __init__(self, program: Program, sampler: Sampler, latency: int, seed: list[int]) -> None:

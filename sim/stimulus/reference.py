@@ -14,7 +14,7 @@ from wavelut.model.program import Input, Program
 from wavelut.model.run.engine import evaluate
 
 from . import coverage
-from .cycles import REAL, Layout, Script
+from .cycles import REAL, CycleLayout, Script
 from .exposure import search_codes
 from .extremes import extreme_codes
 from .vectors import Sampler, boundary_codes, corner_codes, every_code, sweep_codes
@@ -101,9 +101,9 @@ class Reference:
             if not (compiled or self.program.series) and (self.vectors or 0) >= _COMPILED_FROM:
                 compiled = _compiled(self.program)
 
-    def _layouts(self, interface: Interface, fast: bool) -> Iterator[Layout]:
-        def begin(*key: int) -> Layout:
-            return Layout(self.program, self.sampler, interface.latency, [self.seed, *key])
+    def _layouts(self, interface: Interface, fast: bool) -> Iterator[CycleLayout]:
+        def begin(*key: int) -> CycleLayout:
+            return CycleLayout(self.program, self.sampler, interface.latency, [self.seed, *key])
 
         usual = FAST_VECTORS if fast else DEFAULT_VECTORS
         vectors = usual if self.vectors is None else self.vectors

@@ -16,7 +16,7 @@ from wavelut.model.reloadable.core import Learning, design_for
 from wavelut.model.reloadable.design import Design
 from wavelut.model.reloadable.fitting import fit
 from wavelut.model.reloadable.image import Image
-from wavelut.model.reloadable.reference import Learner
+from wavelut.model.reloadable.reference import CoreModel
 from wavelut.model.scores import rmse
 from wavelut.model.series import lagged
 from wavelut.model.wavelets import FUNCTIONS
@@ -184,7 +184,7 @@ def test_a_prediction_has_learned_from_the_samples_before_the_delay():
 def test_silence_saturation_and_freezing_change_nothing(adapt):
     data = series()
     image = core(data, learning=Learning(adapt=adapt))
-    learner, port = Learner(image.design, image.parameters), image.outputs[0]
+    learner, port = CoreModel(image.design, image.parameters), image.outputs[0]
     taps, truths = image.encode(data.x, data.inputs), port.encode(data.y)
     still, level = taps[[5] * 20_000], truths[[5] * 20_000]
 

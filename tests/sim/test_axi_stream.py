@@ -11,7 +11,7 @@ from wavelut.flow.synthesis import synthesize
 from wavelut.model.program import Sum
 from wavelut.sim.benches.axi_stream import AxisBench
 from wavelut.sim.run.simulation import carry_out, netlist_design
-from wavelut.sim.run.simulators import BY_NAME, Design
+from wavelut.sim.run.simulators import BY_NAME, HdlDesign
 
 pytestmark = pytest.mark.usefixtures("tools")
 
@@ -21,7 +21,7 @@ def check(program, simulator="icarus", edit=str, **bus):
     suffix = BY_NAME[simulator].suffix
     source = files[f"plant{suffix}"] + edit(files[f"plant_axis{suffix}"])
     bench = AxisBench(reference_for(program), replace(interface, bus=interface.bus | bus))
-    found = carry_out(bench, "bus", simulator, lambda: Design("plant_axis", source.encode()))
+    found = carry_out(bench, "bus", simulator, lambda: HdlDesign("plant_axis", source.encode()))
     if found.status == "skipped":
         pytest.skip(found.detail)
     return found

@@ -19,7 +19,7 @@ from wavelut.model.reloadable.registers import register_map
 from wavelut.sim.benches.reloadable.bench import ReloadableBench
 from wavelut.sim.run.failure import CheckFailed
 from wavelut.sim.run.simulation import Simulation, netlist_design
-from wavelut.sim.run.simulators import Design
+from wavelut.sim.run.simulators import HdlDesign
 
 pytestmark = pytest.mark.usefixtures("tools")
 EVERYTHING = (*SHAPES, "turning-points")
@@ -47,7 +47,7 @@ def made(name):
 def check(image, files, data, simulator="icarus", design=None):
     source = files["c.vhd" if simulator == "ghdl" else "c.v"].encode()
     bench = ReloadableBench(image, json.loads(files["interface.json"]), data)
-    return bench(Simulation(simulator, design or Design("c", source)))
+    return bench(Simulation(simulator, design or HdlDesign("c", source)))
 
 
 @pytest.mark.parametrize("name", CORES)
@@ -91,7 +91,7 @@ def test_an_independent_manager_can_use_the_bus():
     assert np.mean(np.array(other.words) != image.words) > 0.3
     words = zip(register_map(image.design).addresses, other.words, strict=True)
     stored = json.dumps([(0, image.design.identity), *words]).encode()
-    simulation = Simulation("icarus", Design("c", files["c.v"].encode()))
+    simulation = Simulation("icarus", HdlDesign("c", files["c.v"].encode()))
     simulation.run(Path(__file__).with_name("axi_lite_bench.py"), {"words.json": stored})
 
 

@@ -10,7 +10,7 @@ from wavelut.model.port import width_of
 
 from . import distortion
 from .distortion import COMPANDER_INPUTS, MAX_VALUE_BITS, PHASES
-from .sensitivities import Sample
+from .sensitivities import Sensitivities
 
 # The shares of rows that a window may leave to saturation, at either end.
 TAILS = np.array([0, 0.002, 0.01, 0.03, 0.08, 0.2])
@@ -38,13 +38,13 @@ class Windows:
     companded_loss: Floats
 
 
-class Study:
+class FormatLosses:
     """`value_loss` (synapses, bits, choices) is the loss of rounding to the steps `exponents`.
 
     A step is `2 ** (exponent / PHASES)`, and words start at 1 bit.
     """
 
-    def __init__(self, sample: Sample, binary: bool) -> None:
+    def __init__(self, sample: Sensitivities, binary: bool) -> None:
         self.sample, self.binary = sample, binary
         shape = (len(sample.source), MAX_VALUE_BITS, STEP_CHOICES)
         self.exponents, self.value_loss = np.zeros(shape, np.int64), np.zeros(shape)

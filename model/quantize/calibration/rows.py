@@ -13,7 +13,7 @@ NEIGHBOURS = 8
 REACH = 0.7
 
 
-class Lesson:
+class CalibrationRows:
     """Some of the `learning` rows, and where those are few, crosses between neighbours too.
 
     Only the first `len(targets)` rows of `x` are real. `whole_inputs` and `whole_targets` tell

@@ -7,7 +7,7 @@ from wavelut.model.arrays import Floats, Ints, Mask
 from wavelut.model.network import Network
 from wavelut.model.train.objective import probes
 
-from .rows import Lesson
+from .rows import CalibrationRows
 
 # A curve is evaluated at so many even points, and at so many rows, which may lie far closer.
 CURVE_POINTS, CURVE_ROWS = 4096, 256
@@ -17,14 +17,14 @@ OVERALL_SHARE = 0.05
 SOFTENED = ((1, 0.35), (1, 0.35), (2, 0.12), (4, 0.03))
 
 
-class Sample:
+class Sensitivities:
     """Synapses are numbered through the network, neuron by neuron.
 
     `signals` (signals, rows) are clamped; `values` (synapses, rows) are the synapses' results, and
     `stiffness` (neurons, rows) is the curvature of the mean loss along each neuron's sum.
     """
 
-    def __init__(self, network: Network, lesson: Lesson) -> None:
+    def __init__(self, network: Network, lesson: CalibrationRows) -> None:
         x, goal = lesson.x, lesson.goal
         self.network, self.lesson, self.x, self.goal = network, lesson, x, goal
         self.weights = lesson.weights / lesson.weights.sum()

@@ -19,7 +19,7 @@ class Resources(NamedTuple):
     ram_bits: int = 18_432
 
 
-class Slice(NamedTuple):
+class BitField(NamedTuple):
     """A table of the top `coarse` bits and of bits `start` to `end`, counted from the top."""
 
     coarse: int
@@ -40,7 +40,7 @@ class Digit(NamedTuple):
 class Tables:
     """A multipartite table: one of values, and smaller ones for what each lower slice adds."""
 
-    slices: tuple[Slice, ...]
+    slices: tuple[BitField, ...]
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ Form = Tables | Shifts | Polynomials
 
 
 @dataclass(frozen=True, eq=False)
-class FineFormats(Formats):
+class InterpolatedFormats(Formats):
     """`form` gives a synapse's form. With a `rounding`, entries keep the bias that it causes."""
 
     form: Callable[[int], Form]

@@ -12,7 +12,7 @@ from wavelut.model.program import Bits, Product, Sum, Table, Window
 from wavelut.model.quantize.assembly import Assembly
 
 from .curves import cell_means, extended, polynomials, slice_effects
-from .interpolated import Digit, FineFormats, Polynomials, Shifts, Slice, Tables
+from .interpolated import BitField, Digit, InterpolatedFormats, Polynomials, Shifts, Tables
 from .plain import Address
 from .profile import EVEN_SHARE, MASS_BITS
 
@@ -25,7 +25,7 @@ class Argument(NamedTuple):
     bits: int
 
 
-class Interpolation(Assembly[FineFormats]):
+class Interpolation(Assembly[InterpolatedFormats]):
     """No form can follow the kink at the end of a range, so signals are clamped exactly."""
 
     def _input(self, signal: int, address: Address) -> None:
@@ -78,7 +78,7 @@ class Interpolation(Assembly[FineFormats]):
                 return self._horner(argument, values, form, unit)
 
     def _slice(
-        self, argument: Argument, values: Floats, mass: Floats, part: Slice, unit: float
+        self, argument: Argument, values: Floats, mass: Floats, part: BitField, unit: float
     ) -> int:
         name, code, bits = argument
         shift = bits - part.end

@@ -12,7 +12,7 @@ from wavelut.model.quantize.calibration.distortion import (
     MAX_VALUE_BITS,
     PHASES,
 )
-from wavelut.model.quantize.calibration.format_losses import Study
+from wavelut.model.quantize.calibration.format_losses import FormatLosses
 
 # An address bit may cost no LUT, but it has to be registered.
 ADDRESS_BIT_LUTS = 0.03
@@ -67,7 +67,7 @@ class TableFormats(Formats):
     value_bits: Ints
 
 
-def choose(study: Study, price: float, lut_inputs: int) -> TableFormats:
+def choose(study: FormatLosses, price: float, lut_inputs: int) -> TableFormats:
     return _Chooser(study, price, lut_inputs).formats()
 
 
@@ -77,7 +77,7 @@ class _Chooser:
     All steps within a neuron, and its window, differ by powers of two, so they share one *phase*.
     """
 
-    def __init__(self, study: Study, price: float, lut_inputs: int) -> None:
+    def __init__(self, study: FormatLosses, price: float, lut_inputs: int) -> None:
         self.study, self.sample, self.price = study, study.sample, price
         self.bits = np.r_[np.arange(COMPANDED), COMPANDED_BITS]
         self.alone = table_luts(lut_inputs)

@@ -8,7 +8,7 @@ import numpy as np
 from wavelut.model.arrays import Floats
 from wavelut.model.luts import MAX_ADDRESS_BITS, MAX_ARGUMENT_BITS, MAX_PART_BITS
 from wavelut.model.port import width_of
-from wavelut.model.quantize.calibration.sensitivities import Sample
+from wavelut.model.quantize.calibration.sensitivities import Sensitivities
 
 from .curves import cell_means, extended, polynomials
 from .plain import Address
@@ -29,7 +29,7 @@ class Profile:
     Steps within a neuron are its `base` times powers of two.
     """
 
-    def __init__(self, sample: Sample, binary: bool) -> None:
+    def __init__(self, sample: Sensitivities, binary: bool) -> None:
         self.sample = sample
         self.windows = {int(s): _window(sample, int(s), binary) for s in np.unique(sample.source)}
         count = len(sample.source)
@@ -120,11 +120,11 @@ class Profile:
         return np.array(losses).transpose(2, 0, 1)
 
 
-def _is_whole(sample: Sample, signal: int, window: Address) -> bool:
+def _is_whole(sample: Sensitivities, signal: int, window: Address) -> bool:
     return signal < sample.inputs and bool(sample.lesson.whole_inputs[signal]) and window.cell == 1
 
 
-def _window(sample: Sample, signal: int, binary: bool) -> Address:
+def _window(sample: Sensitivities, signal: int, binary: bool) -> Address:
     """The finest address. A binary port's window is a power of two, and ends with its range."""
     low, high = map(float, sample.network.ranges[signal])
     if signal < sample.inputs and (labels := sample.lesson.labels[signal]):

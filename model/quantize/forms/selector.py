@@ -10,7 +10,16 @@ from wavelut.model.arrays import Floats, Ints, Mask
 from wavelut.model.luts import MAX_ARGUMENT_BITS, MAX_PART_BITS, NEURON_LUTS, table_luts, term_luts
 from wavelut.model.quantize.calibration.format_losses import OFFSET_LUTS
 
-from .interpolated import Digit, FineFormats, Form, Polynomials, Resources, Shifts, Slice, Tables
+from .interpolated import (
+    BitField,
+    Digit,
+    Form,
+    InterpolatedFormats,
+    Polynomials,
+    Resources,
+    Shifts,
+    Tables,
+)
 from .plain import ADDRESS_BIT_LUTS, Address
 from .profile import SEGMENT_BITS, Profile
 
@@ -23,7 +32,7 @@ RAM_WORD_BITS = 16
 LOSS, LUTS, DSPS, RAMS = range(4)
 
 
-class Offer(NamedTuple):
+class FormChoice(NamedTuple):
     """Each synapse's best form of one kind: its `bill` (4, synapses), and what it reads."""
 
     bill: Floats
@@ -32,10 +41,10 @@ class Offer(NamedTuple):
     form: Callable[[int], Form]
 
 
-def cheapest(profile: Profile, price: float, resources: Resources) -> FineFormats:
+def cheapest(profile: Profile, price: float, resources: Resources) -> InterpolatedFormats:
     prices = np.array([1, price, price * BLOCK_LUTS, price * BLOCK_LUTS])
     while True:
-        market = _Market(profile, prices, resources)
+        market = FormSelector(profile, prices, resources)
         offers = [market.tables(), market.shifts()]
         if resources.dsps:
             offers.append(market.polynomials())
@@ -49,7 +58,7 @@ def cheapest(profile: Profile, price: float, resources: Resources) -> FineFormat
     kept = profile.sample.connected(bits > 0)
     addresses = addresses_for(profile, bits * kept)
     hidden = sum(signal >= profile.sample.inputs for signal in addresses)
-    return FineFormats(
+    return InterpolatedFormats(
         addresses,
         bits * kept,
         np.choose(chosen, [offer.steps for offer in offers]),
@@ -70,7 +79,7 @@ def addresses_for(profile: Profile, bits: Ints) -> dict[int, Address]:
     return addresses
 
 
-class _Market:
+class FormSelector:
     """Arrays of choices have the synapses on their last axis."""
 
     def __init__(self, profile: Profile, prices: Floats, resources: Resources) -> None:
@@ -111,7 +120,7 @@ class _Market:
         in_ram = np.tensordot(self.prices, stored - bills, 1) < 0
         return np.where(in_ram, stored, bills), np.where(in_ram, stored_steps, steps), in_ram
 
-    def tables(self) -> Offer:
+    def tables(self) -> FormChoice:
         """The best way to each number of bits is the best way to fewer, and one table more."""
         profile, every = self.profile, self.every
         bills = np.zeros((4, MAX_ARGUMENT_BITS + 1, len(every)))
@@ -135,13 +144,13 @@ class _Market:
             slices, end = [], int(bits[synapse])
             while end:
                 coarse, start, step, in_ram = (field[synapse].item() for field in last[end])
-                slices.append(Slice(coarse, start, end, step, in_ram))
+                slices.append(BitField(coarse, start, end, step, in_ram))
                 end = start
             return Tables(tuple(reversed(slices)))
 
-        return Offer(bill, bits, steps[bits, every], form)
+        return FormChoice(bill, bits, steps[bits, every], form)
 
-    def shifts(self) -> Offer:
+    def shifts(self) -> FormChoice:
         profile = self.profile
         sizes = profile.base * 2**profile.powers.T
         bits = np.clip(np.round(np.log2(sizes / self._step(1.0))), 1, profile.finest)
@@ -156,9 +165,9 @@ class _Market:
             return Shifts(tuple(digits)[: best[synapse] + 1])
 
         finest = np.minimum.accumulate(steps)[best, self.every]
-        return Offer(bill, bits[0].astype(np.int64), finest, form)
+        return FormChoice(bill, bits[0].astype(np.int64), finest, form)
 
-    def polynomials(self) -> Offer:
+    def polynomials(self) -> FormChoice:
         profile, every, factor_bits = self.profile, self.every, self.resources.dsp_bits
         segments, degrees = np.mgrid[: SEGMENT_BITS + 1, 1:3].reshape(2, -1, 1)
         looked_up = np.where(segments > 0, self.term[segments], 0)
@@ -184,7 +193,7 @@ class _Market:
                 segments[choice].item(), degrees[choice].item(), step[choice, synapse]
             )
 
-        return Offer(bill, bits[best, every], step[best, every], form)
+        return FormChoice(bill, bits[best, every], step[best, every], form)
 
 
 def _slices(end: int) -> tuple[Ints, Ints]:

@@ -8,7 +8,7 @@ from wavelut.model.arrays import Floats
 from wavelut.model.errors import WavelutError
 from wavelut.model.luts import MAX_ADDRESS_BITS, MAX_ARGUMENT_BITS
 
-from .interpolated import FineFormats, Slice, Tables
+from .interpolated import BitField, InterpolatedFormats, Tables
 from .profile import Profile
 from .selector import addresses_for
 
@@ -22,7 +22,7 @@ ROUNDINGS: dict[str, Callable[[Floats], Floats]] = {
 SLICES = ((0, 0, MAX_ADDRESS_BITS), (8, MAX_ADDRESS_BITS, 12), (7, 12, 15), (7, 15, 18))
 
 
-def uniform(profile: Profile, bits: int, rounding: str) -> FineFormats:
+def uniform(profile: Profile, bits: int, rounding: str) -> InterpolatedFormats:
     if not 2 <= bits <= MAX_ARGUMENT_BITS:
         raise WavelutError(f"a word length is 2 to {MAX_ARGUMENT_BITS} bits, not {bits}")
     if rounding not in ROUNDINGS:
@@ -33,7 +33,7 @@ def uniform(profile: Profile, bits: int, rounding: str) -> FineFormats:
 
     def form(synapse: int) -> Tables:
         last, step = int(read[synapse]), steps[synapse]
-        return Tables(tuple(Slice(c, s, min(e, last), step) for c, s, e in SLICES if s < last))
+        return Tables(tuple(BitField(c, s, min(e, last), step) for c, s, e in SLICES if s < last))
 
     addresses = addresses_for(profile, read)
-    return FineFormats(addresses, read, steps, 0.0, 0.0, 0.0, form, ROUNDINGS[rounding])
+    return InterpolatedFormats(addresses, read, steps, 0.0, 0.0, 0.0, form, ROUNDINGS[rounding])

@@ -10,7 +10,7 @@ from wavelut.model.errors import WavelutError
 from wavelut.model.program import Program
 from wavelut.model.training import Point
 
-from .candidates import Candidate, Candidates, Plan
+from .candidates import Candidate, Candidates, QuantizerChoice
 
 MAX_SYNTHESES = 12
 MAX_FITS = 8
@@ -65,8 +65,10 @@ def _points(candidates: Candidates) -> list[Point]:
     return [point for point in front if point.network.synapse_count] or list(front)
 
 
-def _plan(candidates: Candidates, point: Point, luts: float) -> Plan:
-    plain, fine = (Plan(each, each.widest(luts)) for each in candidates.quantizers(point))
+def _plan(candidates: Candidates, point: Point, luts: float) -> QuantizerChoice:
+    plain, fine = (
+        QuantizerChoice(each, each.widest(luts)) for each in candidates.quantizers(point)
+    )
     fits = fine.formats.luts <= max(luts, plain.formats.luts)
     return fine if fits and fine.formats.loss < POLISHED * plain.formats.loss else plain
 

@@ -10,11 +10,11 @@ from wavelut.model.arrays import Floats
 from wavelut.model.dataset import Dataset
 from wavelut.model.errors import WavelutError
 from wavelut.model.program import Program
-from wavelut.model.quantize.calibration.rows import Lesson
-from wavelut.model.quantize.calibration.sensitivities import Sample
+from wavelut.model.quantize.calibration.rows import CalibrationRows
+from wavelut.model.quantize.calibration.sensitivities import Sensitivities
 from wavelut.model.quantize.forms.interpolated import Resources
 from wavelut.model.quantize.forms.plain import Formats
-from wavelut.model.quantize.quantizer import FineQuantizer, Quantizer, TableQuantizer
+from wavelut.model.quantize.quantizer import InterpolatingQuantizer, Quantizer, TableQuantizer
 from wavelut.model.train.problem import Goal
 from wavelut.model.training import Point, Training
 
@@ -24,7 +24,7 @@ MOST_DECADES = 152
 Estimate = Callable[[Program], tuple[int, int]]
 
 
-class Plan(NamedTuple):
+class QuantizerChoice(NamedTuple):
     quantizer: Quantizer
     formats: Formats
 
@@ -67,14 +67,14 @@ class Candidates:
         self.judged = every if training.folds else training.validation
         self.x = data.x[self.judged]
         learning = np.delete(every, training.validation)
-        self.lesson = Lesson(data, self.goal, learning if len(learning) else every)
-        self._quantizers: dict[Point, tuple[TableQuantizer, FineQuantizer]] = {}
+        self.lesson = CalibrationRows(data, self.goal, learning if len(learning) else every)
+        self._quantizers: dict[Point, tuple[TableQuantizer, InterpolatingQuantizer]] = {}
         self._exact: dict[Point, Floats] = {}
 
-    def quantizers(self, point: Point) -> tuple[TableQuantizer, FineQuantizer]:
+    def quantizers(self, point: Point) -> tuple[TableQuantizer, InterpolatingQuantizer]:
         if point not in self._quantizers:
-            given = point, Sample(point.network, self.lesson), self.binary, self.resources
-            self._quantizers[point] = TableQuantizer(*given), FineQuantizer(*given)
+            given = point, Sensitivities(point.network, self.lesson), self.binary, self.resources
+            self._quantizers[point] = TableQuantizer(*given), InterpolatingQuantizer(*given)
         return self._quantizers[point]
 
     def exact(self, point: Point) -> Floats:
@@ -95,4 +95,4 @@ class Candidates:
 
     def _criterion(self, point: Point, outputs: Floats) -> float:
         """The objective on validation rows, or its estimate where every row was learned from."""
-        return self.goal.criterion(outputs, self.judged) + point.optimism
+        return self.goal.criterion(outputs, self.judged) + point.training_gap

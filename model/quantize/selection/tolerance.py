@@ -6,7 +6,7 @@ from itertools import chain
 from wavelut.model.compiled import in_parallel
 from wavelut.model.training import Point
 
-from .candidates import Candidate, Candidates, Plan
+from .candidates import Candidate, Candidates, QuantizerChoice
 
 # Standard errors by which a network must be worse before it counts as worse: one-sided 95%.
 SIGNIFICANCE = 1.645
@@ -28,14 +28,17 @@ def within_tolerance(
     points = [
         point
         for point in candidates.training.front
-        if point.criterion <= max(best.criterion + min(SIGNIFICANCE * point.doubt, most_lost), sure)
+        if point.criterion
+        <= max(best.criterion + min(SIGNIFICANCE * point.standard_error, most_lost), sure)
     ] or [best]
     share = (1 + tolerance) ** (1 if candidates.goal.classify else 2) - 1
 
-    def plans(point: Point) -> list[Plan]:
+    def plans(point: Point) -> list[QuantizerChoice]:
         # The expected loss must fit too, or luck on the validation rows would set the widths.
         allowed = share * point.criterion
-        return [Plan(each, each.narrowest(allowed)) for each in candidates.quantizers(point)]
+        return [
+            QuantizerChoice(each, each.narrowest(allowed)) for each in candidates.quantizers(point)
+        ]
 
     offers = list(chain(*in_parallel(plans, points[:SHORTLIST])))
     fitting = [plan for plan in offers if plan.formats.loss <= share * plan.quantizer.criterion]

@@ -206,5 +206,5 @@ def _judged(core: Core, training: Training, data: Dataset) -> Core:
     outputs, index = bounds(core.program, checked, data.inputs, network.predict(checked))
     rows = np.arange(len(data)) if training.folds else training.validation
     both = core.program.predict(data.x[rows], data.inputs), network.predict(data.x[rows])
-    rise = goal.rise(*(goal.criterion(found, rows) + core.point.optimism for found in both))
+    rise = goal.rise(*(goal.criterion(found, rows) + core.point.training_gap for found in both))
     return replace(core, output_bounds=outputs, index_bound=index, rise=rise)

@@ -19,7 +19,7 @@ KNOTS_PER_UNIT = LAST / (2 * HIDDEN_LIMIT)
 ONE = np.uint32(1)
 
 
-class Rows(NamedTuple):
+class RowArrays(NamedTuple):
     """Inputs as positions among the knots; standardized targets or one-hot classes; weights."""
 
     positions: NDArray[np.float32]
@@ -28,7 +28,7 @@ class Rows(NamedTuple):
     classify: bool
 
 
-class Graph(NamedTuple):
+class NetworkArrays(NamedTuple):
     """Neuron `n` owns the synapses `first[n]` to `first[n + 1]`. The outputs come last.
 
     A synapse reads signal `source` through its first `size` shapes, in the given `amounts`.
@@ -75,7 +75,7 @@ class Work(NamedTuple):
 
 
 @compiled
-def _workspace(graph: Graph) -> Work:
+def _workspace(graph: NetworkArrays) -> Work:
     signals, neurons = len(graph.samples), len(graph.bias)
     return Work(
         np.zeros((signals, BATCH), np.uint32),
@@ -87,7 +87,7 @@ def _workspace(graph: Graph) -> Work:
 
 
 @compiled
-def _sample_tables(graph: Graph, tables: Floats) -> None:
+def _sample_tables(graph: NetworkArrays, tables: Floats) -> None:
     table = np.empty(KNOTS)
     for synapse in range(len(graph.source)):
         source = graph.source[synapse]
@@ -112,7 +112,7 @@ def _locate(work: Work, signal: int) -> None:
 
 
 @compiled
-def _forward(graph: Graph, work: Work, inputs: int) -> None:
+def _forward(graph: NetworkArrays, work: Work, inputs: int) -> None:
     """Add the synapses to `work.sums`, which arrives holding bias and noise."""
     for neuron in range(len(graph.bias)):
         total = work.sums[neuron]
@@ -130,7 +130,7 @@ def _forward(graph: Graph, work: Work, inputs: int) -> None:
 
 
 @compiled
-def _backward(graph: Graph, work: Work, inputs: int) -> None:
+def _backward(graph: NetworkArrays, work: Work, inputs: int) -> None:
     """From the outputs' rows of `work.gradient`, fill those of the hidden neurons."""
     hidden = len(graph.samples) - inputs
     work.gradient[:hidden] = 0.0
@@ -151,7 +151,7 @@ def _backward(graph: Graph, work: Work, inputs: int) -> None:
 
 
 @compiled
-def _errors(rows: Rows, batch: Ints, work: Work) -> None:
+def _errors(rows: RowArrays, batch: Ints, work: Work) -> None:
     """The gradient, at the outputs, of the batch's mean of half the squared error or log-loss."""
     outputs = rows.targets.shape[1]
     start = len(work.sums) - outputs
@@ -172,7 +172,9 @@ def _errors(rows: Rows, batch: Ints, work: Work) -> None:
 
 
 @compiled
-def _predict(graph: Graph, rows: Rows, batches: Batches, index: int, work: Work) -> None:
+def _predict(
+    graph: NetworkArrays, rows: RowArrays, batches: Batches, index: int, work: Work
+) -> None:
     batch, offset = batches.rows[index], batches.offsets[index]
     for row in range(BATCH):
         for signal in graph.inputs_read:
@@ -200,7 +202,12 @@ def _adam(gradient: float, moments: Floats, index: int, rate: float) -> float:
 
 @compiled
 def descend(
-    graph: Graph, rows: Rows, batches: Batches, charges: Charges, rates: Floats, pace: Floats
+    graph: NetworkArrays,
+    rows: RowArrays,
+    batches: Batches,
+    charges: Charges,
+    rates: Floats,
+    pace: Floats,
 ) -> None:
     """One step of Adam per batch, in place. `pace` is each shape's share of the step `rates`."""
     inputs = rows.positions.shape[1]
@@ -269,7 +276,7 @@ def _charge(table: Floats, price: float, step: float, pulls: Floats) -> None:
 
 
 @compiled
-def evaluate(graph: Graph, rows: Rows, batches: Batches) -> Floats:
+def evaluate(graph: NetworkArrays, rows: RowArrays, batches: Batches) -> Floats:
     """The outputs (batches, outputs, BATCH)."""
     work = _workspace(graph)
     outputs = rows.targets.shape[1]
@@ -285,7 +292,7 @@ def evaluate(graph: Graph, rows: Rows, batches: Batches) -> Floats:
 
 @compiled
 def survey(
-    graph: Graph, rows: Rows, batches: Batches, probes: Floats
+    graph: NetworkArrays, rows: RowArrays, batches: Batches, probes: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """Each synapse's table, and how much the loss minds an error at each knot, and its rows there.
 

@@ -10,7 +10,7 @@ from wavelut.model.arrays import Floats
 from wavelut.model.luts import MAX_ADDRESS_BITS
 from wavelut.model.train.basis import KNOTS, SHAPES
 
-from .network import Draft
+from .network import AdamNetwork
 
 MOST_ROWS = 4096
 MOST_WEIGHTS = 512
@@ -18,7 +18,7 @@ MOST_WEIGHTS = 512
 ROUNDING = 4.0 ** (1 - MAX_ADDRESS_BITS)
 
 
-def fit_outputs(draft: Draft, ridge: Floats) -> None:
+def fit_outputs(draft: AdamNetwork, ridge: Floats) -> None:
     """Set the weights of a regression's outputs, with the penalty `ridge` (synapses, shapes)."""
     problem, rows = draft.problem, draft.learning[:MOST_ROWS]
     for output in np.unique(draft.target):

@@ -8,11 +8,11 @@ from wavelut.model.arrays import Floats, Ints
 from wavelut.model.train.basis import HIDDEN_LIMIT, KNOTS, SHAPES
 from wavelut.model.train.objective import probes
 from wavelut.model.train.problem import Problem
-from wavelut.model.train.trainable import Skeleton
+from wavelut.model.train.trainable import TrainableNetwork
 from wavelut.model.wavelets import Bank
 
 from . import descent
-from .descent import BATCH, Batches, Charges, Graph
+from .descent import BATCH, Batches, Charges, NetworkArrays
 
 SURVEY_ROWS = 2048
 # Fine detail is worth its time only in synapses that go straight from an input to an output.
@@ -30,7 +30,7 @@ class Survey(NamedTuple):
     mass: Floats
 
 
-class Draft(Skeleton):
+class AdamNetwork(TrainableNetwork):
     """`blur` is what the addresses will leave unresolved of each input, in knots."""
 
     def __init__(self, problem: Problem, learning: Ints, random: np.random.Generator) -> None:
@@ -62,7 +62,7 @@ class Draft(Skeleton):
         tables, curvature, mass = descent.survey(graph, self.problem.rows, batches, errors)
         return Survey(tables, curvature, mass[self.source])
 
-    def _outputs(self, graph: Graph, batches: Batches) -> Floats:
+    def _outputs(self, graph: NetworkArrays, batches: Batches) -> Floats:
         outputs = descent.evaluate(graph, self.problem.rows, batches)
         return outputs.transpose(0, 2, 1).reshape(batches.rows.size, -1)
 
@@ -71,11 +71,11 @@ class Draft(Skeleton):
         offsets = self.random.integers(len(DITHER), size=count)
         return Batches(np.resize(rows, (count, BATCH)), offsets, DITHER)
 
-    def _graph(self, rounded: bool) -> Graph:
+    def _graph(self, rounded: bool) -> NetworkArrays:
         problem = self.problem
         axes = problem.axes + [problem.hidden_axis] * self.hidden
         direct = (self.source < problem.inputs) & (self.target >= self.hidden)
-        return Graph(
+        return NetworkArrays(
             np.searchsorted(self.target, np.arange(len(self.bias) + 1)),
             self.source,
             np.where(direct, SHAPES, INNER_SHAPES),

@@ -15,7 +15,7 @@ from wavelut.model.train.basis import HIDDEN_LIMIT, KNOTS, SHAPES
 
 from . import descent
 from .descent import Charges
-from .network import Draft
+from .network import AdamNetwork
 
 RATE = 0.02
 STEPS_PER_APPRAISAL = 200
@@ -41,12 +41,12 @@ class Appraisal(NamedTuple):
     means: Floats
 
 
-def opening_price(draft: Draft, floor: float) -> float:
+def opening_price(draft: AdamNetwork, floor: float) -> float:
     """A price per LUT so low that only synapses which fit nothing but noise are dropped."""
     return OPENING_PRICE * floor / len(draft.learning)
 
 
-def appraise(draft: Draft, price: float, floor: float) -> Appraisal:
+def appraise(draft: AdamNetwork, price: float, floor: float) -> Appraisal:
     """Work out the draft's best rounding at `price`, and set its noise to match.
 
     `floor` is the loss that no fit removes.
@@ -92,7 +92,7 @@ def appraise(draft: Draft, price: float, floor: float) -> Appraisal:
     )
 
 
-def _ridge(draft: Draft, stiffness: Floats, floor: float) -> Floats:
+def _ridge(draft: AdamNetwork, stiffness: Floats, floor: float) -> Floats:
     """The penalty (synapses, shapes) on roughness, with its strength found for each synapse.
 
     This is MacKay's evidence update: a synapse whose ripples the rows cannot tell from noise is
@@ -112,7 +112,7 @@ def _ridge(draft: Draft, stiffness: Floats, floor: float) -> Floats:
     return 0.5 * variance * ridge
 
 
-def refine(draft: Draft, price: float, floor: float, rates: Floats, *, prune: bool) -> None:
+def refine(draft: AdamNetwork, price: float, floor: float, rates: Floats, *, prune: bool) -> None:
     """Descend with the step sizes `rates`, appraising the draft anew every so often."""
     for chunk in np.array_split(rates, -(-len(rates) // STEPS_PER_APPRAISAL)):
         found = appraise(draft, price, floor)

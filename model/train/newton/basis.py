@@ -20,7 +20,7 @@ MARGIN = 1 / 8
 RANGE_PARTS = 32
 
 
-class Basis:
+class SmoothBasis:
     """`values` and `slopes` (shapes, cells) are the shapes on GRID, from the ramp to ripples."""
 
     def __init__(self, wavelet: Wavelet) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from wavelut.model.arrays import Floats, Ints
 
-from .network import Sketch
+from .network import NewtonNetwork
 
 FEWEST_ERRORS_PER_WEIGHT = 14
 SEARCHED_ROWS = 65_536
@@ -21,7 +21,7 @@ class Batch(NamedTuple):
     roots: Floats
 
     @classmethod
-    def of(cls, sketch: Sketch, rows: Ints, weights: Floats | None = None) -> "Batch":
+    def of(cls, sketch: NewtonNetwork, rows: Ints, weights: Floats | None = None) -> "Batch":
         roots = np.ones(len(rows)) if weights is None else np.sqrt(weights / weights.mean())
         return cls(sketch.space.inputs(rows), sketch.problem.goal.targets[rows].T, roots)
 
@@ -29,7 +29,7 @@ class Batch(NamedTuple):
         return ((self.targets - outputs) * self.roots).ravel()
 
 
-def affordable(sketch: Sketch, cells: int) -> Batch:
+def affordable(sketch: NewtonNetwork, cells: int) -> Batch:
     """As many learning rows as give a Jacobian of about `cells` cells, weighted to stand for all.
 
     The rows that are fitted worst are always among them, since chance would miss the rare ones.

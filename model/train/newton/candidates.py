@@ -7,7 +7,7 @@ from scipy.linalg import solve_triangular
 
 from wavelut.model.arrays import Floats, Ints
 
-from .network import Sketch
+from .network import NewtonNetwork
 
 FAN_IN = 16
 DIRECTIONS_PER_NEURON = 64
@@ -33,13 +33,13 @@ class Direction(NamedTuple):
     bias: float
 
 
-def weights_per_neuron(sketch: Sketch) -> int:
+def weights_per_neuron(sketch: NewtonNetwork) -> int:
     """Of a wide neuron. A narrow one has half as many at most."""
     problem = sketch.problem
     return min(FAN_IN, len(problem.usable)) + WIDE_SHAPES * problem.outputs + 1
 
 
-def offer(sketch: Sketch, wide: int, deep: int, narrow: int) -> None:
+def offer(sketch: NewtonNetwork, wide: int, deep: int, narrow: int) -> None:
     """Add neurons that do nothing yet. `deep` of the `wide` ones also read hidden neurons.
 
     The `narrow` ones read one input, or GMDH's pair, and come only where they clearly gain.
@@ -62,7 +62,7 @@ def offer(sketch: Sketch, wide: int, deep: int, narrow: int) -> None:
             sketch.link(sketch.random.permutation(shallow)[:DEEP_FAN_IN], neuron, NARROW_SHAPES)
 
 
-def _add(sketch: Sketch, direction: Direction, shapes: int) -> Ints:
+def _add(sketch: NewtonNetwork, direction: Direction, shapes: int) -> Ints:
     neuron = sketch.add_neurons(1, sketch.hidden)
     sketch.bias[neuron] = direction.bias
     sketch.link(direction.sources, neuron, 1, direction.ramps)
@@ -70,7 +70,7 @@ def _add(sketch: Sketch, direction: Direction, shapes: int) -> Ints:
     return neuron
 
 
-def _bend(sketch: Sketch, source: Ints) -> None:
+def _bend(sketch: NewtonNetwork, source: Ints) -> None:
     """Give an input a curved synapse to every output."""
     direct = (sketch.source == source) & (sketch.target >= sketch.hidden)
     sketch.sizes[direct] = np.maximum(sketch.sizes[direct], NARROW_SHAPES)
@@ -80,7 +80,7 @@ def _bend(sketch: Sketch, source: Ints) -> None:
 
 
 def _screen(
-    sketch: Sketch, ramps: Floats, most_rows: int, count: int, significance: float
+    sketch: NewtonNetwork, ramps: Floats, most_rows: int, count: int, significance: float
 ) -> list[Direction]:
     """Up to `count` of the `ramps` (directions, inputs), each the best beside those before it."""
     rows = sketch.learning[:most_rows]
@@ -120,7 +120,7 @@ def _screen(
     return best
 
 
-def _pairs(sketch: Sketch) -> Floats:
+def _pairs(sketch: NewtonNetwork) -> Floats:
     """Ramps (directions, inputs) for single inputs, and for sums and differences of two."""
     problem = sketch.problem
     first, second = problem.usable[np.array(np.triu_indices(len(problem.usable)))]
@@ -134,7 +134,7 @@ def _pairs(sketch: Sketch) -> Floats:
     return ramps[ramps.any(axis=1)]
 
 
-def _random_ramps(sketch: Sketch, count: int) -> Floats:
+def _random_ramps(sketch: NewtonNetwork, count: int) -> Floats:
     """Ramps (count, inputs), over a few inputs or many."""
     usable, random = sketch.problem.usable, sketch.random
     x = sketch.space.inputs(sketch.learning[:WIDE_ROWS])

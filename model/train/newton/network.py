@@ -7,10 +7,10 @@ import numpy as np
 from wavelut.model.arrays import Floats, Ints, Mask
 from wavelut.model.train.basis import SHAPES
 from wavelut.model.train.problem import Problem
-from wavelut.model.train.trainable import Skeleton
+from wavelut.model.train.trainable import TrainableNetwork
 from wavelut.model.wavelets import Bank
 
-from .basis import CELLS, Basis, input_ranges
+from .basis import CELLS, SmoothBasis, input_ranges
 
 # The precisions of the Gaussian priors on a bias, on a ramp, and on the shapes after it.
 BIAS_PRIOR = 1e-3
@@ -23,7 +23,7 @@ class Space:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.basis = Basis(problem.wavelet)
+        self.basis = SmoothBasis(problem.wavelet)
         self.ranges = input_ranges(problem.data)
         self.centres, self.reaches = self.ranges.mean(axis=1), np.diff(self.ranges)[:, 0] / 2
         places = [*zip(self.centres, self.reaches, strict=True), (0.0, 1.0)]
@@ -51,7 +51,7 @@ class Pass(NamedTuple):
     results: list[Floats]
 
 
-class Sketch(Skeleton):
+class NewtonNetwork(TrainableNetwork):
     """Synapse `s` has the first `sizes[s]` shapes, and `smoothing[s]` is the prior on its ripples.
 
     The weights as one vector are the biases, then each synapse's amounts.

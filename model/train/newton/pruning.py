@@ -12,7 +12,7 @@ from wavelut.model.arrays import Floats, Ints
 from wavelut.model.luts import NEURON_LUTS, curved_luts, straight_luts
 
 from .batch import Batch
-from .network import Sketch
+from .network import NewtonNetwork
 from .steps import Curvature, inverse, refine
 
 # The quadratic model of the loss holds only for so much of the logic at a time.
@@ -32,7 +32,7 @@ class Cut(NamedTuple):
     bends: Ints
 
 
-def _appraise(sketch: Sketch, curvature: Curvature, price: float) -> tuple[Floats, Floats]:
+def _appraise(sketch: NewtonNetwork, curvature: Curvature, price: float) -> tuple[Floats, Floats]:
     """Each synapse's LUTs if it were straight, and for its bends. Sets the sketch's noise too."""
     stiffness = curvature.matrix.diagonal()[sketch.target]
     steps = np.sqrt(12 / np.log(2) * price / stiffness)
@@ -44,11 +44,11 @@ def _appraise(sketch: Sketch, curvature: Curvature, price: float) -> tuple[Float
     return straight, curved_luts(np.log2(1 + bends / steps)) + (sketch.sizes > 1)
 
 
-def _size(sketch: Sketch, curvature: Curvature, price: float) -> float:
+def _size(sketch: NewtonNetwork, curvature: Curvature, price: float) -> float:
     return float(np.sum(_appraise(sketch, curvature, price)) + NEURON_LUTS * sketch.hidden)
 
 
-def prune(sketch: Sketch, batch: Batch, price: float) -> tuple[Sketch, float]:
+def prune(sketch: NewtonNetwork, batch: Batch, price: float) -> tuple[NewtonNetwork, float]:
     """The sketch without the synapses that do not pay at `price`, and its LUTs."""
     curvature = refine(sketch, batch, 0)
     luts = _size(sketch, curvature, price)
@@ -66,7 +66,7 @@ def prune(sketch: Sketch, batch: Batch, price: float) -> tuple[Sketch, float]:
     return sketch, luts
 
 
-def _operate(sketch: Sketch, curvature: Curvature, price: float) -> bool:
+def _operate(sketch: NewtonNetwork, curvature: Curvature, price: float) -> bool:
     """Make the cuts that lose less than `price` per LUT. Tells whether there were any."""
     ramp_luts, bend_luts = _appraise(sketch, curvature, price)
     allowance = MOST_CUT * (ramp_luts.sum() + bend_luts.sum())
@@ -106,7 +106,7 @@ def _operate(sketch: Sketch, curvature: Curvature, price: float) -> bool:
     return True
 
 
-def _cuts(sketch: Sketch) -> list[Cut]:
+def _cuts(sketch: NewtonNetwork) -> list[Cut]:
     """Drop a synapse, straighten one, or drop a neuron."""
     spans = list(map(np.arange, sketch.starts, sketch.starts + sketch.sizes))
     each, none = np.arange(len(spans))[:, None], np.zeros(0, np.int64)

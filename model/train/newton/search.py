@@ -7,13 +7,13 @@ import numpy as np
 from wavelut.model.compiled import in_parallel
 from wavelut.model.train.adam.pricing import OPENING_PRICE
 from wavelut.model.train.basis import SHAPES
-from wavelut.model.train.folds import Panel
-from wavelut.model.train.front import Stop
+from wavelut.model.train.folds import Folds
+from wavelut.model.train.front import Checkpoint
 from wavelut.model.train.growth import Record
 
 from .batch import affordable
 from .candidates import NEW_INPUTS, offer, weights_per_neuron
-from .network import Sketch, Space
+from .network import NewtonNetwork, Space
 from .pruning import prune
 from .steps import fragility, refine
 
@@ -35,20 +35,22 @@ LEAST_GAIN = 0.02
 CLEAR_WIN, MOST_FRAGILITY = 0.5, 1.2
 
 
-def worth_trying(stops: list[Stop]) -> bool:
+def worth_trying(stops: list[Checkpoint]) -> bool:
     problem = stops[0].panel.delivered.problem
     quiet = min(stop.exact.loss for stop in stops) < problem.outputs * QUIET**2 / 2
     small = problem.outputs <= MOST_OUTPUTS and problem.inputs * problem.outputs < MOST_WEIGHTS
     return small and not problem.goal.classify and (quiet or bool(problem.data.series))
 
 
-def search(rivals: list[Stop], record: Record) -> list[Stop]:
+def search(rivals: list[Checkpoint], record: Record) -> list[Checkpoint]:
     """Networks for the front, beside the `rivals` that descent found, judged on the same rows."""
     model = rivals[0].panel
     space = Space(model.delivered.problem)
-    sketches = [Sketch(space, draft.learning, draft.random.spawn(1)[0]) for draft in model.drafts]
+    sketches = [
+        NewtonNetwork(space, draft.learning, draft.random.spawn(1)[0]) for draft in model.drafts
+    ]
     rival_loss = min(stop.exact.loss for stop in rivals)
-    stops = [_grow(Panel(sketches, model.checking), rival_loss, record)]
+    stops = [_grow(Folds(sketches, model.checking), rival_loss, record)]
     price = stops[0].price
     while _ahead(stops[-1], rivals):
         # The first stops are the likeliest to be delivered, so they get the most rows.
@@ -58,7 +60,7 @@ def search(rivals: list[Stop], record: Record) -> list[Stop]:
     return [stop for stop in stops if _trusted(stop, rival_loss)]
 
 
-def _trusted(stop: Stop, rival_loss: float) -> bool:
+def _trusted(stop: Checkpoint, rival_loss: float) -> bool:
     """A fit that leans on single rows must win clearly.
 
     It can be far off at the next rare event, and the validation rows may hold none.
@@ -69,13 +71,13 @@ def _trusted(stop: Stop, rival_loss: float) -> bool:
     return fragility(sketch, affordable(sketch, MOST_CELLS)) < MOST_FRAGILITY
 
 
-def _ahead(stop: Stop, rivals: list[Stop]) -> bool:
+def _ahead(stop: Checkpoint, rivals: list[Checkpoint]) -> bool:
     """Whether shrinking can still give a network that no rival of its size beats."""
     smaller = [rival.exact.loss for rival in rivals if rival.luts <= stop.luts]
     return len(stop.panel.delivered.source) > 0 and stop.exact.loss < 1.2 * min(smaller, default=0)
 
 
-def _grow(panel: Panel[Sketch], rival_loss: float, record: Record) -> Stop:
+def _grow(panel: Folds[NewtonNetwork], rival_loss: float, record: Record) -> Checkpoint:
     problem = panel.delivered.problem
     most = min(MOST_WEIGHTS, len(panel.drafts[0].learning) * problem.outputs // 3)
     shapes = min(FIRST_WEIGHTS, most) // (len(problem.usable) * problem.outputs)
@@ -105,11 +107,11 @@ def _grow(panel: Panel[Sketch], rival_loss: float, record: Record) -> Stop:
     return min(stops, key=_merit)
 
 
-def _merit(stop: Stop) -> float:
+def _merit(stop: Checkpoint) -> float:
     return np.log(stop.exact.loss + FINE_LOSS) + stop.luts / LUTS_PER_LOSS
 
 
-def _settle(panel: Panel[Sketch], price: float | None, cells: int, steps: int) -> Stop:
+def _settle(panel: Folds[NewtonNetwork], price: float | None, cells: int, steps: int) -> Checkpoint:
     """A refined copy, without the synapses that do not pay. No `price` is the lowest sensible."""
     panel = panel.fork()
     in_parallel(lambda sketch: refine(sketch, affordable(sketch, cells), steps), panel.drafts)
@@ -118,4 +120,6 @@ def _settle(panel: Panel[Sketch], price: float | None, cells: int, steps: int) -
         noise = OPENING_PRICE * loss / len(panel.delivered.learning)
         price = max(noise, (loss + FINE_LOSS) / LUTS_PER_LOSS)
     pruned = in_parallel(lambda s: prune(s, affordable(s, cells), price), panel.drafts)
-    return Stop.at(Panel([sketch for sketch, _ in pruned], panel.checking), price, pruned[-1][1])
+    return Checkpoint.at(
+        Folds([sketch for sketch, _ in pruned], panel.checking), price, pruned[-1][1]
+    )

@@ -10,7 +10,7 @@ from wavelut.model.compiled import in_parallel
 from wavelut.model.luts import MAX_ARGUMENT_BITS
 
 from .batch import Batch
-from .network import ROUGHNESS, Sketch
+from .network import ROUGHNESS, NewtonNetwork
 
 # Weights that cancel amplify the rounding of their arguments. This is the variance that the finest
 # argument adds, counted so many times over that it stays a small part of the loss.
@@ -29,7 +29,7 @@ class Curvature(NamedTuple):
     loss: float
 
 
-def refine(sketch: Sketch, batch: Batch, steps: int) -> Curvature:
+def refine(sketch: NewtonNetwork, batch: Batch, steps: int) -> Curvature:
     """Take up to `steps` steps."""
     count, targets, rows = len(sketch.weights), batch.targets, len(batch.roots)
     freedom, stalls = targets.size - min(count, targets.size / 2), 0
@@ -53,7 +53,7 @@ def refine(sketch: Sketch, batch: Batch, steps: int) -> Curvature:
     return Curvature(matrix, float(errors @ errors) / rows / 2)
 
 
-def fragility(sketch: Sketch, batch: Batch) -> float:
+def fragility(sketch: NewtonNetwork, batch: Batch) -> float:
     """By what factor the loss would rise if each row had been left out of the fit."""
     spread = inverse(refine(sketch, batch, 0).matrix)
     found = sketch.forward(batch.x)
@@ -73,7 +73,7 @@ def _factor(matrix: Floats, damping: float) -> tuple[Floats, bool]:
     return cho_factor(matrix + np.diag(damping + 1e-12 * matrix.diagonal()), check_finite=False)
 
 
-def _weigh_evidence(sketch: Sketch, matrix: Floats, variance: float) -> float:
+def _weigh_evidence(sketch: NewtonNetwork, matrix: Floats, variance: float) -> float:
     """MacKay's update of each synapse's smoothing. Returns how many weights the rows determine."""
     ridge = variance * sketch.prior
     determined = 1 - ridge * inverse(matrix + np.diag(ridge)).diagonal()
@@ -85,7 +85,7 @@ def _weigh_evidence(sketch: Sketch, matrix: Floats, variance: float) -> float:
 
 
 def _step(
-    sketch: Sketch,
+    sketch: NewtonNetwork,
     batch: Batch,
     jacobian: Floats,
     errors: Floats,

@@ -28,7 +28,7 @@ from wavelut.sim.run.failure import CheckFailed
 from wavelut.sim.run.simulation import DEFAULT_SECONDS, Passed, Simulation
 from wavelut.sim.run.simulators import WAVEFORM
 
-from .script import Script
+from .script import BusScript
 
 PHASE_CYCLES = 300
 LEAST_SAMPLES = 8
@@ -37,7 +37,7 @@ _LONG_CYCLES = 100_000
 _STEP_SECONDS = 2e-3
 
 
-def replay(script: Script, simulation: Simulation) -> None:
+def replay(script: BusScript, simulation: Simulation) -> None:
     """Raises CheckFailed at the first output that is not as the script expects."""
     delay, cycles = simulation.design.delay, len(script.driven)
     outputs = [script.expected.get(cycle, {}) for cycle in range(-delay, cycles - 1)]
@@ -60,14 +60,14 @@ def replay(script: Script, simulation: Simulation) -> None:
         raise failure
 
 
-def load(script: Script, parameters: Parameters) -> None:
+def load(script: BusScript, parameters: Parameters) -> None:
     registers = register_map(script.design)
     for address, word in zip(registers.addresses, registers.words(parameters), strict=True):
         script.write(address, word)
     script.write(COMMAND, COMMIT)
 
 
-def read_back(script: Script) -> Parameters:
+def read_back(script: BusScript) -> Parameters:
     registers = register_map(script.design)
     script.write(COMMAND, CAPTURE)
     return registers.parameters(list(map(script.read, registers.addresses)))
@@ -96,7 +96,7 @@ class ReloadableBench:
     ) -> None:
         design, self._interface = image.design, interface
         self._random = np.random.default_rng([seed, 2])
-        script = self._script = Script(image, interface, seed)
+        script = self._script = BusScript(image, interface, seed)
         interval, pending = script.timing.interval(design), design.rule.delay if design.rule else 0
         phase = LEAST_SAMPLES + design.warmup + 2 * pending + math.ceil(PHASE_CYCLES / interval)
         during_bus = math.ceil(4 * len(image.words) / interval)

@@ -16,7 +16,7 @@ from wavelut.hw.reloadable.control import READY_CYCLES, RESPONSE_CYCLES, SLVERR,
 from wavelut.hw.reloadable.core import Timing
 from wavelut.model.arrays import Ints
 from wavelut.model.reloadable.image import Image
-from wavelut.model.reloadable.reference import Learner, evaluate
+from wavelut.model.reloadable.reference import CoreModel, evaluate
 from wavelut.model.reloadable.registers import (
     CAPTURE,
     COMMAND,
@@ -29,7 +29,7 @@ from wavelut.model.reloadable.registers import (
 _BUS_FLAGS = ("awready", "wready", "bvalid", "arready", "rvalid")
 
 
-class Script:
+class BusScript:
     """Begins with a reset of a core that holds `image`, and whose interface.json is `interface`.
 
     Samples that are `offer`ed flow on while `read` and `write` use the bus, as for the exported
@@ -78,7 +78,7 @@ class Script:
         self._awaited: deque[int] = deque()
         self._steps: deque[int] = deque()
         self._history = deque([[0] * len(design.inputs)] * (design.warmup + 1), design.warmup + 1)
-        self._learner = Learner(design, self._parameters) if design.rule else None
+        self._learner = CoreModel(design, self._parameters) if design.rule else None
         flags = ["in_valid", *["true_valid"] * bool(design.rule)]
         self._expect(**dict.fromkeys(self._watched))
         self._drive(rst=1, **dict.fromkeys(flags, 0))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from wavelut.sim.netlist.gates import LOW, Cell, join
+from wavelut.sim.netlist.gates import LOW, NetlistCell, join
 
 from .common import word
 
@@ -17,7 +17,7 @@ WriteMode = Literal["old", "new", "hold"]
 
 
 @dataclass(frozen=True)
-class Write:
+class WritePort:
     """`enables` has an entry for each bit of `data`. `shows_old` holds for the other port."""
 
     port: str
@@ -30,7 +30,7 @@ class Write:
 
 
 @dataclass(frozen=True)
-class Read:
+class ReadPort:
     """`outputs` has None for an open pin. The reset wins over `enable`."""
 
     port: str
@@ -49,7 +49,11 @@ def both(first: str, second: str) -> str:
 
 
 def block_ram(
-    cell: Cell, size: int, contents: int, reads: Sequence[Read], writes: Sequence[Write]
+    cell: NetlistCell,
+    size: int,
+    contents: int,
+    reads: Sequence[ReadPort],
+    writes: Sequence[WritePort],
 ) -> None:
     """A memory of `size` bits. Word k of a port that is w bits wide starts at bit k * w."""
     reads = [read for read in reads if any(read.outputs)]
@@ -65,7 +69,7 @@ def block_ram(
         _read(cell, memory, read, writes)
 
 
-def _read(cell: Cell, memory: str, read: Read, writes: Sequence[Write]) -> None:
+def _read(cell: NetlistCell, memory: str, read: ReadPort, writes: Sequence[WritePort]) -> None:
     width, enable = len(read.outputs), read.enable
     value = word(memory, read.address, width)
     for write in writes:
@@ -90,11 +94,11 @@ def _read(cell: Cell, memory: str, read: Read, writes: Sequence[Write]) -> None:
     cell.drive(read.outputs, latch)
 
 
-def _is_active(write: Write) -> str:
+def _is_active(write: WritePort) -> str:
     return f"({' | '.join(dict.fromkeys(write.enables))})"
 
 
-def _as_seen(cell: Cell, read: Read, write: Write, bits: Sequence[str]) -> str:
+def _as_seen(cell: NetlistCell, read: ReadPort, write: WritePort, bits: Sequence[str]) -> str:
     """Bits of the written word, at their places in the word that is read, and else zeros."""
     shared, width = min(len(read.address), len(write.address)), len(read.outputs)
     same = f"{join(read.address[-shared:])} == {join(write.address[-shared:])}"

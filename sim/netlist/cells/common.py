@@ -2,34 +2,39 @@
 
 from collections.abc import Sequence
 
-from wavelut.sim.netlist.gates import HIGH, Cell, join
+from wavelut.sim.netlist.gates import HIGH, NetlistCell, join
 
 
 def numbered(prefix: str, count: int) -> list[str]:
     return [f"{prefix}{index}" for index in range(count)]
 
 
-def lut(cell: Cell, table: str, inputs: Sequence[str], output: str) -> None:
+def lut(cell: NetlistCell, table: str, inputs: Sequence[str], output: str) -> None:
     cell.assign(output, cell.lookup(cell.number(table), [cell.pin(name) for name in inputs]))
 
 
-def mux(cell: Cell, select: str, low: str, high: str, output: str) -> None:
+def mux(cell: NetlistCell, select: str, low: str, high: str, output: str) -> None:
     cell.assign(output, f"{cell.pin(select)} ? {cell.pin(high)} : {cell.pin(low)}")
 
 
-def buffer(cell: Cell, source: str, output: str, *, enable: str = "") -> None:
+def buffer(cell: NetlistCell, source: str, output: str, *, enable: str = "") -> None:
     if cell.pin(enable, HIGH) != HIGH:
         cell.refuse(f"a connected {enable}")
     cell.assign(output, cell.pin(source))
 
 
-def product(cell: Cell, first: str, second: str, width: int) -> str:
+def product(cell: NetlistCell, first: str, second: str, width: int) -> str:
     """Two signed factors, multiplied to a word of `width` bits."""
     return cell.wire(f"$signed({first}) * $signed({second})", width)
 
 
 def lut_ram(
-    cell: Cell, start: int, clock: str, enable: str, address: Sequence[str], data: Sequence[str]
+    cell: NetlistCell,
+    start: int,
+    clock: str,
+    enable: str,
+    address: Sequence[str],
+    data: Sequence[str],
 ) -> str:
     """A memory that is written at the clock, for `word` to read at any time."""
     size = len(data) << len(address)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TypeVar
 
-from wavelut.sim.netlist.gates import HIGH, LOW, Cell, Models, join
+from wavelut.sim.netlist.gates import HIGH, LOW, Models, NetlistCell, join
 
-from .block_ram import Read, Write, WriteMode, block_ram, both
+from .block_ram import ReadPort, WriteMode, WritePort, block_ram, both
 from .common import buffer, lut, lut_ram, mux, numbered, product, word
 
 _T = TypeVar("_T")
@@ -18,7 +18,7 @@ _WRITE_MODES: dict[str, WriteMode] = {
 
 
 def _half_carry(
-    cell: Cell, table: int, inject: str, inputs: Sequence[str], carry: str, output: str
+    cell: NetlistCell, table: int, inject: str, inputs: Sequence[str], carry: str, output: str
 ) -> str:
     """Drive one sum bit and return the carry out. An input that is left open reads as 1."""
     operands = [cell.pin(name, HIGH) for name in inputs]
@@ -29,7 +29,7 @@ def _half_carry(
     return f"{propagate} ? {carry} : {generate}"
 
 
-def _carry(cell: Cell) -> None:
+def _carry(cell: NetlistCell) -> None:
     carry = cell.pin("CIN")
     for half in "01":
         table, inputs = cell.number(f"INIT{half}"), [name + half for name in "ABCD"]
@@ -37,7 +37,7 @@ def _carry(cell: Cell) -> None:
     cell.assign("COUT", carry)
 
 
-def _logic(cell: Cell) -> None:
+def _logic(cell: NetlistCell) -> None:
     cell.require(MODE=("LOGIC", "CCU2", "DPRAM", "RAMW_BLOCK"))
     mode = cell.text("MODE", "LOGIC")
     if mode == "CCU2":
@@ -55,17 +55,17 @@ def _logic(cell: Cell) -> None:
     mux(cell, "M", low, high, "OFX")
 
 
-def _distributed(cell: Cell, address: Sequence[str], data: Sequence[str]) -> str:
+def _distributed(cell: NetlistCell, address: Sequence[str], data: Sequence[str]) -> str:
     cell.require(WCKMUX="WCK", WREMUX="WRE")
     return lut_ram(cell, cell.number("INITVAL"), cell.pin("WCK"), cell.pin("WRE"), address, data)
 
 
-def _distributed_ram(cell: Cell) -> None:
+def _distributed_ram(cell: NetlistCell) -> None:
     memory = _distributed(cell, cell.bus("WAD", 4), cell.bus("DI", 4))
     cell.drive(cell.outputs("DO", 4), cell.wire(word(memory, cell.bus("RAD", 4), 4), 4))
 
 
-def _write_port(cell: Cell) -> None:
+def _write_port(cell: NetlistCell) -> None:
     outputs = numbered("WADO", 4) + numbered("WDO", 4)
     for source, output in zip(
         ("D0", "B0", "C0", "A0", "C1", "A1", "D1", "B1"), outputs, strict=True
@@ -73,7 +73,7 @@ def _write_port(cell: Cell) -> None:
         buffer(cell, source, output)
 
 
-def _flip_flop(cell: Cell) -> None:
+def _flip_flop(cell: NetlistCell) -> None:
     cell.require(CLKMUX="CLK", LSRMUX="LSR", LSRMODE="LSR", SRMODE=("LSR_OVER_CE", "ASYNC"))
     enables = {"0": LOW, "1": HIGH, "CE": cell.pin("CE", HIGH), "INV": f"!{cell.pin('CE', HIGH)}"}
     value = HIGH if cell.text("REGSET", "RESET") == "SET" else LOW
@@ -88,7 +88,7 @@ def _flip_flop(cell: Cell) -> None:
     )
 
 
-def _pad(cell: Cell) -> None:
+def _pad(cell: NetlistCell) -> None:
     if cell.text("DIR", "INPUT") == "INPUT":
         buffer(cell, "B", "O")
     else:
@@ -96,7 +96,7 @@ def _pad(cell: Cell) -> None:
         buffer(cell, "I", "B")
 
 
-def _block_pin(cell: Cell, name: str) -> str:
+def _block_pin(cell: NetlistCell, name: str) -> str:
     """nextpnr takes a constant off a block's pin, and puts it into the pin's multiplexer."""
     setting = cell.text(f"{name}MUX", "0")
     if not cell.pins(name):
@@ -106,11 +106,11 @@ def _block_pin(cell: Cell, name: str) -> str:
     return cell.pin(name)
 
 
-def _block_bus(cell: Cell, name: str, width: int) -> list[str]:
+def _block_bus(cell: NetlistCell, name: str, width: int) -> list[str]:
     return [_block_pin(cell, pin) for pin in numbered(name, width)]
 
 
-def _multiplier(cell: Cell) -> None:
+def _multiplier(cell: NetlistCell) -> None:
     registers = ("INPUTA", "INPUTB", "PIPELINE", "OUTPUT")
     cell.require(**{f"REG_{name}_CLK": "NONE" for name in registers})
     cell.require(SOURCEB_MODE="B_SHIFT", MULT_BYPASS="DISABLED")
@@ -123,7 +123,7 @@ def _multiplier(cell: Cell) -> None:
     cell.drive(cell.outputs("P", 36), product(cell, factors[0], factors[1], 36))
 
 
-def _block_ram(cell: Cell) -> None:
+def _block_ram(cell: NetlistCell) -> None:
     """The ninth bit of each byte is out of reach of ports narrower than that."""
     cell.require(REGMODE_A="NOREG", REGMODE_B="NOREG", CSDECODE_A="0b000", CSDECODE_B="0b000")
     if set(_block_bus(cell, "CSA", 3) + _block_bus(cell, "CSB", 3)) != {LOW}:
@@ -142,7 +142,7 @@ def _plane(bits: Sequence[_T], ninth: bool) -> list[_T]:
     return [bit for index, bit in enumerate(bits) if (index % 9 == 8) == ninth]
 
 
-def _ram_port(cell: Cell, side: str, ninth: bool) -> tuple[Read, Write]:
+def _ram_port(cell: NetlistCell, side: str, ninth: bool) -> tuple[ReadPort, WritePort]:
     """At 36 bits port A only writes and port B only reads, each through the data pins of both."""
     width = cell.number(f"DATA_WIDTH_{side}") or 18
     sides, own = ("AB", 18) if width == 36 else (side, width)
@@ -160,8 +160,8 @@ def _ram_port(cell: Cell, side: str, ninth: bool) -> tuple[Read, Write]:
     asynchronous = cell.text("RESETMODE", "SYNC") == "ASYNC"
     mode = _WRITE_MODES[cell.text(f"WRITEMODE_{side}", "NORMAL")]
     return (
-        Read(side, clock, address, _plane(outputs, ninth), enable, reset, asynchronous),
-        Write(side, clock, address, _plane(data, ninth), _plane(enables, ninth), mode),
+        ReadPort(side, clock, address, _plane(outputs, ninth), enable, reset, asynchronous),
+        WritePort(side, clock, address, _plane(data, ninth), _plane(enables, ninth), mode),
     )
 
 

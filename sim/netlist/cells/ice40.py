@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from wavelut.sim.netlist.gates import HIGH, LOW, Cell, Models, join
+from wavelut.sim.netlist.gates import HIGH, LOW, Models, NetlistCell, join
 
-from .block_ram import Read, Write, block_ram, both
+from .block_ram import ReadPort, WritePort, block_ram, both
 from .common import buffer, lut, numbered, product
 
 # Of the 16 data pins, those that a narrow word uses start here, for each mode.
@@ -12,7 +12,12 @@ _FIRST_DATA_PIN = (0, 0, 1, 3)
 
 
 def _register(
-    cell: Cell, pins: tuple[str, str, str], data: str, reset: str, value: str, asynchronous: bool
+    cell: NetlistCell,
+    pins: tuple[str, str, str],
+    data: str,
+    reset: str,
+    value: str,
+    asynchronous: bool,
 ) -> None:
     """`pins` are the output, the clock and the enable, which also gates a synchronous reset."""
     output, clock, enable = pins[0], cell.pin(pins[1]), cell.pin(pins[2], HIGH)
@@ -22,7 +27,7 @@ def _register(
     )
 
 
-def _flip_flop(cell: Cell, asynchronous: bool) -> None:
+def _flip_flop(cell: NetlistCell, asynchronous: bool) -> None:
     reset, value = ("S", HIGH) if cell.pins("S") else ("R", LOW)
     _register(cell, ("Q", "C", "E"), cell.pin("D"), cell.pin(reset), value, asynchronous)
 
@@ -31,11 +36,11 @@ def _majority(a: str, b: str, carry: str) -> str:
     return f"{a} & {b} | ({a} | {b}) & {carry}"
 
 
-def _carry(cell: Cell) -> None:
+def _carry(cell: NetlistCell) -> None:
     cell.assign("CO", _majority(cell.pin("I0"), cell.pin("I1"), cell.pin("CI")))
 
 
-def _logic(cell: Cell) -> None:
+def _logic(cell: NetlistCell) -> None:
     cell.require(NEG_CLK="0")
     inputs = cell.bus("I", 4)
     table = cell.lookup(cell.number("LUT_INIT"), inputs)
@@ -50,7 +55,7 @@ def _logic(cell: Cell) -> None:
         cell.assign("COUT", _majority(inputs[1], inputs[2], carry))
 
 
-def _pad(cell: Cell) -> None:
+def _pad(cell: NetlistCell) -> None:
     plain_input, plain_output = 0b000001, 0b011001
     if cell.number("PIN_TYPE") == plain_input:
         buffer(cell, "PACKAGE_PIN", "D_IN_0")
@@ -64,7 +69,7 @@ def _mirrored(index: int, bits: int) -> int:
     return int(f"{index:0{bits}b}"[::-1], 2)
 
 
-def _block_ram(cell: Cell) -> None:
+def _block_ram(cell: NetlistCell) -> None:
     """Narrow words interleave in a row of 16 bits. With each bit's index mirrored, they do not."""
     cell.require(NEG_CLK_R="0", NEG_CLK_W="0", INIT_FILE="")
 
@@ -80,18 +85,20 @@ def _block_ram(cell: Cell) -> None:
 
     address, pins = layout("R", cell.number("READ_MODE"))
     outputs = cell.outputs("RDATA", 16)
-    read = Read("R", cell.pin("RCLK"), address, [outputs[pin] for pin in pins], enable("R"))
+    read = ReadPort("R", cell.pin("RCLK"), address, [outputs[pin] for pin in pins], enable("R"))
     address, pins = layout("W", cell.number("WRITE_MODE"))
     data = cell.bus("WDATA", 16)
     masks = cell.bus("MASK", 16) if len(pins) == 16 else [LOW] * 16
     enables = [both(enable("W"), f"!{masks[pin]}") for pin in pins]
-    write = Write("W", cell.pin("WCLK"), address, [data[pin] for pin in pins], enables)
+    write = WritePort("W", cell.pin("WCLK"), address, [data[pin] for pin in pins], enables)
     stored = "".join(f"{cell.number(f'INIT_{row:X}'):0256b}"[::-1] for row in range(16))
     contents = "".join(stored[index & ~15 | _mirrored(index & 15, 4)] for index in range(4096))
     block_ram(cell, 4096, int(contents[::-1], 2), [read], [write])
 
 
-def _dsp_register(cell: Cell, value: str, width: int, reset: str, hold: str, name: str = "") -> str:
+def _dsp_register(
+    cell: NetlistCell, value: str, width: int, reset: str, hold: str, name: str = ""
+) -> str:
     name = name or cell.state(width, 0)
     cell.update(
         name,
@@ -104,14 +111,14 @@ def _dsp_register(cell: Cell, value: str, width: int, reset: str, hold: str, nam
     return name
 
 
-def _dsp_input(cell: Cell, name: str, reset: str) -> str:
+def _dsp_input(cell: NetlistCell, name: str, reset: str) -> str:
     value = cell.wire(join(cell.bus(name, 16)), 16)
     if cell.number(f"{name}_REG"):
         return _dsp_register(cell, value, 16, reset, f"{name}HOLD")
     return value
 
 
-def _dsp_product(cell: Cell) -> str:
+def _dsp_product(cell: NetlistCell) -> str:
     partial_registers = ("TOP_8x8_MULT_REG", "BOT_8x8_MULT_REG", "PIPELINE_16x16_MULT_REG1")
     first, *others = map(cell.number, partial_registers)
     if others != [first, first] or (first and cell.pin("IRSTTOP") != cell.pin("IRSTBOT")):
@@ -126,7 +133,7 @@ def _dsp_product(cell: Cell) -> str:
     return result
 
 
-def _dsp(cell: Cell) -> None:
+def _dsp(cell: NetlistCell) -> None:
     """A 16 by 16 multiplier. Each half of the product may go through an accumulator."""
     cell.require(NEG_TRIGGER="0", MODE_8x8="0")
     multiplied, outputs = _dsp_product(cell), cell.outputs("O", 32)

@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from wavelut.sim.netlist.gates import HIGH, LOW, Cell, Models
+from wavelut.sim.netlist.gates import HIGH, LOW, Models, NetlistCell
 
 from .common import buffer, lut, lut_ram, mux, numbered, word
 
 
-def _flip_flop(cell: Cell, reset: str, value: str, *, asynchronous: bool = False) -> None:
+def _flip_flop(cell: NetlistCell, reset: str, value: str, *, asynchronous: bool = False) -> None:
     cell.require_no_inversion()
     cell.register(
         "Q",
@@ -20,7 +20,7 @@ def _flip_flop(cell: Cell, reset: str, value: str, *, asynchronous: bool = False
     )
 
 
-def _carry(cell: Cell) -> None:
+def _carry(cell: NetlistCell) -> None:
     cell.require(CARRY_TYPE="SINGLE_CY8")
     carry = cell.wire(f"{cell.pin('CI')} | {cell.pin('CYINIT')}")
     selects = cell.pins("S")
@@ -30,7 +30,7 @@ def _carry(cell: Cell) -> None:
         cell.assign("CO", carry, index)
 
 
-def _shift_register(cell: Cell, address_bits: int) -> None:
+def _shift_register(cell: NetlistCell, address_bits: int) -> None:
     cell.require_no_inversion()
     depth = 1 << address_bits
     stages = cell.state(depth, cell.number("INIT"))
@@ -41,7 +41,7 @@ def _shift_register(cell: Cell, address_bits: int) -> None:
 
 
 def _one_bit_ram(
-    cell: Cell, address_bits: int, clock: str, address: str, data: str, reads: dict[str, str]
+    cell: NetlistCell, address_bits: int, clock: str, address: str, data: str, reads: dict[str, str]
 ) -> None:
     """`reads` has the address of each output."""
     cell.require_no_inversion()
@@ -51,7 +51,7 @@ def _one_bit_ram(
         cell.assign(output, word(memory, cell.bus(name, address_bits), 1))
 
 
-def _many_port_ram(cell: Cell, address_bits: int, ports: str) -> None:
+def _many_port_ram(cell: NetlistCell, address_bits: int, ports: str) -> None:
     """Each port has a memory of 64 bits. All are written at the last port's address."""
     cell.require_no_inversion()
     width, address = 64 >> address_bits, cell.bus(f"ADDR{ports[-1]}", address_bits)
@@ -62,14 +62,14 @@ def _many_port_ram(cell: Cell, address_bits: int, ports: str) -> None:
         cell.drive(cell.outputs(f"DO{port}", width), cell.wire(value, width))
 
 
-def _clock_control(cell: Cell) -> None:
+def _clock_control(cell: NetlistCell) -> None:
     cell.require_no_inversion()
     if [cell.pin(name) for name in ("S0", "CE0", "S1")] != [HIGH, HIGH, LOW]:
         cell.refuse("a clock that is gated or switched")
     buffer(cell, "I0", "O")
 
 
-def _differential_input(cell: Cell) -> None:
+def _differential_input(cell: NetlistCell) -> None:
     cell.assign("O", f"{cell.pin('I')} != {cell.pin('IB')} ? {cell.pin('I')} : 1'bx")
 
 

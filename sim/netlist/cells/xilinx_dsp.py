@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from wavelut.sim.netlist.gates import LOW, Cell, Models, join
+from wavelut.sim.netlist.gates import LOW, Models, NetlistCell, join
 
 from .common import product
 
@@ -11,12 +11,12 @@ _CONTROL_REGISTERS = dict.fromkeys(("OPMODEREG", "CARRYINREG", "CARRYINSELREG"),
 _MULTIPLY, _ADD_D, _SUBTRACT_A = 0b0101, 0b00100, 0b01000
 
 
-def _multiply(cell: Cell, a_bits: int, p_bits: int) -> None:
+def _multiply(cell: NetlistCell, a_bits: int, p_bits: int) -> None:
     factors = join(cell.bus("A", a_bits)), join(cell.bus("B", 18))
     cell.drive(cell.outputs("P", p_bits), product(cell, *factors, p_bits))
 
 
-def _require_plain_adder(cell: Cell) -> None:
+def _require_plain_adder(cell: NetlistCell) -> None:
     cell.require_no_inversion()
     cell.require(USE_SIMD="ONE48", USE_PATTERN_DETECT="NO_PATDET", USE_MULT=("MULT", "MULTIPLY"))
     cell.require(**_CONTROL_REGISTERS, ALUMODEREG="0", INMODEREG="0", SUBTRACTREG="0")
@@ -25,7 +25,7 @@ def _require_plain_adder(cell: Cell) -> None:
             cell.refuse(f"{name} other than 0")
 
 
-def _bare_slice(cell: Cell, a_bits: int) -> None:
+def _bare_slice(cell: NetlistCell, a_bits: int) -> None:
     _require_plain_adder(cell)
     cell.require(A_INPUT="DIRECT", B_INPUT="DIRECT", AMULTSEL="A", BMULTSEL="B")
     for register in "AREG", "BREG", "MREG", "PREG":
@@ -36,25 +36,27 @@ def _bare_slice(cell: Cell, a_bits: int) -> None:
     _multiply(cell, a_bits, 48)
 
 
-def _stages(cell: Cell, parameter: str) -> int:
+def _stages(cell: NetlistCell, parameter: str) -> int:
     return int(cell.text(parameter, "1"), 2)
 
 
-def _register(cell: Cell, value: str, width: int, enable: str, reset: str, name: str = "") -> str:
+def _register(
+    cell: NetlistCell, value: str, width: int, enable: str, reset: str, name: str = ""
+) -> str:
     name = name or cell.state(width, 0)
     cleared = cell.pin(reset), f"{width}'d0"
     cell.update(name, cell.pin("CLK"), value, enable=cell.pin(enable), reset=cleared)
     return name
 
 
-def _stage(cell: Cell, name: str, value: str, width: int, reset: str = "") -> str:
+def _stage(cell: NetlistCell, name: str, value: str, width: int, reset: str = "") -> str:
     """The value after the optional register `name`."""
     if not _stages(cell, f"{name}REG"):
         return value
     return _register(cell, value, width, f"CE{name}", f"RST{reset or name}")
 
 
-def _factor(cell: Cell, name: str, width: int) -> str:
+def _factor(cell: NetlistCell, name: str, width: int) -> str:
     """Input A or B after its registers, of which the cascade output may take the first."""
     source = f"{name}CIN" if cell.text(f"{name}_INPUT", "") == "CASCADE" else name
     values = [cell.wire(join(cell.bus(source, width)), width)]
@@ -65,7 +67,7 @@ def _factor(cell: Cell, name: str, width: int) -> str:
     return values[-1]
 
 
-def _pre_added(cell: Cell, a: str) -> str:
+def _pre_added(cell: NetlistCell, a: str) -> str:
     mode, has_d = cell.constant("INMODE", 5), cell.text("USE_DPORT", "FALSE") == "TRUE"
     if mode not in ((_ADD_D, _ADD_D | _SUBTRACT_A) if has_d else (0,)):
         cell.refuse("this INMODE")
@@ -76,7 +78,7 @@ def _pre_added(cell: Cell, a: str) -> str:
     return _stage(cell, "AD", total, 25, reset="D")
 
 
-def _dsp48e1(cell: Cell) -> None:
+def _dsp48e1(cell: NetlistCell) -> None:
     _require_plain_adder(cell)
     if cell.constant("OPMODE", 4) != _MULTIPLY:
         cell.refuse("an OPMODE that does not multiply")

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations_with_replacement
 
-from wavelut.sim.netlist.gates import Cell, Models
+from wavelut.sim.netlist.gates import Models, NetlistCell
 
-from .block_ram import Read, Write, WriteMode, block_ram, both
+from .block_ram import ReadPort, WriteMode, WritePort, block_ram, both
 
 _MODES: dict[str, WriteMode] = {"READ_FIRST": "old", "WRITE_FIRST": "new", "NO_CHANGE": "hold"}
 _ROW_BITS = 256
@@ -53,7 +53,9 @@ def _modern(data_in: str, data_out: str) -> tuple[_Port, _Port]:
     )
 
 
-def _configurable(cell: Cell, size: int, ports: tuple[_Port, _Port], port_width: int) -> None:
+def _configurable(
+    cell: NetlistCell, size: int, ports: tuple[_Port, _Port], port_width: int
+) -> None:
     """A RAM whose widths are parameters, and whose addresses count single bits."""
     cell.require(RAM_EXTENSION_A="NONE", RAM_EXTENSION_B="NONE", DOA_REG="0", DOB_REG="0")
     cell.require(CASCADE_ORDER_A="NONE", CASCADE_ORDER_B="NONE")
@@ -69,7 +71,7 @@ def _configurable(cell: Cell, size: int, ports: tuple[_Port, _Port], port_width:
     _ram(cell, size, sized, counts_bits=True, port_width=port_width)
 
 
-def _simple_dual_port(cell: Cell, size: int) -> None:
+def _simple_dual_port(cell: NetlistCell, size: int) -> None:
     cell.require(DO_REG="0")
     port, width = _plain(""), 36 * size // 16_384
     reader = replace(port, clock="RDCLK", enable="RDEN", address="RDADDR", read_width=width)
@@ -77,7 +79,7 @@ def _simple_dual_port(cell: Cell, size: int) -> None:
     _ram(cell, size, [reader, writer], default_mode="READ_FIRST")
 
 
-def _named(cell: Cell, size: int, widths: tuple[int, ...], reset: str) -> None:
+def _named(cell: NetlistCell, size: int, widths: tuple[int, ...], reset: str) -> None:
     """A RAM whose widths are in its name."""
     sides = "AB" if len(widths) == 2 else [""]
     ports = [
@@ -88,7 +90,7 @@ def _named(cell: Cell, size: int, widths: tuple[int, ...], reset: str) -> None:
 
 
 def _ram(
-    cell: Cell,
+    cell: NetlistCell,
     size: int,
     ports: list[_Port],
     *,
@@ -110,7 +112,7 @@ def _ram(
         """A word that is too wide for one port also takes the data pins of the other."""
         return ports if width > port_width else [port]
 
-    def read(port: _Port, plane: int) -> Read:
+    def read(port: _Port, plane: int) -> ReadPort:
         sharers = sharing(port, port.read_width)
         data_bits, _ = widths = _planes(port.read_width // len(sharers))
         width = widths[plane]
@@ -119,7 +121,7 @@ def _ram(
             words = [cell.number(parameter + own.suffix) >> plane * data_bits for own in sharers]
             return sum(word % (1 << width) << width * index for index, word in enumerate(words))
 
-        return Read(
+        return ReadPort(
             port.clock,
             cell.pin(port.clock),
             address(port, port.read_width),
@@ -130,14 +132,14 @@ def _ram(
             start=value("INIT"),
         )
 
-    def write(port: _Port, plane: int) -> Write:
+    def write(port: _Port, plane: int) -> WritePort:
         sharers = sharing(port, port.write_width)
         width = _planes(port.write_width // len(sharers))[plane]
         data = [net for own in sharers for net in cell.bus(own.inputs[plane], width)]
         lanes = [cell.pin(port.write)] * 8 if one_enable else cell.bus(port.write, 8)
         enables = [lanes[index if plane else index // 8] for index in range(len(data))]
         mode = _MODES[cell.text(f"WRITE_MODE{port.suffix}", default_mode)]
-        return Write(
+        return WritePort(
             port.clock,
             cell.pin(port.clock),
             address(port, port.write_width),

@@ -15,7 +15,7 @@ from wavelut.model.reloadable.image import Image
 from wavelut.model.scores import rmse
 from wavelut.model.training import Training
 from wavelut.sim.benches.reloadable.bench import replay, stream_of
-from wavelut.sim.benches.reloadable.script import Script
+from wavelut.sim.benches.reloadable.script import BusScript
 from wavelut.sim.run.simulation import Simulation, netlist_design, rtl_design
 
 FUNCTIONS = (lambda a, b: a * a + b, lambda a, b: np.sin(2 * a) - b, lambda a, b: np.abs(b) - a)
@@ -43,7 +43,7 @@ def make(wavelut, tmp_path):
 def attach(folder):
     """The exported loader, on a script in place of a bus."""
     image = records.load_core(Folder(folder)).program
-    script = Script(image, json.loads((folder / "rtl/interface.json").read_bytes()))
+    script = BusScript(image, json.loads((folder / "rtl/interface.json").read_bytes()))
     return (
         image,
         script,

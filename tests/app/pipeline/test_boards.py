@@ -21,7 +21,7 @@ from wavelut.plan import Plan
 from wavelut.sim.benches import board as board_check
 from wavelut.sim.netlist.cells import netlist_verilog
 from wavelut.sim.run.simulation import Simulation, carry_out
-from wavelut.sim.run.simulators import Design
+from wavelut.sim.run.simulators import HdlDesign
 
 pytestmark = pytest.mark.usefixtures("tools")
 TOP = "plant_core_board"
@@ -66,7 +66,7 @@ def placed_design(folder, name="icebreaker"):
     placed = Netlist(
         catalog.find(name).part.family, TOP, (folder / name / "placed.json").read_text()
     )
-    return Design(TOP, netlist_verilog(placed).encode(), is_netlist=True)
+    return HdlDesign(TOP, netlist_verilog(placed).encode(), is_netlist=True)
 
 
 def plugged_in(folder, design, name="icebreaker"):
@@ -105,7 +105,7 @@ def test_a_board_that_answers_wrongly_fails_and_nothing_is_printed(built, patien
     """The fault begins after the self-test."""
     core = (built / "rtl/plant_core.v").read_text()
     core = core.replace("assign y_y = ", "assign y_y = ($time > 20000) ^ ")
-    design = Design(TOP, core.encode() + (built / f"icebreaker/{TOP}.v").read_bytes())
+    design = HdlDesign(TOP, core.encode() + (built / f"icebreaker/{TOP}.v").read_bytes())
     with plugged_in(built, design) as device:
         answered = wavelut("predict", built, tables / "test.csv", "--port", device, status=1)
     assert "60 of 60 answers differ from the reference" in answered.err and not answered.out
@@ -113,7 +113,7 @@ def test_a_board_that_answers_wrongly_fails_and_nothing_is_printed(built, patien
 
 def test_a_wrong_core_shows_on_the_led(built):
     core = (built / "rtl/plant_core.v").read_text().replace("assign y_y = ", "assign y_y = 1 ^ ")
-    design = Design(TOP, core.encode() + (built / f"icebreaker/{TOP}.v").read_bytes())
+    design = HdlDesign(TOP, core.encode() + (built / f"icebreaker/{TOP}.v").read_bytes())
     found = carry_out(bench_of(built), "rtl", "icarus", lambda: design)
     assert found.status == "failed" and "the LED does not show" in found.detail
 
@@ -123,7 +123,7 @@ def test_a_wrong_core_shows_on_the_led(built):
 def test_the_decoded_logic_fails_on_other_pins(built):
     bench = bench_of(built)
     board = replace(bench.board, rx=replace(bench.board.rx, location="10"))
-    design = Design(TOP, decoding.decode((built / BITSTREAM).read_bytes(), board, TOP))
+    design = HdlDesign(TOP, decoding.decode((built / BITSTREAM).read_bytes(), board, TOP))
     assert carry_out(bench, "decoded", "icarus", lambda: design).status == "failed"
 
 

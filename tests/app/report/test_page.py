@@ -16,7 +16,7 @@ from wavelut.cli import main
 from wavelut.model.network import Network, Neuron, Synapse
 from wavelut.model.port import Port
 from wavelut.model.program import Bits, Input, Output, Product, Program, Sum, Table
-from wavelut.model.quantize.quantizer import FineQuantizer
+from wavelut.model.quantize.quantizer import InterpolatingQuantizer
 from wavelut.model.wavelets import Bank
 from wavelut.report.page import layout
 from wavelut.report.page.comparison import Comparison, synapse_values
@@ -103,7 +103,7 @@ def test_the_parts_of_an_interpolated_synapse_are_drawn_as_one():
 
 @pytest.mark.parametrize("blocks", [0, 8])
 def test_fine_synapses_lie_on_their_curves(blocks):
-    quantizer, data = random_quantizer(5, True, FineQuantizer, dsps=blocks, rams=blocks)
+    quantizer, data = random_quantizer(5, True, InterpolatingQuantizer, dsps=blocks, rams=blocks)
     network, program = quantizer.sample.network, quantizer.program(quantizer.narrowest(1e-7))
     assert any(isinstance(step, Bits) for step in program.operations)
     comparison = Comparison(network, program, data.x)

@@ -9,11 +9,11 @@ from networks import loss, quickly, random_networks, random_quantizer
 from wavelut.model.errors import WavelutError
 from wavelut.model.network import Network, Neuron, Synapse
 from wavelut.model.program import Product, Table
-from wavelut.model.quantize.calibration.rows import Lesson
-from wavelut.model.quantize.calibration.sensitivities import Sample
+from wavelut.model.quantize.calibration.rows import CalibrationRows
+from wavelut.model.quantize.calibration.sensitivities import Sensitivities
 from wavelut.model.quantize.forms.interpolated import Polynomials, Shifts, Tables
 from wavelut.model.quantize.forms.uniform import uniform
-from wavelut.model.quantize.quantizer import FineQuantizer
+from wavelut.model.quantize.quantizer import InterpolatingQuantizer
 from wavelut.model.train.problem import Goal
 from wavelut.model.wavelets import Bank
 
@@ -22,14 +22,16 @@ RESOURCES = [{}, {"lut_inputs": 4}, {"dsps": 50}, {"rams": 50}, {"dsps": 2, "ram
 
 def one_synapse(bank, weights, **resources):
     """A quantizer for one curve over every code of a 16-bit converter."""
-    template, data = random_quantizer(0, True, FineQuantizer, **resources)
+    template, data = random_quantizer(0, True, InterpolatingQuantizer, **resources)
     x = np.arange(65536.0)[:, None]
     neuron = Neuron(0.0, (Synapse(0, bank, np.array(weights)),))
     network = Network(("x",), ("y",), (), (neuron,), np.array([[0.0, 65535.0]]))
     data = replace(data, inputs=("x",), targets=("y",), x=x, y=network.predict(x))
-    sample = Sample(network, Lesson(data, Goal.of(data, None), np.arange(len(data))))
+    sample = Sensitivities(
+        network, CalibrationRows(data, Goal.of(data, None), np.arange(len(data)))
+    )
     point = replace(template.point, network=network, criterion=1e-8)
-    return FineQuantizer(point, sample, True, template.resources), data
+    return InterpolatingQuantizer(point, sample, True, template.resources), data
 
 
 CUBIC = Bank.cubic(30000, 1 / 30000), [1.0, 0.4, -0.7]
@@ -62,7 +64,9 @@ def test_each_form_is_chosen_where_it_suits_and_is_right_for_every_code(curve, r
 def test_the_loss_that_was_planned_is_the_loss_that_interpolation_adds(
     seed, binary, straight, resources
 ):
-    quantizer, data = random_quantizer(seed, binary, FineQuantizer, straight=straight, **resources)
+    quantizer, data = random_quantizer(
+        seed, binary, InterpolatingQuantizer, straight=straight, **resources
+    )
     for allowed in (1e-3, 1e-7):
         formats = quantizer.narrowest(allowed)
         program = quantizer.program(formats)
@@ -76,7 +80,7 @@ def test_the_loss_that_was_planned_is_the_loss_that_interpolation_adds(
 @quickly
 @random_networks
 def test_inputs_out_of_range_saturate_as_in_float(seed, binary):
-    quantizer, data = random_quantizer(seed, binary, FineQuantizer)
+    quantizer, data = random_quantizer(seed, binary, InterpolatingQuantizer)
     program = quantizer.program(quantizer.narrowest(1e-7))
     far = np.random.default_rng(seed).choice([-1e300, 1e300], (20, len(data.inputs)))
     errors = program.predict(far, data.inputs) - quantizer.sample.network.predict(far)
@@ -111,7 +115,7 @@ def test_an_impossible_word_is_refused(bits, rounding, cause):
 def test_a_network_without_synapses_becomes_its_constant():
     template, data = one_synapse(*LINE, dsps=1, rams=1)
     network = replace(template.point.network, neurons=(Neuron(3.0, ()),))
-    sample = Sample(network, template.sample.lesson)
-    quantizer = FineQuantizer(template.point, sample, True, template.resources)
+    sample = Sensitivities(network, template.sample.lesson)
+    quantizer = InterpolatingQuantizer(template.point, sample, True, template.resources)
     for formats in quantizer.narrowest(1e-3), uniform(quantizer.profile, 8, "floor"):
         assert quantizer.program(formats).predict(data.x[:1], data.inputs) == 3

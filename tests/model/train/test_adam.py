@@ -3,7 +3,7 @@ import pytest
 from tables import dataset, saddle, sectors, uniform
 
 from wavelut.model.train.adam.descent import BATCH, Charges, spans
-from wavelut.model.train.adam.network import Draft
+from wavelut.model.train.adam.network import AdamNetwork
 from wavelut.model.train.problem import Problem
 from wavelut.model.wavelets import wavelet_named
 
@@ -11,7 +11,7 @@ from wavelut.model.wavelets import wavelet_named
 def two_layers(data, wavelet="adaptive"):
     problem = Problem(data, None, wavelet_named(wavelet))
     random = np.random.default_rng(1)
-    draft = Draft(problem, np.arange(len(data)), random)
+    draft = AdamNetwork(problem, np.arange(len(data)), random)
     draft.add_neurons(3, 0)
     for neuron in range(len(draft.bias)):
         sources = np.arange(problem.inputs + min(neuron, 3))

@@ -9,7 +9,7 @@ from wavelut.model.scores import rmse
 from wavelut.model.series import lagged
 from wavelut.model.train.newton.batch import Batch
 from wavelut.model.train.newton.candidates import offer
-from wavelut.model.train.newton.network import Sketch, Space
+from wavelut.model.train.newton.network import NewtonNetwork, Space
 from wavelut.model.train.newton.pruning import prune
 from wavelut.model.train.newton.steps import fragility, refine
 from wavelut.model.train.problem import Problem
@@ -18,7 +18,7 @@ from wavelut.model.wavelets import BUILT_IN
 
 def additive(data, shapes, wavelet=BUILT_IN[0], seed=0):
     space = Space(Problem(data, None, wavelet))
-    sketch = Sketch(space, np.arange(len(data)), np.random.default_rng(seed))
+    sketch = NewtonNetwork(space, np.arange(len(data)), np.random.default_rng(seed))
     sketch.link(np.arange(len(data.inputs)), np.arange(len(data.targets)), shapes)
     return sketch
 
