@@ -42,7 +42,8 @@ class Point:
     def from_json(cls, stored: dict[str, Any]) -> "Point":
         names = {key: name for name, key in _STORED_KEYS.items()}
         fields = {names.get(key, key): value for key, value in stored.items()}
-        return cls(**fields | {"network": Network.from_json(stored["network"])})
+        fields["network"] = Network.from_json(stored["network"])
+        return cls(**fields)
 
 
 class Round(NamedTuple):
