@@ -11,6 +11,7 @@ import amaranth_boards
 from amaranth.build import DiffPairs, Platform, Resource, Subsignal
 
 from wavelut.flow import parts
+from wavelut.flow.family import Pad
 from wavelut.hw.names import identifier
 from wavelut.model.errors import WavelutError
 
@@ -18,16 +19,6 @@ from .uart import BAUD, MIN_CYCLES_PER_BIT
 
 # The variant that the name of a family of boards stands for.
 _DEFAULTS = {"ulx3s": "ulx3s85f", "arty": "artya735", "artya7": "artya735"}
-
-
-@dataclass(frozen=True)
-class Pad:
-    """A port of the top level, on the package pin `location`."""
-
-    port: str
-    location: str
-    attributes: dict[str, str]
-    inverted: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,6 +40,12 @@ class Board:
     @property
     def pads(self) -> list[Pad]:
         return [*self.clock, self.rx, self.tx, *filter(None, [self.led])]
+
+    @property
+    def constraints(self) -> str:
+        """The pins and the clock, as a constraint file for the part's placer."""
+        lines = self.part.fabric.pin_constraints(self.pads, self.clock_hz / 1e6)
+        return "".join(f"{line}\n" for line in lines)
 
 
 def find(text: str) -> Board:
@@ -124,8 +121,7 @@ def _describe(name: str, key: str) -> Board:
         pins = signal.ios[0]
         sides = {port: pins}
         if isinstance(pins, DiffPairs):
-            # The Lattice placers find the other half of a pair by themselves.
-            both = part.family.startswith("xc")
+            both = part.fabric.differential_buffer is not None
             sides = {f"{port}_p": pins.p, f"{port}_n": pins.n} if both else {port: pins.p}
         return [
             Pad(side, half.map_names(platform._conn_pins, resource)[0], attributes, pins.invert)

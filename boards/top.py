@@ -76,8 +76,9 @@ class Top(wiring.Component):
         board = self._board
         m.domains.sync = sync = ClockDomain(reset_less=True)
         m.submodules.system = system = self._system
-        if len(board.clock) == 2:
-            m.submodules.clock = Instance("IBUFDS", i_I=self.clk_p, i_IB=self.clk_n, o_O=sync.clk)
+        if len(board.clock) == 2 and (buffer := board.part.fabric.differential_buffer):
+            pins = {f"i_{pin}": getattr(self, f"clk_{half}") for pin, half in buffer.inputs.items()}
+            m.submodules.clock = Instance(buffer.kind, **pins, **{f"o_{buffer.output}": sync.clk})
         else:
             m.d.comb += sync.clk.eq(self.clk)
         m.d.comb += [system.rx.eq(self.uart_rx), self.uart_tx.eq(system.tx)]

@@ -1,4 +1,4 @@
-"""Placement, routing and the bitstream, with nextpnr and the packers."""
+"""Placement, routing and the bitstream with open tools, or the files for a vendor's tools."""
 
 import math
 import re
@@ -9,17 +9,13 @@ from typing import Any
 from wavelut.model.errors import WavelutError
 
 from . import pins as pin_files
-from . import placers, tools, wrapper
-from .families.xilinx import pads, shift_registers
+from . import tools, wrapper
+from .family import Part, Placer
 from .netlist import Cost, Module, Netlist, design_text
-from .parts import Part
-from .placers import Placer, why_not_placeable
-
-__all__ = ["SEEDS", "Placement", "place", "place_top", "why_not_placeable"]
 
 # While a given clock is missed, the placer tries the next seed. The fastest result is kept.
 SEEDS = (1, 2, 3, 4)
-# A seed moves Fmax by some percent, so a result this far below the clock ends the search.
+# Another seed changes Fmax by only some percent, so below this share of the clock none is tried.
 _HOPELESS = 0.5
 _TIMING = re.compile(r"Max frequency for clock +'(.*)': ([\d.]+) MHz \(\w+ at ([\d.]+) MHz")
 
@@ -79,6 +75,17 @@ class Placement:
         }
 
 
+def why_not_placeable(part: Part, *, pinned: bool = True) -> str | None:
+    """Why a part cannot be placed on this machine, or None if it can. No tool is started."""
+    return part.fabric.why_not_placeable(part, pinned=pinned)
+
+
+def why_unplaced(part: Part, home: str, *, pinned: bool = False) -> str | None:
+    """`why_not_placeable`, with a pointer to the vendor's script in the folder `home`."""
+    reason, script = why_not_placeable(part, pinned=pinned), part.fabric.vendor_script
+    return f"{reason}; {home}/{script} has the other steps" if reason and script else reason
+
+
 def place(
     netlist: Netlist, part: Part, *, clock_mhz: float | None = None, pins: Path | None = None
 ) -> Placement:
@@ -89,7 +96,7 @@ def place(
     """
     _check(netlist, part, clock_mhz, pinned=bool(pins))
     module = wrapper.with_parallel_ports(netlist) if pins else wrapper.with_serial_ports(netlist)
-    part.check_fits(Cost.of(module), "with its port registers, the core")
+    part.check_fits(part.fabric.cost(module), "with its port registers, the core")
     return _place(
         module, netlist.top, part, pin_files.read(pins, part) if pins else None, clock_mhz
     )
@@ -99,6 +106,28 @@ def place_top(netlist: Netlist, part: Part, constraints: str, clock_mhz: float |
     """Place and route a top level with one clock, as it is. `constraints` is an LPF, PCF or XDC."""
     _check(netlist, part, clock_mhz, pinned=True)
     return _place(netlist.module(), netlist.top, part, constraints, clock_mhz)
+
+
+def handover_core(
+    netlist: Netlist, part: Part, constraints: str | None, clock_mhz: float | None
+) -> dict[str, bytes]:
+    """The files, by name, with which other tools finish a core. Not every family has any.
+
+    Without `constraints` they hold the bare core, for a design of the user's. With them they hold
+    the top level NAME_pinned, in which every port has a register and a pad.
+    """
+    if constraints is not None:
+        top = netlist.top + wrapper.PINNED
+        netlist = Netlist(part.family, top, design_text(wrapper.with_parallel_ports(netlist), top))
+    return handover_top(netlist, part, constraints, clock_mhz)
+
+
+def handover_top(
+    netlist: Netlist, part: Part, constraints: str | None, clock_mhz: float | None
+) -> dict[str, bytes]:
+    """As `handover_core`, for a module to which no registers are to be added."""
+    files = part.fabric.handover(netlist.module(), netlist.top, part, constraints, clock_mhz)
+    return {name: text.encode() for name, text in files.items()}
 
 
 def _check(netlist: Netlist, part: Part, clock_mhz: float | None, *, pinned: bool) -> None:
@@ -114,10 +143,8 @@ def _check(netlist: Netlist, part: Part, clock_mhz: float | None, *, pinned: boo
 def _place(
     module: Module, top: str, part: Part, constraints: str | None, clock_mhz: float | None
 ) -> Placement:
-    placer, pinned = placers.choose(part), constraints is not None
-    if part.is_xilinx:
-        shift_registers.unroll(module)
-        pads.add_buffers(module)
+    placer, pinned = part.fabric.placer(part), constraints is not None
+    part.fabric.prepare_for_placer(module)
     files = {"design.json": design_text(module, top), "pins": constraints or ""}
     options = placer.pins_options * pinned + ["--freq", str(clock_mhz)] * bool(clock_mhz)
     with tools.workspace() as work:
@@ -137,9 +164,9 @@ def _place(
             for name in ("placed.json", f"{placer.tool}.log")
         )
         placed = Netlist(part.family, top, text, log)
-        _check_pads(placed)
+        part.fabric.check_placed(placed.module())
         bitstream = _pack(placer, best) if _meets(found[seed], clock_mhz) else None
-        sdf = None if part.is_xilinx else (best / "placed.sdf").read_bytes()
+        sdf = (best / "placed.sdf").read_bytes() if "--sdf" in placer.options else None
     untimed = _untimed(placer, placed)
     return Placement(part, placed, found[seed], clock_mhz, pinned, seed, bitstream, untimed, sdf)
 
@@ -174,20 +201,13 @@ def _route(
 
 
 def _check_utilisation(part: Part, log: str) -> None:
-    """Packing can need more cells than synthesis counted."""
+    """Explain a failure that is due to size: packing can need more cells than synthesis counted."""
     for kind, need, room in re.findall(r"(\w+):\s+(\d+)/\s*(\d+)\s+\d+%", log):
         if int(need) > int(room):
             raise WavelutError(
                 f"once packed, the core needs {int(need):,} {kind} cells, and {part.name} has "
                 f"{int(room):,}: choose a larger part or a smaller core (--max-luts)"
             )
-
-
-def _check_pads(placed: Netlist) -> None:
-    """openXC7 picks a pin by itself for a port that the constraints leave out."""
-    for name, cell in placed.module()["cells"].items():
-        if cell["type"] == "PAD" and not {"LOC", "PACKAGE_PIN"} & cell["attributes"].keys():
-            raise WavelutError(f"the pins file gives no PACKAGE_PIN for port {name}")
 
 
 def _untimed(placer: Placer, placed: Netlist) -> str | None:

@@ -1,15 +1,12 @@
 """The pinned Yosys, Verilator and Icarus Verilog in the user's cache."""
 
-import fcntl
 import os
 import re
 import shlex
 import shutil
 import sys
 import sysconfig
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 import find_libpython
@@ -20,7 +17,7 @@ from wavelut.model.errors import WavelutError
 PINS = {"yosys": "0.69", "verilator": "5.052", "iverilog": "13"}
 PROGRAMS = ("yosys", "verilator", "iverilog", "vvp")
 INSTALL_SECONDS = 1800
-# These two cannot run from a path with a space, so there they run through a link with a plain one.
+# These two fail if their own path has a space. They are then started through a temporary link.
 _THROUGH_LINK = {
     "iverilog": '"$env/bin/iverilog" -B"$link/env/lib/ivl" -BM"$env/lib/ivl"',
     "verilator": 'VERILATOR_ROOT="$link/env/share/verilator" "$link/env/bin/verilator_bin"',
@@ -80,36 +77,31 @@ def _install(
     """Fill `folder` unless `proof` exists, which `finish` creates as the last step."""
     if proof.exists():
         return
+    import filelock
+
+    lock = filelock.FileLock(home() / "lock")
     try:
-        home().mkdir(parents=True, exist_ok=True)
-        with _lock(progress):
+        try:
+            held = lock.acquire(blocking=False)
+        except filelock.Timeout:
+            progress("Waiting for another process that is installing the tools")
+            held = lock.acquire(INSTALL_SECONDS)
+        with held:
             if not proof.exists():
                 names = ", ".join(spec.removesuffix(".*") for spec in specs)
                 progress(f"Installing {names} from conda-forge into {home()} (only this once)")
                 shutil.rmtree(folder, ignore_errors=True)  # left by an interrupted install
                 _download(specs, folder)
                 finish()
+    except filelock.Timeout as error:
+        raise WavelutError(
+            f"another process is still installing the tools into {home()}"
+        ) from error
     except OSError as error:
         raise WavelutError(
             f"cannot install the tools into {home()}: {error}. "
             "Set WAVELUT_TOOLS to a folder that you can write."
         ) from error
-
-
-@contextmanager
-def _lock(progress: Progress) -> Iterator[None]:
-    with (home() / "lock").open("w") as file:
-        for attempt in range(INSTALL_SECONDS):
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if attempt == 0:
-                    progress("Waiting for another process that is installing the tools")
-                time.sleep(1)
-        else:
-            raise WavelutError(f"another process is still installing the tools into {home()}")
-        yield
 
 
 def _download(specs: list[str], folder: Path) -> None:

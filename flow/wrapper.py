@@ -7,11 +7,12 @@ import re
 
 from wavelut.model.errors import WavelutError
 
-from .devices import XILINX
-from .families.xilinx import placed as xilinx_placed
-from .netlist import Bit, Module, Netlist, add_cell, unused_nets
+from . import families
+from .netlist import Bit, Module, Netlist, Primitive, add_cell, unused_nets
 
 CLOCK = "clk"
+# Added to the name of a core that is handed over with a register and a pad on every port.
+PINNED = "_pinned"
 # The cycles that a register on every input and output adds.
 PORT_REGISTERS = 2
 SERIAL_IN, SERIAL_OUT = "serial_in", "serial_out"
@@ -32,7 +33,7 @@ def with_parallel_ports(netlist: Netlist) -> Module:
 
 
 def with_serial_ports(netlist: Netlist) -> Module:
-    """The core on three pins: its input registers shift, and its outputs fold into one bit."""
+    """The core on three pins: its inputs come from a shift register, and its outputs are XORed."""
     wrapper = _Wrapper(netlist)
     previous = wrapper.net()
     wrapper.expose(SERIAL_IN, "input", [previous])
@@ -47,10 +48,9 @@ def with_serial_ports(netlist: Netlist) -> Module:
 
 
 def primitives(netlist: Netlist) -> Module:
-    """A netlist as it is, but for a Xilinx placer's cells, which become primitives again."""
-    if netlist.family in XILINX and netlist.is_placed:
-        return xilinx_placed.restore(netlist.module())
-    return netlist.module()
+    """A netlist's module, in terms of cells that the family's simulation models know."""
+    module = netlist.module()
+    return families.find(netlist.family).restore_primitives(module) if netlist.is_placed else module
 
 
 def core_view(netlist: Netlist) -> tuple[Module, int]:
@@ -86,7 +86,7 @@ def _register_net(direction: str, port: str, bit: int) -> str:
 
 class _Wrapper:
     def __init__(self, netlist: Netlist) -> None:
-        self.family = netlist.family
+        self.family = families.find(netlist.family)
         self.module = netlist.module()
         self.core_ports = self.module["ports"]
         if CLOCK not in self.core_ports or not self.data_ports("output"):
@@ -95,7 +95,8 @@ class _Wrapper:
             raise WavelutError(f"{netlist.top} has an inout port, which cannot be registered")
         names = self.module["netnames"]
         self._numbers = unused_nets(self.module)
-        # nextpnr keeps one name for each net, and for a port register it must be ours.
+        # nextpnr keeps only one name for each net. `core_view` finds the port registers by their
+        # names, so every other name of those nets is removed.
         inputs = {bit for port in self.data_ports("input").values() for bit in port["bits"]}
         for name, net in list(names.items()):
             net["bits"] = ["x" if bit in inputs else bit for bit in net["bits"]]
@@ -128,35 +129,17 @@ class _Wrapper:
         }
 
     def register(self, name: str, d: Bit, q: Bit) -> Bit:
-        if self.family == "ecp5":
-            settings = {"CEMUX": "1 ", "CLKMUX": "CLK", "GSR": "DISABLED", "REGSET": "RESET"}
-            self._add("TRELLIS_FF", settings, {"CLK": self.clock, "DI": d}, "Q", q, name)
-        elif self.family in XILINX:
-            pins = {"C": self.clock, "CE": "1", "R": "0", "D": d}
-            self._add("FDRE", {"INIT": "0"}, pins, "Q", q, name)
-        else:
-            self._add("SB_DFF", {}, {"C": self.clock, "D": d}, "Q", q, name)
-        return q
+        return self._add(self.family.register, name, q, clock=self.clock, d=d)
 
     def xor(self, a: Bit, b: Bit) -> Bit:
-        result, table = self.net(), "0000111111110000"
-        name = f"fold$xor${result}"
-        if self.family == "ecp5":
-            pins = {"A": "0", "B": "0", "C": a, "D": b}
-            self._add("LUT4", {"INIT": table}, pins, "Z", result, name)
-        else:
-            pins = {"I0": "0", "I1": "0", "I2": a, "I3": b}
-            self._add("SB_LUT4", {"LUT_INIT": table}, pins, "O", result, name)
-        return result
+        result = self.net()
+        return self._add(self.family.xor, f"fold$xor${result}", result, a=a, b=b)
 
-    def _add(
-        self,
-        kind: str,
-        parameters: dict[str, str],
-        inputs: dict[str, Bit],
-        output: str,
-        net: Bit,
-        name: str,
-    ) -> None:
+    def _add(self, cell: Primitive, name: str, net: Bit, **signals: Bit) -> Bit:
+        """Add a cell that drives `net`, and give that net a name. `signals` are by their roles."""
         self.module["netnames"][name] = {"bits": [net]}
-        add_cell(self.module, f"{name}$cell", kind, parameters, inputs, {output: net})
+        inputs = {pin: signals.get(role, role) for pin, role in cell.inputs.items()}
+        add_cell(
+            self.module, f"{name}$cell", cell.kind, cell.parameters, inputs, {cell.output: net}
+        )
+        return net

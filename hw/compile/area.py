@@ -4,6 +4,8 @@ import math
 from functools import lru_cache
 from typing import NamedTuple
 
+from wavelut.flow.family import Family
+
 from .blocks import Blocks, dsps_for, rams_for
 from .cells import (
     ONE,
@@ -21,7 +23,6 @@ from .cells import (
     Subtract,
     Word,
 )
-from .families import Family
 from .pipeline import Pipeline
 
 # Now and then synthesis builds what two tables have in common, and then folds neither.
@@ -86,7 +87,7 @@ class _Tally:
                 return sum(bool(a[0] or b[0]) and ONE not in (a, b) for a, b in bits)
             case Subtract():
                 inverters = sum(bool(bit[0]) for bit in cell.operands[1])
-                return needed.bit_length() + inverters * (self.family.name != "ecp5")
+                return needed.bit_length() + inverters * self.family.inverter_luts
             case Multiply() if not _dsps(cell, self.family):
                 return math.prod(map(len, cell.operands))
             case Force():
@@ -103,7 +104,7 @@ class _Tally:
         """One bit of a table, split on its highest address bits until each piece fits a LUT."""
         (address,) = table.operands
         built = self.built.setdefault((table.stage, address), set())
-        sizes, lut_inputs = self.family.sizes, self.family.lut_inputs
+        lut_inputs = self.family.lut_inputs
 
         def piece(truth: int, bits: int) -> float:
             if truth in _trivial(bits) or (truth, bits) in built:
@@ -113,7 +114,7 @@ class _Tally:
                 return 1
             high, low = divmod(truth, 1 << (1 << bits - 1))
             halves = piece(low, bits - 1) + piece(high, bits - 1)
-            return halves + sizes.multiplexer * (high != low)
+            return halves + self.family.multiplexer_luts * (high != low)
 
         luts = piece(truth, len(address))
         # A lone choice between two halves has a LUT to itself.
@@ -121,7 +122,7 @@ class _Tally:
 
     def adder(self, cell: Add, width: int) -> float:
         if not self.family.folds:
-            return width + self.family.sizes.adder_extra
+            return width + self.family.adder_extra_luts
         luts = 0.0
         for total, term in zip(*(word[:width] for word in cell.operands[:2]), strict=True):
             table, index = term

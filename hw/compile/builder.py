@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import replace
 
+from wavelut.flow.family import Family
+
 from .blocks import PRODUCT_LUT_DELAYS, RAM_LUT_DELAYS
 from .cells import (
     ONE,
@@ -23,7 +25,6 @@ from .cells import (
     Word,
     constant,
 )
-from .families import Family
 from .values import START, Number, PendingTable, Time, Value, varying_bits
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from wavelut.flow.family import Family
 from wavelut.model.program import (
     Argmax,
     Bits,
@@ -23,7 +24,6 @@ from wavelut.model.program import (
 
 from .builder import Builder, next_stage, registered
 from .cells import ZERO, Cell, Owner, Source, Word, constant
-from .families import Family
 from .history import DelayLine, shared_lines
 from .sums import lower_sum
 from .values import START, Complement, Number, PendingTable, Value

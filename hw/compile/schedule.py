@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
+from wavelut.flow import families
+from wavelut.flow.family import Family
 from wavelut.model.errors import WavelutError
 from wavelut.model.program import Delay, Input, Program, Sum, Table, Window
 
 from .area import AreaEstimate, count, count_blocks
 from .blocks import Blocks
-from .families import Family, find_family
 from .lower import Logic, Style, lower
 from .pipeline import Pipeline
 
@@ -74,6 +75,16 @@ def schedule(
             break
         best = min(best, *(replace(best, **{name: option}) for option in options), key=price)
     return plan(best)
+
+
+def find_family(name: str | None) -> Family:
+    """The family to schedule for. For the name of a subfamily it has that subfamily's delays."""
+    if name is None:
+        return replace(families.find("xcup"), delays=families.find("ecp5").delays)
+    for family in families.known().values():
+        if name in family.subfamilies:
+            return replace(family, delays=family.delays.times(family.subfamilies[name]))
+    return families.find(name)
 
 
 def _excess_ffs(cost: AreaEstimate) -> float:

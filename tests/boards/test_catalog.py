@@ -1,7 +1,6 @@
 import pytest
 
 from wavelut.boards import catalog, loader
-from wavelut.boards.constraints import constraints
 from wavelut.model.errors import WavelutError
 
 
@@ -44,7 +43,7 @@ def test_every_usable_board_has_a_pin_of_its_own_for_each_port():
     boards = list(map(catalog.find, catalog.usable()))
     assert len(boards) >= 30
     for board in boards:
-        text = constraints(board)[1]
+        text = board.constraints
         assert len({pad.location for pad in board.pads}) == len(board.pads)
         assert all(pad.port in text and pad.location in text for pad in board.pads)
         assert "<" not in text and ":" not in text, "an attribute or a connector is not resolved"
@@ -52,7 +51,7 @@ def test_every_usable_board_has_a_pin_of_its_own_for_each_port():
 
 def test_the_constraints_of_each_family():
     def text(name):
-        return constraints(catalog.find(name))[1]
+        return catalog.find(name).constraints
 
     assert "set_io -pullup yes uart_rx 6\n" in text("icebreaker")
     assert 'LOCATE COMP "uart_tx" SITE "L4";\nIOBUF PORT "uart_tx" IO_TYPE=LVCMOS33;' in text(

@@ -4,6 +4,7 @@ from functools import cache
 
 import pytest
 
+from wavelut.flow import families
 from wavelut.flow.netlist import Cost
 from wavelut.flow.parts import parse
 from wavelut.flow.placement import SEEDS, place, why_not_placeable
@@ -48,10 +49,18 @@ def test_a_product_takes_a_dsp_and_a_plain_table_stays_in_luts(name, dsps):
     assert cost.luts > 20
 
 
-def test_dsps_and_block_rams_are_counted():
-    kinds = ["DSP48E1", "MULT18X18D", "RAMB36E1", "DP16KD", "SB_RAM40_4K", "RAM64M"]
-    cells = {kind: {"type": kind, "parameters": {}} for kind in kinds}
-    assert Cost.of({"cells": cells}) == Cost(luts=4, ffs=0, dsps=2, rams=4)
+@pytest.mark.parametrize(
+    ("family", "kinds", "cost"),
+    [
+        ("xc7", "DSP48E1 RAMB36E1 RAMB18E1 RAM64M RAM128X1D", Cost(8, 0, 1, 3)),
+        ("xc2v", "MULT18X18 RAMB16_S9 RAM64X1D FDRE", Cost(8, 1, 1, 1)),
+        ("ecp5", "MULT18X18D DP16KD CCU2C TRELLIS_DPR16X4", Cost(8, 0, 1, 1)),
+        ("ice40", "SB_MAC16 SB_RAM40_4K SB_DFFE", Cost(0, 1, 1, 1)),
+    ],
+)
+def test_each_family_counts_its_cells(family, kinds, cost):
+    cells = {kind: {"type": kind, "parameters": {}} for kind in kinds.split()}
+    assert families.find(family).cost({"cells": cells}) == cost
 
 
 def test_bad_hdl_and_bad_names_are_refused():

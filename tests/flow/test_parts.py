@@ -1,9 +1,8 @@
 import pytest
 
-from wavelut.flow.devices import FABRICS
 from wavelut.flow.netlist import Cost
 from wavelut.flow.parts import parse, smallest_ecp5
-from wavelut.hw.compile.families import find_family
+from wavelut.hw.compile.schedule import find_family
 from wavelut.model.errors import WavelutError
 
 
@@ -45,7 +44,7 @@ def test_names_as_people_write_them(text, family, device, package, speed):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("xc7a36t", r"(?s)unknown part 'xc7a36t'.*xc7vx485t.*lfe5u-85f.*ice40up5k"),
+        ("xc7a36t", r"(?s)unknown part 'xc7a36t'.*lfe5u-85f.*ice40up5k.*xc7vx485t"),
         ("xcv10000", "unknown part"),
         ("lfe5um-12f", "unknown part"),
         ("../hx8k", "unknown part"),
@@ -86,8 +85,6 @@ def test_only_a_part_with_dsps_has_a_multiplier_width():
     assert [parse(name).dsp_bits for name in names] == [0, 0, 16, 18]
 
 
-def test_the_schedule_knows_every_family_and_the_slower_kinds_of_ice40():
-    for family, fabric in FABRICS.items():
-        assert find_family(family).lut_inputs == fabric.lut_inputs
+def test_the_schedule_knows_the_slower_kinds_of_ice40():
     hx, lp, up = (find_family(parse(name).subfamily) for name in ("hx8k", "lp8k", "up5k"))
     assert hx.delays.add(8) < lp.delays.add(8) < up.delays.add(8)

@@ -16,7 +16,7 @@ from wavelut.model.errors import WavelutError
 def cache(tmp_path, monkeypatch):
     """An empty cache under an awkward name, with no tool named by a variable."""
     monkeypatch.setenv("WAVELUT_TOOLS", str(tmp_path / "my dir" / "é"))
-    for name in runner.NAMES:
+    for name in runner.known():
         monkeypatch.delenv(runner.variable(name), raising=False)
 
 

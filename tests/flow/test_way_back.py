@@ -7,8 +7,8 @@ from cores import Core, reference_for
 from programs import Draft
 
 from wavelut.flow import tools as runner
-from wavelut.flow.families.xilinx import handover
 from wavelut.flow.parts import parse
+from wavelut.flow.placement import handover_core
 from wavelut.hw.interface import Interface
 from wavelut.model.errors import WavelutError
 from wavelut.model.program import Sum, Table
@@ -40,7 +40,7 @@ def core(tmp_path_factory):
 @pytest.fixture(scope="module")
 def exported(core):
     """What Yosys writes from the files for a pinned core, and Yosys's own cell library."""
-    files = handover.core_files(core.synthesize("xc7"), parse("xc7a35tcsg324-1"), "", None)
+    files = handover_core(core.synthesize("xc7"), parse("xc7a35tcsg324-1"), "", None)
     with runner.workspace() as work:
         (work / "in.json").write_bytes(files["plant_pinned.json"])
         script = "read_json in.json; write_verilog -noattr out.v; read_verilog +/xilinx/cells_sim.v"

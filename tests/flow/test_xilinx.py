@@ -7,9 +7,8 @@ import pytest
 import xilinx_tools
 from lockstep import differing_cycles
 
-from wavelut.flow.families.xilinx import handover
 from wavelut.flow.parts import parse
-from wavelut.flow.placement import place_top, why_not_placeable
+from wavelut.flow.placement import handover_core, handover_top, place_top, why_not_placeable
 from wavelut.flow.synthesis import synthesize
 from wavelut.model.errors import WavelutError
 
@@ -37,7 +36,7 @@ def netlist(family="xc7"):
 
 @cache
 def files():
-    return handover.top_files(netlist(), PART, XDC, 100)
+    return handover_top(netlist(), PART, XDC, 100)
 
 
 @pytest.fixture
@@ -111,7 +110,7 @@ def test_a_top_level_for_vivado_has_pads_and_a_clock():
 
 
 def test_a_bare_core_for_ise_has_no_pads_and_gives_no_bitstream():
-    bare = handover.core_files(netlist("xc2v"), parse("XC2V6000-4FF1152C"), None, 50)
+    bare = handover_core(netlist("xc2v"), parse("XC2V6000-4FF1152C"), None, 50)
     assert sorted(bare) == ["ise.sh", "top.edif", "top.ucf"]
     assert b"BUF" not in bare["top.edif"] and b"_INVERTED" not in bare["top.edif"]
     assert b'PERIOD "clock" 20.000 ns' in bare["top.ucf"]

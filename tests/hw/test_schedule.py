@@ -36,7 +36,7 @@ def test_an_impossible_clock_is_refused(clock_mhz):
 
 
 def test_an_unknown_family_is_refused():
-    with pytest.raises(WavelutError, match="unknown FPGA family 'max10'; choose from xcup, "):
+    with pytest.raises(WavelutError, match=r"unknown FPGA family 'max10'; choose from .*xcup"):
         schedule(small_program(), family="max10")
 
 

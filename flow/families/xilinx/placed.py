@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from wavelut.flow.netlist import Bit, Module, add_cell, unused_nets
+from wavelut.model.errors import WavelutError
 
 _CONSTANTS = {"PSEUDO_GND": "0", "PSEUDO_VCC": "1"}
 _TIED_PINS = {"DSP_GND_PINS": "0", "DSP_VCC_PINS": "1"}
-# These attributes are stale on a shift register, whose address starts at the LUT's pin A2.
+# On a shift register the placer's X_ORIG_PORT_A* are wrong: the address starts at the LUT's pin A2.
 _SHIFT_ADDRESSES = {
     "SRL16E": {f"A{index + 2}": f"A{index}" for index in range(4)},
     "SRLC32E": {f"A{index + 2}": f"A[{index}]" for index in range(5)},
@@ -19,21 +20,31 @@ _SHIFT_ADDRESSES = {
 _PIN = re.compile(r"(\w+?)(?:\[(\d+)\])?")
 
 
-def restore(placed: Module) -> Module:
-    """A cell that names no primitive keeps its type, so that simulation refuses it by name."""
+def check_pads(module: Module) -> None:
+    """Refuse a port that the constraints leave out, since openXC7 silently picks a pin for it."""
+    for name, cell in module["cells"].items():
+        if cell["type"] == "PAD" and not {"LOC", "PACKAGE_PIN"} & cell["attributes"].keys():
+            raise WavelutError(f"the pins file gives no PACKAGE_PIN for port {name}")
+
+
+def restore(module: Module) -> Module:
+    """The module in terms of primitives.
+
+    A cell that names no primitive keeps its type, so that simulation refuses it by name.
+    """
     constants = {
         bit: _CONSTANTS[cell["type"]]
-        for cell in placed["cells"].values()
+        for cell in module["cells"].values()
         if cell["type"] in _CONSTANTS
         for bit in cell["connections"]["Y"]
     }
-    module: Module = placed | {"cells": {}}
-    nets = unused_nets(placed)
-    for name, cell in placed["cells"].items():
+    restored: Module = module | {"cells": {}}
+    nets = unused_nets(module)
+    for name, cell in module["cells"].items():
         if cell["type"] not in (*_CONSTANTS, "PAD"):
-            module["cells"][name] = primitive = _primitive(cell, constants, nets)
-            _apply_inversions(module, name, primitive, nets)
-    return module
+            restored["cells"][name] = primitive = _primitive(cell, constants, nets)
+            _apply_inversions(restored, name, primitive, nets)
+    return restored
 
 
 def _primitive(cell: dict[str, Any], constants: dict[Bit, str], nets: Iterator[int]) -> Module:
@@ -71,7 +82,7 @@ def _split(pin: str) -> tuple[str, int]:
 
 
 def _apply_inversions(module: Module, name: str, cell: Module, nets: Iterator[int]) -> None:
-    """The placer ties a pin low by tying it high and setting IS_PIN_INVERTED."""
+    """Replace each IS_..._INVERTED by an inverter or a constant. The placer ties pins low so."""
     for parameter, mask in list(cell["parameters"].items()):
         inversion = re.fullmatch(r"IS_(.+)_INVERTED", parameter)
         if not inversion:

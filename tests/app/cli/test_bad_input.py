@@ -3,7 +3,7 @@ import json
 import pytest
 from command_line import contents, write_table
 
-from wavelut.flow import devices
+from wavelut.flow.families import ice40
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_a_missing_tool(wavelut, tools, folder, monkeypatch):
 
 
 def test_a_core_too_large_for_its_part(wavelut, tools, folder, monkeypatch):
-    monkeypatch.setitem(devices.ICE40, "lp384", (devices.Capacity(5, 0, 0), ("qn32",)))
+    monkeypatch.setitem(ice40.DEVICES, "ice40lp384", ice40.Device(5, 0, 0, ("qn32",)))
     result = wavelut("build", folder, "--part", "ice40lp384", status=2)
     assert "LUTs, and ice40lp384 has 5" in result.err
     assert not list(folder.rglob("*.bit"))
