@@ -25,6 +25,10 @@ class Interface:
     warmup: int = 0
     bus: dict[str, Any] | None = None
 
+    @property
+    def ports(self) -> dict[str, Port]:
+        return self.inputs | self.outputs
+
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Interface":
         check_module_name(stored["top"])

@@ -1,4 +1,4 @@
-"""Turns free text into identifiers and comments that are safe in Verilog and in VHDL."""
+"""Turns free text into identifiers and comments that are safe in Verilog, VHDL and C."""
 
 import re
 import unicodedata
@@ -66,13 +66,23 @@ def identifier(text: str) -> str:
     return "_".join(re.findall(r"[a-z0-9]+", plain))[:MAX_LENGTH].rstrip("_")
 
 
-def quoted(text: str) -> str:
+def title_of(port: Port) -> str:
+    """What a port carries, for a comment."""
+    label = "" if port.label is None else f", score of {_quoted(port.label)}"
+    return _quoted(port.column) + label
+
+
+def _quoted(text: str) -> str:
     """`text` in quotes, with an escape for each character that could act in a comment."""
-    return '"' + re.sub(r"[^\w .,:;()\[\]%+=<>-]", _escape, text, flags=re.ASCII) + '"'
+    unsafe = re.compile(r"[^\w .,:;()\[\]%+=<>-]", re.ASCII)
+    return '"' + unsafe.sub(lambda found: f"\\u{ord(found[0]):04x}", text) + '"'
 
 
-def _escape(match: re.Match[str]) -> str:
-    return f"\\u{ord(match[0]):04x}"
+def c_string(text: str) -> str:
+    """A C literal of `text` in UTF-8. An octal escape, unlike a hexadecimal one, ends by itself."""
+    plain = range(32, 127)
+    spelled = (chr(b) if b in plain and b not in b'"\\?' else f"\\{b:03o}" for b in text.encode())
+    return f'"{"".join(spelled)}"'
 
 
 class Namespace:

@@ -61,11 +61,8 @@ class HdlModule:
 
 def read_design(
     design: Elaboratable,
+    netlist: HdlModule,
     *,
-    name: str,
-    inputs: Sequence[Pin],
-    outputs: Sequence[Pin],
-    comments: Sequence[str] = (),
     signal_names: Collection[str] = (),
     own_clock: bool = False,
 ) -> HdlModule:
@@ -79,10 +76,9 @@ def read_design(
     if not own_clock:
         top.domains.sync = sync = ClockDomain()
         control = Pin(Wire("clk", 1, True), sync.clk), Pin(Wire("rst", 1, True), sync.rst)
-        inputs = [*control, *inputs]
-    ports = [(pin.wire.name, pin.signal, _ir.PortDirection.Input) for pin in inputs]
-    ports += [(pin.wire.name, pin.signal, _ir.PortDirection.Output) for pin in outputs]
-    netlist = HdlModule(name, comments, inputs, outputs)
+        netlist.inputs = [*control, *netlist.inputs]
+    ports = [(pin.wire.name, pin.signal, _ir.PortDirection.Input) for pin in netlist.inputs]
+    ports += [(pin.wire.name, pin.signal, _ir.PortDirection.Output) for pin in netlist.outputs]
     _Reader(_ir.build_netlist(Fragment.get(top, None), ports), netlist, signal_names).read()
     return netlist
 

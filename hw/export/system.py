@@ -4,9 +4,8 @@ import json
 
 from wavelut.hw import axi_stream
 from wavelut.hw.interface import Interface
+from wavelut.hw.templates import fill
 from wavelut.model.errors import WavelutError
-
-from . import fusesoc, header
 
 
 def with_system_files(files: dict[str, str], bus: str | None) -> dict[str, str]:
@@ -21,8 +20,8 @@ def with_system_files(files: dict[str, str], bus: str | None) -> dict[str, str]:
         stored["bus"] = wrapper.describe()
         added = wrapper.export() | {"interface.json": json.dumps(stored, indent=2) + "\n"}
     interface = Interface.from_json(stored)
-    added[f"{interface.top}_ports.h"] = header.header(interface)
-    added[f"{interface.top}.core"] = fusesoc.core_file(interface)
+    added[f"{interface.top}_ports.h"] = fill("ports.h", core=interface)
+    added[f"{interface.top}.core"] = fill("fusesoc.txt", core=interface)
     return files | added
 
 

@@ -7,7 +7,7 @@ from wavelut.hw.export import export_component, interface
 from wavelut.model.reloadable.image import Image
 
 from .core import ReloadableCore
-from .software import c_header, python_loader, register_file
+from .software import software_files
 
 
 def file_names(name: str) -> list[str]:
@@ -34,6 +34,6 @@ def export(image: Image, *, name: str) -> dict[str, str]:
     else:
         del described["true_latency"], described["update_latency"]
     hdl = export_component(core, name=name, comments=comments)
-    software = register_file(image), c_header(image, name), python_loader(image, name)
+    software = software_files(image, name)
     texts = hdl[f"{name}.v"], hdl[f"{name}.vhd"], json.dumps(described, indent=2) + "\n", *software
     return dict(zip(file_names(name), texts, strict=True))

@@ -1,6 +1,5 @@
 """Checks an AXI4-Stream core under stalls on both sides and resets in mid-stream."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import pairwise, product
@@ -55,13 +54,9 @@ class AxisBench:
             "episodes": [self._plan(episode, bus, random) for episode in episodes],
         }
         work = sum(episode.count for episode in episodes) * len(self.reference.program.operations)
-        files = simulation.run(
-            Path(__file__).with_name("axi_stream_bench.py"),
-            {"plan.json": json.dumps(plan).encode()},
-            results=["results.txt"],
-            seconds=DEFAULT_SECONDS + _SAMPLE_SECONDS * work,
-        )
-        count, resets = int(files["results.txt"]), sum(bool(episode.cut) for episode in episodes)
+        bench = Path(__file__).with_name("axi_stream_bench.py")
+        count, _ = simulation.run(bench, plan, seconds=DEFAULT_SECONDS + _SAMPLE_SECONDS * work)
+        resets = sum(bool(episode.cut) for episode in episodes)
         return Passed(
             f"{count:,} transfers match bit for bit through cocotbext-axi, under stalls on both "
             f"sides and {resets} resets in mid-stream; one a clock without stalls",

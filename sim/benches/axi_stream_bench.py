@@ -106,4 +106,4 @@ async def episodes(dut: Any) -> None:
             results += await bench.play(episode)
         except AssertionError as fault:
             raise AssertionError(f"{episode['name']}: {fault}") from fault
-    Path("results.txt").write_text(str(results))
+    Path("outcome.json").write_text(str(results))

@@ -1,6 +1,5 @@
 """Checks a board's top level: the host driver talks to its simulation over a pseudo-terminal."""
 
-import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -93,12 +92,8 @@ class BoardBench:
             "tags": [frames.HEADER | tag for tag in range(frames.TAGS)],
         }
         with tools.workspace() as meeting, ThreadPoolExecutor(1) as pool:
-            running = pool.submit(
-                simulation.run,
-                Path(__file__).with_name("board_bench.py"),
-                {"plan.json": json.dumps(plan | {"folder": str(meeting)}).encode()},
-                seconds=_SECONDS,
-            )
+            bench, plan["folder"] = Path(__file__).with_name("board_bench.py"), str(meeting)
+            running = pool.submit(simulation.run, bench, plan, seconds=_SECONDS)
             try:
                 while not (meeting / "tty").exists() and not running.done():
                     wait([running], 0.05)

@@ -85,3 +85,4 @@ async def bridge(dut: Any) -> None:
     cocotb.start_soon(link.listen())
     (link.meeting / "tty").symlink_to(os.ttyname(device))
     await link.serve()
+    Path("outcome.json").write_text(str(link.received))

@@ -1,6 +1,5 @@
 """A failed script played again, a cycle at a time: for a waveform, and to find the first fault."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,10 +8,11 @@ import numpy as np
 from wavelut.hw.export import Probe
 from wavelut.hw.interface import Interface
 from wavelut.model.program import Program, Sum
+from wavelut.sim.run.ports import input_widths
 from wavelut.sim.run.simulation import DEFAULT_SECONDS, Simulation
-from wavelut.sim.run.simulators import WAVEFORM
 from wavelut.sim.stimulus.cycles import FIRST_SAMPLE, Script
 
+STEPPER = Path(__file__).with_name("stepper_bench.py")
 _LEAD_CYCLES = 5000
 
 
@@ -23,28 +23,21 @@ def replay(
     cycle: int,
     signals: Sequence[str],
     cycle_seconds: float,
-) -> tuple[bytes, list[dict[str, str]]]:
+) -> tuple[bytes | None, list[dict[str, str]]]:
     """The waveform until just after `cycle`, and `signals` since that cycle's sample went in."""
-    widths = np.array([port.width for port in interface.inputs.values()], np.int64)
-    words = np.column_stack([script.reset, script.valid, script.codes % (1 << widths)])
+    ports, latency = input_widths(interface), interface.latency
+    words = np.column_stack([script.reset, script.valid, script.codes])
+    words %= 1 << np.array(list(ports.values()))
     # A core forgets all but its last samples, so a long script can lose its middle.
-    first = max(cycle - interface.latency - interface.warmup - _LEAD_CYCLES, FIRST_SAMPLE)
+    first = max(cycle - latency - interface.warmup - _LEAD_CYCLES, FIRST_SAMPLE)
     words = np.vstack([words[:FIRST_SAMPLE], words[first:]])
     cycle -= first - FIRST_SAMPLE
-    plan = {
-        "inputs": ["rst", "in_valid", *interface.inputs],
-        "signals": list(signals),
-        "record_from": cycle - interface.latency,
-        "cycles": words[: cycle + simulation.design.delay + 4].tolist(),
-    }
-    written = simulation.run(
-        Path(__file__).with_name("recorder_bench.py"),
-        {"plan.json": json.dumps(plan).encode()},
-        results=[WAVEFORM, "observed.json"],
-        seconds=DEFAULT_SECONDS + cycle_seconds * cycle,
-        waves=True,
-    )
-    return written[WAVEFORM], json.loads(written["observed.json"])
+    words = words[: cycle + simulation.design.delay + 4]
+    cycles = [(dict(zip(ports, row, strict=True)), {}) for row in words.tolist()]
+    plan = {"widths": ports, "cycles": cycles, "signals": signals, "record_from": cycle - latency}
+    seconds = DEFAULT_SECONDS + cycle_seconds * cycle
+    outcome, waveform = simulation.run(STEPPER, plan, seconds=seconds, waves=True)
+    return waveform, outcome["observed"]
 
 
 def first_difference(

@@ -13,7 +13,7 @@ from wavelut.hw.interface import Interface
 from wavelut.sim.run.failure import CheckFailed
 from wavelut.sim.run.simulation import Passed, Simulation
 from wavelut.sim.stimulus.coverage import control
-from wavelut.sim.stimulus.cycles import FIRST_SAMPLE, REAL, Script
+from wavelut.sim.stimulus.cycles import REAL, Script
 from wavelut.sim.stimulus.reference import Reference
 
 from . import scoreboard
@@ -72,7 +72,7 @@ class TablesBench:
             detail += f", with all {reference.combinations:,} combinations of inputs"
         if simulation.design.is_netlist:
             detail += "; functional, without delays"
-        return Passed(detail, outcome.results, _latency(outcome, simulation))
+        return Passed(detail, outcome.results, outcome.latency)
 
     def _explain(
         self, simulation: Simulation, outcome: Outcome, fault: int, fast: bool
@@ -87,9 +87,9 @@ class TablesBench:
         message, inputs = scoreboard.mismatch(script, cycle, outcome.found, interface, earlier)
         place = [f"cycle {fault}", f"seed {self.reference.seed}", inputs]
         message += f" ({'; '.join(filter(None, place))})"
-        if (latency := _latency(outcome, simulation)) not in (None, interface.latency):
+        if outcome.latency not in (None, interface.latency):
             message = (
-                f"the measured latency is {latency} cycles, "
+                f"the measured latency is {outcome.latency} cycles, "
                 f"and interface.json says {interface.latency}"
             )
             inputs = ""
@@ -105,10 +105,3 @@ class TablesBench:
             if probes and (found := first_difference(program, probes, script, start, observed)):
                 message += f"; {found}"
         return CheckFailed(message, waveform)
-
-
-def _latency(outcome: Outcome, simulation: Simulation) -> int | None:
-    """The cycles that the lone first sample took."""
-    if outcome.first_result is None:
-        return None
-    return outcome.first_result - FIRST_SAMPLE - simulation.design.delay

@@ -13,7 +13,7 @@ from pathlib import Path
 from wavelut.flow import tools
 from wavelut.hw.interface import Interface
 from wavelut.sim.run.failure import CheckFailed, Undecided
-from wavelut.sim.run.ports import code_of, input_widths, output_widths, spans, split
+from wavelut.sim.run.ports import code_of, input_widths, output_widths, split
 from wavelut.sim.run.simulation import Passed, rtl_design
 from wavelut.sim.run.simulators import HdlDesign
 from wavelut.sim.templates import fill
@@ -69,6 +69,8 @@ def find_difference(
     limit = timeout or DEFAULT_SECONDS
     deadline = time.monotonic() + limit
     reset_cycles = interface.latency + other.delay + 3
+    ports = {"inputs": input_widths(interface), "outputs": output_widths(interface)}
+    miter = fill("miter.v", **ports, delay=other.delay - gold.delay, reset_cycles=reset_cycles)
     with tools.workspace() as work:
 
         def run(tool: str, *arguments: str) -> str:
@@ -77,7 +79,7 @@ def find_difference(
 
         (work / "gold.v").write_bytes(gold.source)
         (work / "other.v").write_bytes(other.source)
-        (work / "miter.v").write_text(_miter(interface, other.delay - gold.delay, reset_cycles))
+        (work / "miter.v").write_text(miter)
         (work / "look_up.v").write_text(fill("look_up.v"))
         (work / "read.ys").write_text(_READ.format(top=interface.top))
         (work / "prove.abc").write_text(_PROVE.format(reset_cycles=reset_cycles))
@@ -118,29 +120,6 @@ def _check_clocks(blif: str) -> None:
         raise Undecided(
             "not proven: only plain registers on the rising edge of clk can be compared"
         )
-
-
-def _miter(interface: Interface, delay: int, reset_cycles: int) -> str:
-    inputs, outputs = input_widths(interface), output_widths(interface)
-
-    def connections(*words: str) -> str:
-        found = [".clk(clk)"]
-        for word, ports in zip(words, (inputs, outputs), strict=True):
-            found += [
-                f".{name}({word}[{high}:{low}])" for name, (high, low) in spans(ports).items()
-            ]
-        return ", ".join(found)
-
-    return fill(
-        "miter.v",
-        input_top=sum(inputs.values()) - 1,
-        output_top=sum(outputs.values()) - 1,
-        reset_cycles=reset_cycles,
-        input_delay=max(delay - 1, 0),
-        output_delay=min(delay, 1),
-        gold_connections=connections("late_inputs", "early"),
-        other_connections=connections("inputs", "found"),
-    )
 
 
 def _describe(frames: Sequence[str], interface: Interface, delay: int) -> str:

@@ -1,11 +1,12 @@
 """Running any cocotb bench on any design, and turning the outcome into a Check."""
 
+import json
 import shutil
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from xml.etree import ElementTree
 
 import cocotb_tools.config
@@ -18,7 +19,7 @@ from wavelut.sim.netlist.cells import MODELS
 from wavelut.sim.netlist.gates import to_verilog
 
 from .failure import CheckFailed, Undecided
-from .simulators import BY_NAME, HdlDesign
+from .simulators import BY_NAME, WAVEFORM, HdlDesign
 
 DEFAULT_SECONDS = 120
 
@@ -29,30 +30,28 @@ class Simulation:
 
     simulator: str
     design: HdlDesign
-    stage: str = "rtl"
     seed: int = 0
     timeout: float | None = None
 
     def run(
         self,
         bench: Path,
-        files: Mapping[str, bytes | Path] | None = None,
+        plan: object,
         *,
-        results: Sequence[str] = (),
+        links: Sequence[Path] = (),
         seconds: float = DEFAULT_SECONDS,
         waves: bool = False,
-    ) -> dict[str, bytes]:
-        """Run the cocotb tests in the file `bench` beside `files`, and return the `results` files.
+    ) -> tuple[Any, bytes | None]:
+        """Run the cocotb tests in the file `bench`. A fault raises CheckFailed.
 
-        With `waves`, one result can be `simulators.WAVEFORM`. A fault raises CheckFailed.
+        They find `plan` in plan.json, and the files in `links` beside it, and must write
+        outcome.json. The result is what they wrote there, and with `waves` the VCD text.
         """
         with tools.workspace() as work:
             shutil.copy(bench, work / "wavelut_bench.py")
-            for name, content in (files or {}).items():
-                if isinstance(content, Path):
-                    (work / name).symlink_to(content.absolute())
-                else:
-                    (work / name).write_bytes(content)
+            (work / "plan.json").write_text(json.dumps(plan))
+            for path in links:
+                (work / path.name).symlink_to(path.absolute())
             command, limit = self._build(work, waves), self.timeout or seconds
             try:
                 output = tools.execute(
@@ -60,7 +59,7 @@ class Simulation:
                 )
             except tools.ToolFailure as failure:
                 raise CheckFailed(f"the simulation broke off: {failure}") from failure
-            return read_results(work, output, results)
+            return read_results(work, output, waves)
 
     def _build(self, work: Path, waves: bool) -> list[str]:
         simulator = BY_NAME[self.simulator]
@@ -89,8 +88,8 @@ class Simulation:
         }
 
 
-def read_results(work: Path, output: str, names: Sequence[str] = ()) -> dict[str, bytes]:
-    """The files that a passed bench wrote. A simulator's exit status says nothing about that."""
+def read_results(work: Path, output: str, waves: bool = False) -> tuple[Any, bytes | None]:
+    """What a passed bench wrote. cocotb's verdict is in results.xml, not in the exit status."""
     try:
         tests = list(ElementTree.parse(work / "results.xml").iter("testcase"))
         for test in tests:
@@ -98,7 +97,8 @@ def read_results(work: Path, output: str, names: Sequence[str] = ()) -> dict[str
                 raise CheckFailed(f"the bench failed: {fault.get('message')}")
         if all(test.find("skipped") is not None for test in tests):
             raise CheckFailed("the bench ran no test")
-        return {name: (work / name).read_bytes() for name in names}
+        waveform = (work / WAVEFORM).read_bytes() if waves else None
+        return json.loads((work / "outcome.json").read_bytes()), waveform
     except (OSError, ElementTree.ParseError) as error:
         raise CheckFailed(f"the bench left no result{tools.complaint(output)}") from error
 
@@ -176,6 +176,6 @@ def carry_out(
     """One check of the matrix. The design is made within it, since a cell may have no model."""
 
     def simulate() -> Passed:
-        return bench(Simulation(simulator, make_design(), stage, seed, timeout))
+        return bench(Simulation(simulator, make_design(), seed, timeout))
 
     return attempt(stage, simulator, simulate, seed)

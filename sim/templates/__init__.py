@@ -1,10 +1,8 @@
-"""The fixed text of generated benches."""
+"""Templates of the generated benches, in the notation of `wavelut.hw.templates`."""
 
-import re
 from pathlib import Path
 
+from wavelut.hw.templates import filler
+from wavelut.sim.run.ports import spans
 
-def fill(template: str, **values: object) -> str:
-    """A file of this folder, with each `<<key>>` replaced by its value."""
-    text = Path(__file__).with_name(template).read_text(encoding="utf-8")
-    return re.sub(r"<<(\w+)>>", lambda found: str(values[found[1]]), text)
+fill = filler(Path(__file__).parent, spans=spans)

@@ -11,12 +11,21 @@ module <<top>>_tb;
   localparam CYCLES = <<cycles>>, RESULTS = <<results>>;
 
   reg clk = 0, checked = 0, failed = 0;
-  <<declarations>>
+% for name, width in inputs.items()
+  reg  [<<width - 1>>:0] <<name>>;
+% endfor
+% for name, width in outputs.items()
+  reg  [<<width - 1>>:0] want_<<name>>;
+% endfor
+% for name, width in outputs.items()
+  wire [<<width - 1>>:0] <<name>>;
+% endfor
   reg [63:0] word;
   integer inputs, expected, cycle, results = 0;
 
   <<top>> core (
-    <<connections>>
+    .clk(clk){% for name in inputs|list + outputs|list %},
+    .<<name>>(<<name>>){% endfor %}
   );
 
   task fail;
@@ -50,16 +59,22 @@ module <<top>>_tb;
     #START;
     for (cycle = 0; cycle < CYCLES && !failed; cycle = cycle + 1) begin
       clk = 0;
-      <<read_inputs>>
+% for name in inputs
+      read(inputs); <<name>> = word;
+% endfor
       if (cycle >= DELAY) begin
         read(expected); checked = word;
-        <<read_expected>>
+% for name in outputs
+        read(expected); want_<<name>> = word;
+% endfor
       end
       #HALF_PERIOD;
       if (checked) compare("out_valid", out_valid, want_out_valid);
       if (checked && want_out_valid) begin
         results = results + 1;
-        <<comparisons>>
+% for name in outputs if name != "out_valid"
+        compare("<<name>>", <<name>>, want_<<name>>);
+% endfor
       end
       clk = 1;
       #HALF_PERIOD;

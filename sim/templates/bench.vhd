@@ -19,8 +19,9 @@ architecture bench of <<top>>_tb is
   constant CYCLES : natural := <<cycles>>;
   constant RESULTS : natural := <<results>>;
   signal clk : std_logic := '0';
-  <<declarations>>
-
+% for name, width in dict(inputs, **outputs).items()
+  signal <<name>> : std_logic_vector(<<width - 1>> downto 0);
+{% endfor %}
   function image(word : std_logic_vector) return string is
     constant levels : string(1 to 9) := "UX01ZWLH-";
     variable letters : string(1 to word'length);
@@ -32,7 +33,8 @@ architecture bench of <<top>>_tb is
   end function;
 begin
   core : entity work.<<top>> port map (
-    <<connections>>
+    clk => clk{% for name in inputs|list + outputs|list %},
+    <<name>> => <<name>><<"(0)" * (name in ("rst", "in_valid", "out_valid"))>>{% endfor %}
   );
 
   process
@@ -65,7 +67,9 @@ begin
     while cycle < CYCLES and not failed loop
       clk <= '0';
       readline(inputs, row);
-      <<read_inputs>>
+% for name in inputs
+      drive(<<name>>);
+% endfor
       wait for HALF_PERIOD;
       if cycle >= DELAY then
         readline(expected, row);
@@ -74,7 +78,9 @@ begin
           compare("out_valid", out_valid);
           if out_valid = "1" then
             compared := compared + 1;
-            <<comparisons>>
+% for name in outputs if name != "out_valid"
+            compare("<<name>>", <<name>>);
+% endfor
           end if;
         end if;
       end if;

@@ -1,3 +1,7 @@
+% set input_top, output_top = inputs.values()|sum - 1, outputs.values()|sum - 1
+% macro connect(ports, word)
+{% for name, (high, low) in (ports|spans).items() %}, .<<name>>(<<word>>[<<high>>:<<low>>]){% endfor %}
+{%- endmacro -%}
 // After a reset, `differs` rises when out_valid differs, or a result does while out_valid is high.
 module miter(input clk, input [<<input_top>>:0] anything, output differs);
   wire started;
@@ -6,10 +10,10 @@ module miter(input clk, input [<<input_top>>:0] anything, output differs);
   // Of the other design's port registers, the last is behind its outputs.
   wire [<<input_top>>:0] late_inputs;
   wire [<<output_top>>:0] early, wanted, found;
-  wavelut$delay #(<<input_top>>, <<input_delay>>) input_registers(clk, inputs, late_inputs);
-  wavelut$delay #(<<output_top>>, <<output_delay>>) output_registers(clk, early, wanted);
-  wavelut$gold gold(<<gold_connections>>);
-  wavelut$other other(<<other_connections>>);
+  wavelut$delay #(<<input_top>>, <<[delay - 1, 0]|max>>) input_registers(clk, inputs, late_inputs);
+  wavelut$delay #(<<output_top>>, <<[delay, 1]|min>>) output_registers(clk, early, wanted);
+  wavelut$gold gold(.clk(clk)<<connect(inputs, "late_inputs")>><<connect(outputs, "early")>>);
+  wavelut$other other(.clk(clk)<<connect(inputs, "inputs")>><<connect(outputs, "found")>>);
   assign differs = started && (wanted[0] ? wanted != found : found[0]);
 endmodule
 

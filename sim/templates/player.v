@@ -1,26 +1,38 @@
-
+% set output_top = outputs.values()|sum - 1
+% macro field(port)
+word[<<lows[port] + core.ports[port].width - 1>>:<<lows[port]>>]
+{%- endmacro %}
 `timescale 1ns / 1ns
 // Plays words from a file into the core until `cycle` reaches `goal`, and keeps the first fault.
-module <<player>>;
+module <<name>>;
   reg start = 0, clk = 0;
   integer goal = 0, cycle = 0, results = 0, first_result = -1, fault = -1, file, length;
-  reg [<<word_top>>:0] word;
+  reg [<<8 * size - 1>>:0] word;
   wire [<<output_top>>:0] outputs;
   reg [<<output_top>>:0] found = 0;
-  wire [<<output_top>>:0] expected = {<<expected>>};
+  wire [<<output_top>>:0] expected = { {% for port in core.outputs|list|reverse %}<<field(port)>>, {% endfor %}word[2] };
 
-  <<top>> core(<<connections>>);
+  <<core.top>> core(
+% for port in core.inputs
+    .<<port>>(<<field(port)>>),
+% endfor
+% for port, (high, low) in (outputs|spans).items()
+    .<<port>>(outputs[<<high>>:<<low>>]),
+% endfor
+    .clk(clk), .rst(word[0]), .in_valid(word[1])
+  );
   // A 1 above as many zeros as the port has bits.
-  <<sizes>>
-
+% for port in core.ports
+  wire [255:0] size<<loop.index0>> = {1'b1, core.<<port>> & 1'b0};
+{% endfor %}
   initial begin
     file = $fopen("words", "rb");
     length = $fread(word, file);
   end
 
   always @(posedge clk) begin
-    if (first_result < 0 && cycle >= <<first_sample>> && outputs[0] === 1) first_result <= cycle;
-    if (word[<<compare>>]) begin
+    if (first_result < 0 && cycle >= <<start>> && outputs[0] === 1) first_result <= cycle;
+    if (word[3]) begin
       if (fault < 0 && (expected[0] ? outputs !== expected : outputs[0] !== 0)) begin
         fault <= cycle;
         found <= outputs;
@@ -33,7 +45,7 @@ module <<player>>;
 `ifdef VERILATOR
   // A whole block passes in one time step, since each step costs a round of cocotb's callbacks.
   always @(posedge clk or negedge clk or posedge start) if (clk || cycle != goal) clk <= !clk;
-  reg [<<word_top>>:0] block [0:255];
+  reg [<<8 * size - 1>>:0] block [0:255];
   always @(posedge clk) begin
     if (cycle[7:0] == 0) length = $fread(block, file);
     word <= block[cycle[7:0]];

@@ -218,8 +218,8 @@ def test_nested_signatures_become_flat_ports():
             wiring.connect(m, wiring.flipped(self.sink), wiring.flipped(self.source))
             return m
 
-    text = export_component(Wires(), name="top", vectors=["sink_payload"])["top.v"]
-    assert "input  wire [0:0] sink_payload," in text
+    text = export_component(Wires(), name="top")["top.v"]
+    assert "input  wire sink_payload," in text
     assert "assign sink_ready = source_ready;" in text
 
 

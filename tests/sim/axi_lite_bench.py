@@ -13,7 +13,7 @@ from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiResp
 
 @cocotb.test(timeout_time=1, timeout_unit="ms")
 async def image(dut):
-    words = json.loads(Path("words.json").read_bytes())
+    words = json.loads(Path("plan.json").read_bytes())
     dut.rst.value, dut.in_valid.value = 1, 0
     manager = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axi"), dut.clk, dut.rst)
     writer, reader = manager.write_if, manager.read_if
@@ -31,3 +31,4 @@ async def image(dut):
     ]
     assert (await manager.write(words[1][0], b"\0")).resp == AxiResp.SLVERR
     assert (await manager.read(12, 4)).resp == AxiResp.SLVERR
+    Path("outcome.json").write_text("null")

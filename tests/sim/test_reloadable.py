@@ -90,9 +90,9 @@ def test_an_independent_manager_can_use_the_bus():
     other = fit(image.design, trained(data, (2,), 2, wavelet="rasp", width=3), data)
     assert np.mean(np.array(other.words) != image.words) > 0.3
     words = zip(register_map(image.design).addresses, other.words, strict=True)
-    stored = json.dumps([(0, image.design.identity), *words]).encode()
+    plan = [(0, image.design.identity), *words]
     simulation = Simulation("icarus", HdlDesign("c", files["c.v"].encode()))
-    simulation.run(Path(__file__).with_name("axi_lite_bench.py"), {"words.json": stored})
+    simulation.run(Path(__file__).with_name("axi_lite_bench.py"), plan)
 
 
 @pytest.mark.slow

@@ -1,11 +1,10 @@
 """Checks a core against a Script, and writes the script that `wavelut verify` uses."""
 
-import json
 import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,17 +15,10 @@ from wavelut.model.dataset import Dataset
 from wavelut.model.port import Port
 from wavelut.model.reloadable.design import Parameters
 from wavelut.model.reloadable.image import Image
-from wavelut.model.reloadable.registers import (
-    CAPTURE,
-    COMMAND,
-    COMMIT,
-    FROZEN,
-    IDENTITY,
-    register_map,
-)
+from wavelut.model.reloadable.registers import CAPTURE, COMMAND, COMMIT, FROZEN, IDENTITY
+from wavelut.sim.benches.replay import STEPPER
 from wavelut.sim.run.failure import CheckFailed
 from wavelut.sim.run.simulation import DEFAULT_SECONDS, Passed, Simulation
-from wavelut.sim.run.simulators import WAVEFORM
 
 from .script import BusScript
 
@@ -41,36 +33,29 @@ def replay(script: BusScript, simulation: Simulation) -> None:
     """Raises CheckFailed at the first output that is not as the script expects."""
     delay, cycles = simulation.design.delay, len(script.driven)
     outputs = [script.expected.get(cycle, {}) for cycle in range(-delay, cycles - 1)]
-    stored = {"widths": script.widths, "inputs": script.driven[:-1] + [{}] * delay}
-    files = {"script.json": json.dumps(stored | {"outputs": outputs}).encode()}
+    inputs = script.driven[:-1] + [{}] * delay
+    plan = {"widths": script.widths, "cycles": list(zip(inputs, outputs, strict=True))}
     seconds = DEFAULT_SECONDS + _STEP_SECONDS * cycles * script.design.multipliers
     design = replace(simulation.design, runs_long=cycles > _LONG_CYCLES)
-
-    def run(result: str) -> bytes:
-        bench, waves = Path(__file__).with_name("replay.py"), result == WAVEFORM
-        simulate = replace(simulation, design=design).run
-        return simulate(bench, files, results=[result], seconds=seconds, waves=waves)[result]
-
-    if fault := json.loads(run("fault.json")):
-        failure = CheckFailed(
-            "in cycle {cycle} {port} is {seen}, and the reference has {expected}".format(**fault)
-        )
+    run = partial(replace(simulation, design=design).run, STEPPER, plan, seconds=seconds)
+    if fault := run()[0]["fault"]:
+        failure = CheckFailed(fault)
+        # Recording costs time, so only a failed script is repeated with it.
         with suppress(CheckFailed):
-            failure.waveform = run(WAVEFORM)
+            _, failure.waveform = run(waves=True)
         raise failure
 
 
 def load(script: BusScript, parameters: Parameters) -> None:
-    registers = register_map(script.design)
-    for address, word in zip(registers.addresses, registers.words(parameters), strict=True):
+    words = script.registers.words(parameters)
+    for address, word in zip(script.registers.addresses, words, strict=True):
         script.write(address, word)
     script.write(COMMAND, COMMIT)
 
 
 def read_back(script: BusScript) -> Parameters:
-    registers = register_map(script.design)
     script.write(COMMAND, CAPTURE)
-    return registers.parameters(list(map(script.read, registers.addresses)))
+    return script.registers.parameters(list(map(script.read, script.registers.addresses)))
 
 
 def stream_of(image: Image, data: Dataset) -> tuple[Ints, Ints]:
@@ -147,7 +132,7 @@ class ReloadableBench:
             if stated != true:
                 raise CheckFailed(f"interface.json is wrong about the core's {key}")
         detail = (
-            f"{len(script.results):,} samples and {len(register_map(design).addresses):,} "
+            f"{len(script.results):,} samples and {len(script.registers.addresses):,} "
             f"parameters match bit for bit, across {len(script.commits)} commits"
         )
         if simulation.design.is_netlist:
@@ -155,7 +140,7 @@ class ReloadableBench:
         return Passed(detail, len(script.results), script.timing.latency)
 
     def _use_the_bus_wrongly(self) -> None:
-        script, registers = self._script, register_map(self._script.design)
+        script, registers = self._script, self._script.registers
         beyond = (1 << registers.address_bits) - 4
         for address in FROZEN + 4, *{beyond} - set(registers.addresses):
             script.write(address, 1)

@@ -43,11 +43,11 @@ class BusScript:
         self.idleness = 0.0
         self.results: list[Ints] = []
         self.commits: list[int] = []
-        self._random, self._registers = np.random.default_rng(seed), register_map(design)
+        self._random, self.registers = np.random.default_rng(seed), register_map(design)
         self._inputs, self._outputs = (
             [entry["port"] for entry in interface[key]] for key in ("inputs", "outputs")
         )
-        bus = axi_lite(self._registers.address_bits).members
+        bus = axi_lite(self.registers.address_bits).members
         self.widths = dict.fromkeys(("clk", "rst", "in_valid", "in_ready", "out_valid"), 1)
         self.widths |= {e["port"]: e["width"] for e in interface["inputs"] + interface["outputs"]}
         self.widths |= {f"s_axi_{name}": member.shape for name, member in bus.items()}
@@ -61,7 +61,7 @@ class BusScript:
             self.widths |= {"true_valid": 1, "true_ready": 1, "true_value": design.outputs[0].width}
             self._drive(true_value=0)
         self._parameters = image.parameters
-        self._staged = dict(zip(self._registers.addresses, image.words, strict=True))
+        self._staged = dict(zip(self.registers.addresses, image.words, strict=True))
         self.reset()
 
     @property
@@ -189,13 +189,13 @@ class BusScript:
 
     def _obey(self) -> None:
         if self._command == COMMIT:
-            self._parameters = self._registers.parameters(list(self._staged.values()))
+            self._parameters = self.registers.parameters(list(self._staged.values()))
             self.commits.append(len(self.results) + len(self._due))
             if self._learner:
                 self._learner.commit(self._parameters)
         elif self._learner:
-            present = self._registers.words(self._learner.parameters)
-            for register, word in zip(self._registers.registers, present, strict=True):
+            present = self.registers.words(self._learner.parameters)
+            for register, word in zip(self.registers.registers, present, strict=True):
                 if self.design.point(register.group):
                     self._staged[register.address] = word
         self._command, self._served_at = 0, self.cycle + self.timing.command_latency
