@@ -16,7 +16,7 @@ from .stream import Stream
 
 
 class Field(NamedTuple):
-    """The code of a core's `port`, in `bytes` bytes of TDATA from `byte` on, the lowest first."""
+    """A port's place in TDATA: `bytes` bytes, little-endian, starting at byte number `byte`."""
 
     port: str
     byte: int
@@ -24,7 +24,7 @@ class Field(NamedTuple):
 
 
 class BeatLayout(NamedTuple):
-    """The `fields` of a TDATA of `bytes` bytes: a power of two, as DMA engines want."""
+    """The `fields` of one transfer. TDATA has `bytes` bytes, a power of two as DMA engines want."""
 
     bytes: int
     fields: list[Field]
@@ -56,15 +56,16 @@ def _signature(layout: BeatLayout) -> wiring.Signature:
 
 
 class AxiStream(wiring.Component):
-    """A transfer is a sample. An input's spare bits are ignored, an output's extend its sign."""
+    """The top level with both buses. Each transfer carries one sample or one result.
+
+    The spare bits of an input's field are ignored. Those of an output's field extend its sign.
+    """
 
     def __init__(self, interface: Interface) -> None:
         self._interface = interface
         self._stream = Stream(Exported(interface))
-        self._samples, self._results = (
-            BeatLayout.of(interface.inputs),
-            BeatLayout.of(interface.outputs),
-        )
+        self._samples = BeatLayout.of(interface.inputs)
+        self._results = BeatLayout.of(interface.outputs)
         buses = {"s_axis": In(_signature(self._samples)), "m_axis": Out(_signature(self._results))}
         super().__init__({"aclk": In(1), "aresetn": In(1), **buses})
 
@@ -87,14 +88,10 @@ class AxiStream(wiring.Component):
             f"Without stalls a result leaves {self._stream.latency} cycles after its sample.",
             "aresetn is synchronous and active low.",
         ]
-        for side, layout, ports in (
-            ("s_axis", self._samples, self._interface.inputs),
-            ("m_axis", self._results, self._interface.outputs),
-        ):
+        for side, layout in ("s_axis", self._samples), ("m_axis", self._results):
             for port, byte, _ in layout.fields:
-                comments.append(
-                    f"{side}_tdata[{8 * byte + ports[port].width - 1}:{8 * byte}] {port}"
-                )
+                high = 8 * byte + self._interface.ports[port].width - 1
+                comments.append(f"{side}_tdata[{high}:{8 * byte}] {port}")
         return export_component(self, name=top_name(core), comments=comments, own_clock=True)
 
     def elaborate(self, platform: Any) -> Module:

@@ -68,9 +68,10 @@ class Synapse(wiring.Component):
 
 @dataclass(frozen=True)
 class Section:
-    """Scheduled `cells`, the cells outside that they read, and the words that they deliver.
+    """The part of the scheduled logic that one component holds.
 
-    For a whole Program, `results` has the live wires of its operations, by position.
+    `inputs` are the cells outside it that its `cells` read, and `outputs` the words it delivers.
+    For a whole Program, `results` maps each operation's index to the wires of its result.
     """
 
     cells: Sequence[Cell]
@@ -88,7 +89,7 @@ class Section:
         return cls(cells, inputs, logic.outputs, planned.latency, logic.results)
 
     def part(self, cells: Sequence[Cell]) -> tuple["Section", list[Cell]]:
-        """The Section of some of the cells, and those of them that are its outputs."""
+        """The Section that holds only `cells`, and those among them that are read outside it."""
         inside = set(cells)
         outside = [word for cell in self.cells if cell not in inside for word in cell.operands]
         wanted = _cells_in([*outside, *self.outputs])
@@ -100,7 +101,7 @@ class Section:
         return Section(cells, inputs, [cell.word for cell in results], latency), results
 
 
-class _Datapath(wiring.Component):
+class Datapath(wiring.Component):
     """The logic of a Section. `inputs` and `outputs` list its ports, the valid bit first."""
 
     def __init__(
@@ -141,15 +142,15 @@ class _Datapath(wiring.Component):
         outputs = [output.port.column for output in program.outputs]
         return cls(Section.of(program, clock_mhz, family), *_shapes(program, inputs, outputs))
 
-    def _child(self, cell: Cell) -> "tuple[type[_Datapath], Hashable] | None":
-        """The kind and the identity of the subcomponent that holds `cell`, if one does."""
+    def _child(self, cell: Cell) -> "tuple[type[Datapath], Hashable] | None":
+        """The class and the key of the subcomponent that holds `cell`, or None for this one."""
         return None
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         section = self.section
         values: dict[Cell, Value] = dict(zip(section.inputs, self.inputs, strict=True))
-        # Children read each other, and this module's own cells, so all wires come first.
+        # Subcomponents read each other and this module's cells, so declare all signals first.
         values |= {cell: Signal(cell.width, name=cell.name) for cell in section.cells}
 
         def wires(word: Word) -> Value:
@@ -181,7 +182,7 @@ class _Datapath(wiring.Component):
         return m
 
 
-class Neuron(_Datapath):
+class Neuron(Datapath):
     """A pipelined sum of Synapses, with inputs `x0`, `x1`, ... and the output `y0`.
 
     Inside a Network it also saturates its sum, and has a port for each tap of a delay line.
@@ -200,7 +201,7 @@ class Neuron(_Datapath):
         return cls._of_sums([tables], [bias], clock_mhz, family)
 
 
-class Layer(_Datapath):
+class Layer(Datapath):
     """Neurons that share the inputs `x0`, `x1`, ..., with one output `y0`, `y1`, ... each."""
 
     @classmethod
@@ -216,11 +217,11 @@ class Layer(_Datapath):
         biases = [0] * len(tables) if biases is None else biases
         return cls._of_sums(tables, biases, clock_mhz, family)
 
-    def _child(self, cell: Cell) -> tuple[type[_Datapath], Hashable] | None:
+    def _child(self, cell: Cell) -> tuple[type[Datapath], Hashable] | None:
         return (Neuron, cell.owner.neuron) if cell.owner else None
 
 
-class Network(_Datapath):
+class Network(Datapath):
     """A whole Program, with a port `x_<column>` per input and `y_<column>` per output.
 
     The delay lines of a series move on `in_valid`, and a reset clears them.
@@ -232,7 +233,7 @@ class Network(_Datapath):
         shapes = _shapes(program, *port_names(program))
         super().__init__(Section.of(program, clock_mhz, family), *shapes)
 
-    def _child(self, cell: Cell) -> tuple[type[_Datapath], Hashable] | None:
+    def _child(self, cell: Cell) -> tuple[type[Datapath], Hashable] | None:
         return (Layer, cell.owner.layer) if cell.owner else None
 
 
@@ -269,8 +270,9 @@ def _build(m: Module, cell: Cell, operands: list[Value], numbers: Iterator[int])
             total, term, carry = operands
             result = Signal(cell.width + 1, name=cell.name)
             if cell.folded:
-                # Subtraction cannot be commuted, so the carry chain gets `total` as its data
-                # input, and only the adder's own LUTs read the table.
+                # Synthesis may swap the operands of a sum, but not those of a difference. So the
+                # carry chain gets `total` as its data input, and the table fits into the LUTs
+                # that the adder needs anyway.
                 m.d.comb += result.eq(Cat(carry, total) - ~Cat(Const(0, 1), term))
             else:
                 m.d.comb += result.eq(Cat(carry, total) + Cat(carry, term))

@@ -1,24 +1,17 @@
 """An exported core as a part of a larger Amaranth design."""
 
-from typing import Any, Protocol
+from typing import Any
 
 from amaranth.hdl import ClockSignal, Elaboratable, Instance, ResetSignal, Signal
 
 from .interface import Interface
 
 
-class Pipelined(Protocol):
-    """A core that takes a sample on every clock. Each list of ports begins with the valid bit."""
-
-    inputs: list[Signal]
-    outputs: list[Signal]
-
-    @property
-    def latency(self) -> int: ...
-
-
 class Exported(Elaboratable):
-    """An instance of the module or entity that `interface` describes. Its ports are unsigned."""
+    """An instance of the module or entity that `interface` describes. Its ports are unsigned.
+
+    As in a Network, `inputs` and `outputs` list the ports, with the valid bit first.
+    """
 
     def __init__(self, interface: Interface) -> None:
         self.top, self.latency = interface.top, interface.latency

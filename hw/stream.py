@@ -3,6 +3,8 @@
 A stall signal would have to reach every register within one cycle. Here the core runs on, and a
 sample is let in only while a FIFO behind the core is sure to have room for its result. That costs
 16 or more results of LUT RAM and three cycles, and adds nothing to any path inside the core.
+
+Amaranth's FIFOs do not serve here: they count with adders, and only what they already hold.
 """
 
 from typing import Any
@@ -12,7 +14,8 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from .instance import Pipelined
+from .components import Datapath
+from .instance import Exported
 
 # The input register, the FIFO's memory and the output register.
 ADDED_LATENCY = 3
@@ -28,7 +31,7 @@ class Stream(wiring.Component):
     result leaves `latency` cycles after its sample entered. A reset drops all that is in flight.
     """
 
-    def __init__(self, core: Pipelined) -> None:
+    def __init__(self, core: Datapath | Exported) -> None:
         self.core = core
         self.latency = core.latency + ADDED_LATENCY
         self.depth = 1 << (self.latency + _OVERSHOOT - 1).bit_length()
@@ -53,7 +56,8 @@ class Stream(wiring.Component):
         m.d.comb += [write.en.eq(arrived), write.data.eq(Cat(outputs, lasts[-1]))]
         m.d.comb += [write.addr.eq(head), read.addr.eq(tail)]
 
-        # Both counts are offset, so that the sign bit answers what is asked of them.
+        # `stored` counts the results in the FIFO, and `owed` those in the core too. Both are
+        # offset, so that their sign bits alone mean "empty" and "there is room".
         count = signed(len(head) + 1)
         stored = Signal(count, init=-1)
         owed = Signal(count, init=_OVERSHOOT - self.depth)
@@ -64,18 +68,15 @@ class Stream(wiring.Component):
             m.d.sync += [self.o.valid.eq(~stored[-1]), result.eq(read.data)]
         m.d.comb += self.o.payload.eq(result)
         m.d.sync += [fetched.eq(fetch), self.i.ready.eq(owed[-1])]
-        for counter, up, down in (
-            (head, arrived, 0),
-            (tail, fetch, 0),
-            (stored, arrived, fetch),
-            (owed, entered, fetched),
-        ):
-            _count(m, counter, up, down)
+        _count(m, head, up=arrived)
+        _count(m, tail, up=fetch)
+        _count(m, stored, up=arrived, down=fetch)
+        _count(m, owed, up=entered, down=fetched)
         return m
 
 
-def _count(m: Module, counter: Signal, up: Signal, down: Signal | int) -> None:
-    """As gates: for so few bits they are faster than a carry chain."""
+def _count(m: Module, counter: Signal, up: Signal, down: Signal | int = 0) -> None:
+    """An up/down counter made of gates, which for so few bits are faster than a carry chain."""
     flips = [
         up & ~down & counter[:bit].all() | down & ~up & ~counter[:bit].any()
         for bit in range(len(counter))

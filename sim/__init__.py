@@ -1,1 +1,1 @@
-"""cocotb benches that hold logic against the Program."""
+"""cocotb benches that check logic against the Program."""

@@ -39,7 +39,7 @@ def verilog(
 
 
 class Probe(NamedTuple):
-    """Where an operation's result can be seen in the HDL.
+    """Where an operation's result can be seen in the HDL, to trace a mismatch to its neuron.
 
     Each of `bits` is a position in the result, a signal, an index in that signal, and the cycles
     since the sample came in. Bits that are constant, unread or on an input port are left out.

@@ -1,4 +1,4 @@
-"""The expressions and statements that both HDL writers can spell."""
+"""The expressions and statements that both HDL writers can write."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -72,7 +72,7 @@ class Assignment(NamedTuple):
 
 
 class Rom(NamedTuple):
-    """`wire` is `entries[address]`. The table itself is called `name`, and its type `kind`."""
+    """`wire` is `entries[address]`. The table is called `name`, and its VHDL type `kind`."""
 
     wire: Wire
     name: str
@@ -100,7 +100,10 @@ class Write(NamedTuple):
 
 
 class Memory(NamedTuple):
-    """Words like `wire`, of type `kind`, which begin as `entries`."""
+    """An array with the name and the word width of `wire`, initialized to `entries`.
+
+    `kind` names its type in VHDL.
+    """
 
     wire: Wire
     kind: str
@@ -110,7 +113,7 @@ class Memory(NamedTuple):
 
 
 class Instance(NamedTuple):
-    """Another module. Each of its ports, given as a Wire, meets a Slice."""
+    """An instance of another module. Each pair is one of its ports and what that connects to."""
 
     module: str
     name: str

@@ -1,4 +1,7 @@
-"""Reads an Amaranth design into one flat module of named statements, for the two HDL writers."""
+"""Reads an Amaranth design into one flat module of named statements, for the two HDL writers.
+
+The input is Amaranth's own netlist (`_nir`), in which cells are joined by nets of one bit each.
+"""
 
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Sequence
@@ -44,9 +47,10 @@ class Pin(NamedTuple):
 
 @dataclass
 class HdlModule:
-    """`results` drives the outputs. Without registers or memory there is no `clock`.
+    """One module, ready to be written as Verilog or VHDL.
 
-    `places` has the wire and the index of each bit of the chosen signals, by their name and width.
+    `results` drives the outputs. Without registers or memory there is no `clock`. `places` maps the
+    name and width of each of the `signal_names` to the wire and the index that hold each bit.
     """
 
     name: str
@@ -66,10 +70,11 @@ def read_design(
     signal_names: Collection[str] = (),
     own_clock: bool = False,
 ) -> HdlModule:
-    """The design behind `clk` and `rst`, or with its `own_clock` behind the given pins alone.
+    """Fill `netlist`, which has only its name and its pins, with the logic of `design`.
 
-    Where several signals are the same wires, one of `signal_names` names them. A register of such a
-    name that neither a reset nor an enable reaches is a pipeline's, and gets no initial value.
+    The pins `clk` and `rst` are added, unless the design has its `own_clock`. Where several signals
+    share the same wires, a name in `signal_names` is preferred. A register with such a name and
+    with no reset or enable is a plain pipeline register, and gets no initial value.
     """
     top = Module()
     top.submodules.core = design
@@ -84,7 +89,11 @@ def read_design(
 
 
 class _Reader:
-    """A cell becomes a statement when its result is first read, unless it is written in place."""
+    """Works back from the outputs, so unread logic is left out.
+
+    A cell gets a wire and a statement when its result is first read. A simple cell with only one
+    reader is instead written inside that reader's expression.
+    """
 
     def __init__(self, source: _nir.Netlist, netlist: HdlModule, names: Collection[str]) -> None:
         self.cells = source.cells
@@ -178,7 +187,7 @@ class _Reader:
         return first if isinstance(first, Slice) and not rest else self.named(value, len(nets))
 
     def in_place(self, nets: Nets, fits: Callable[[_nir.Cell], bool]) -> Expression:
-        """The expression for `nets` if they are the result of a cell that `fits`, or its wires."""
+        """The expression of the cell that drives `nets`, if it `fits` inline, or else the wires."""
         if nets and nets[0] not in self.bits and _is_whole(nets):
             cell = self.cells[nets[0].cell]
             if self.readers[nets[0].cell] == 1 and fits(cell):
@@ -193,7 +202,7 @@ class _Reader:
         return Choice(spelled, rest) if spelled else rest
 
     def condition(self, net: _nir.Net) -> Expression:
-        """One bit, or one of TESTS. An If or a Switch has no wires of its own."""
+        """`net` as one bit or one of TESTS. The conditions of If and Switch are written inline."""
         cell = self.cells[net.cell] if net.is_cell else None
         if isinstance(cell, _nir.PriorityMatch):
             own = cell.inputs[net.bit]
@@ -310,7 +319,7 @@ class _Reader:
         return Operation(plain, tuple(map(self.concat, inputs)), operator.startswith("s"))
 
     def assigned(self, cell: _nir.AssignmentList, width: int) -> Expression:
-        """A Choice for each stretch of bits that the assignments treat alike."""
+        """Conditional assignments, as a Choice for each run of bits that the same ones cover."""
         spans = [(a.start, a.start + len(a.value)) for a in cell.assignments]
         edges = sorted({0, width, *(min(edge, width) for span in spans for edge in span)})
         pieces = []

@@ -1,4 +1,4 @@
-"""What a system needs beside an exported core: its bus, a C header and a FuseSoC file."""
+"""The files that fit a core into a system: its bus, a C header and a FuseSoC description."""
 
 import json
 

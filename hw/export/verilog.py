@@ -100,8 +100,8 @@ def _rom(rom: Rom) -> list[str]:
 def _decision_tree(entries: tuple[int, ...], bits: int, width: int) -> Iterator[str]:
     """One line per word, from the last address down.
 
-    Yosys would make a `case` a ROM and move the address register behind it, away from the adder
-    whose LUTs were to hold the table.
+    A `case` would be shorter, but Yosys turns it into a ROM and moves the address register to its
+    output. The table could then no longer share the LUTs of the adder that follows.
     """
     for address in reversed(range(len(entries))):
         ones = (~address & address + 1).bit_length() - 1

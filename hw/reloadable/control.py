@@ -1,4 +1,4 @@
-"""The AXI4-Lite subordinate, with the registers of bank 0."""
+"""The AXI4-Lite subordinate, with the control registers: identity, command and frozen."""
 
 from collections.abc import Sequence
 
@@ -9,13 +9,13 @@ from amaranth.lib.wiring import In, Out
 from wavelut.model.reloadable.design import WORD_BITS
 from wavelut.model.reloadable.registers import CAPTURE, COMMAND, COMMIT, FROZEN, IDENTITY
 
-# From the cycle in which an idle core sees a request, to its `ready` and to its response.
+# The cycles that an idle core takes to raise `ready` for a request, and to respond to it.
 READY_CYCLES, RESPONSE_CYCLES = 1, 3
 SLVERR = 0b10
 
 
 def axi_lite(address_bits: int) -> wiring.Signature:
-    """As a subordinate sees it."""
+    """The signals of AXI4-Lite, with their directions as a subordinate sees them."""
     members = {"awaddr": In(address_bits), "awvalid": In(1), "awready": Out(1)}
     members |= {"wdata": In(WORD_BITS), "wstrb": In(4), "wvalid": In(1), "wready": Out(1)}
     members |= {"bresp": Out(2), "bvalid": Out(1), "bready": In(1)}
@@ -49,7 +49,7 @@ class Control:
         self._words: list[Value] = []
 
     def attach(self, bank: int, slots: range, word: Value) -> Value:
-        """Let `word` answer reads of these slots. The result is high when `data` is for one."""
+        """Answer reads of these slots with `word`. The result is high while one is written."""
         selected = Signal(name="selected", reset_less=True)
         within = (self.slot >= slots.start) & (self.slot < slots.stop)
         self.m.d.sync += selected.eq((self._bank == bank) & within)

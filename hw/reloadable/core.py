@@ -1,4 +1,4 @@
-"""A network of wavelet neurons with its parameters in registers, and optionally a Teacher.
+"""A network of wavelet neurons with its parameters in registers, which may learn on the chip.
 
 A fold of 1 takes a sample in each clock, and has multipliers for each wavelet. A fold of N shares
 them among N wavelets of a neuron, whose parameters then lie in LUT RAM.
@@ -17,17 +17,19 @@ from wavelut.model.reloadable.design import Design
 from wavelut.model.reloadable.image import Image
 from wavelut.model.reloadable.registers import COMMIT, RegisterBank, register_map
 
+from .banks import ParameterBanks
 from .control import Control, axi_lite
 from .lane import Lane, select
 from .pipeline import SlotPipeline, Timed, plus_halves, saturated
-from .rule import Teacher
-from .stores import Stores
+from .rule import LearningUnit
 
 
 @dataclass(frozen=True)
 class Timing:
-    """In cycles. `latency` runs from a sample to its result, and `command_latency` from the start
-    of a pass with a command until the bus is served again.
+    """A core's timing, in cycles.
+
+    `latency` runs from a sample to its result, and `command_latency` from the start of a command's
+    pass until the bus is served again.
 
     A learning core takes the true value `true_latency` after the sample at the earliest, and can
     apply the step `update_latency` after that.
@@ -79,11 +81,11 @@ class ReloadableCore(wiring.Component):
         if design.fold > 1:
             m.d.sync += free.eq(Mux(begins, 0, free | pipeline.pulse(design.fold - 1)))
         command = pipeline.hold("command", Timed(control.command, 0))
-        self._stores = Stores(pipeline, control, image, command)
+        self._banks = ParameterBanks(pipeline, control, image, command)
         commits = begins & (control.command == COMMIT)
         is_sample = pipeline.hold("is_sample", Timed(accepted, 0))
-        teacher = Teacher(pipeline, design, is_sample) if design.rule else None
-        allowed = teacher.admit(accepted, commits, control.frozen) if teacher else 1
+        learner = LearningUnit(pipeline, design, is_sample) if design.rule else None
+        allowed = learner.admit(accepted, commits, control.frozen) if learner else 1
         m.d.comb += [
             self.in_ready.eq(free & ~ResetSignal() & allowed),
             accepted.eq(self.in_valid & self.in_ready),
@@ -94,7 +96,7 @@ class ReloadableCore(wiring.Component):
         signals = [self._clamp(index, tap) for index, tap in enumerate(self._taps(m, accepted))]
         totals = []
         for neuron in range(len(design.neurons)):
-            lanes, total = self._neuron(neuron, signals, teacher)
+            lanes, total = self._neuron(neuron, signals, learner)
             if neuron < design.hidden_count:
                 signals.append(self._clamp(len(signals), total))
             else:
@@ -111,16 +113,16 @@ class ReloadableCore(wiring.Component):
         m.d.comb += control.finished.eq(
             pipeline.pulse(latency) & pipeline.at(command, latency).any()
         )
-        control.finish(design.identity, can_freeze=bool(teacher))
-        if not teacher:
+        control.finish(design.identity, can_freeze=bool(learner))
+        if not learner:
             return Timing(latency, latency + 1)
-        square = teacher.observe(lanes, signals)
-        ready, *cycles = teacher.finish(square, total, self.true_value, self.true_valid)
+        square = learner.observe(lanes, signals)
+        ready, *cycles = learner.finish(square, total, self.true_value, self.true_valid)
         m.d.comb += self.true_ready.eq(ready)
         return Timing(latency, latency + 1, *cycles)
 
     def _taps(self, m: Module, accepted: Value) -> list[Timed]:
-        """Each tap, counted from the low end of its range."""
+        """Each input at each lag that is read, less the low end of its range."""
         pipeline, taps = self._pipeline, []
         lines = [[getattr(self, port_name)] for port_name in self.input_names]
         for index, (port, lag) in enumerate(self._design.taps):
@@ -129,36 +131,36 @@ class ReloadableCore(wiring.Component):
                 line.append(Signal(line[0].shape(), name=f"history_{port}_{len(line) - 1}"))
                 with m.If(accepted):
                     m.d.sync += line[-1].eq(line[-2])
-            low, x = self._stores.single("low", index, 1), Timed(line[lag + 1], 1, held=True)
+            low, x = self._banks.single("low", index, 1), Timed(line[lag + 1], 1, held=True)
             taps.append(pipeline.step("above_low", lambda x, low: x - low, x, low))
         return taps
 
     def _clamp(self, index: int, signal: Timed) -> Timed:
-        span = self._stores.single("span", index, signal.stage - 1).value
+        span = self._banks.single("span", index, signal.stage - 1).value
         clamped = Mux(signal.value[-1], 0, Mux(signal.value > span, span, signal.value))
         return self._pipeline.hold(f"signal_{index}", Timed(clamped[:SIGNAL_BITS], signal.stage))
 
     def _neuron(
-        self, index: int, signals: list[Timed], teacher: Teacher | None
+        self, index: int, signals: list[Timed], learner: LearningUnit | None
     ) -> tuple[list[Lane], Timed]:
-        """Its lanes, and its total in codes."""
-        pipeline, design, stores = self._pipeline, self._design, self._stores
+        """Build a neuron. Returns its lanes, and its sum in output codes."""
+        pipeline, design, banks = self._pipeline, self._design, self._banks
         if not design.neurons[index]:
-            return [], stores.single("bias", index, 1)
+            return [], banks.single("bias", index, 1)
         stage, lanes = max(signals[source].stage for source, _ in design.neurons[index]), []
 
         def fetch(own: range, group: str, stage: int) -> Timed:
             bank = RegisterBank(group, own)
-            return stores.visit(
-                bank, stage - 1, teacher.change(bank, stage - 1) if teacher else None
+            return banks.access(
+                bank, stage - 1, learner.change(bank, stage - 1) if learner else None
             )
 
         for own in design.lanes(index):
             x = select(pipeline, [signals[design.sources[k]] for k in own], stage)
             lanes.append(Lane(pipeline, design, x, partial(fetch, own)))
         total = pipeline.accumulate("total", pipeline.sum("terms", [lane.term for lane in lanes]))
-        bias = stores.single(
-            "bias", index, total.stage - 1, teacher.bias_change if teacher else None
+        bias = banks.single(
+            "bias", index, total.stage - 1, learner.bias_change if learner else None
         )
         halves = total.map(lambda total: total.shift_right(SUM_POINT - 1))
         return lanes, pipeline.step("total", plus_halves, bias, halves)

@@ -22,17 +22,17 @@ from .pipeline import SlotPipeline, Timed, as_signed, magnitude, narrowed, satur
 
 
 def multiply(pipeline: SlotPipeline, name: str, first: Timed, second: Timed, shift: int) -> Timed:
-    """One DSP block."""
+    """A registered product, which takes one DSP block, shifted right by `shift`."""
     product = pipeline.step(name, lambda a, b: as_signed(a) * as_signed(b), first, second)
     return product.map(lambda value: value.shift_right(shift))
 
 
 def select(pipeline: SlotPipeline, signals: list[Timed], stage: int) -> Timed:
-    """In each slot its own of the `signals`, a stage after `stage`."""
+    """A multiplexer that gives `signals[k]` in slot k, one stage after `stage`."""
     runs = [(signal, len(list(slots))) for signal, slots in groupby(signals)]
     if len(runs) == 1:
         return Timed(pipeline.at(signals[0], stage + 1), stage + 1, held=True)
-    slot, start, choices = pipeline.slots(stage).number.value, 0, []
+    slot, start, choices = pipeline.slots(stage).number, 0, []
     for signal, length in runs:
         within = (slot >= start) & (slot < (start := start + length))
         choices.append(Mux(within, pipeline.at(signal, stage), 0))
@@ -71,7 +71,7 @@ class Lane:
         self.term = multiply(pipeline, "term", weight, self._value, VALUE_POINT - SUM_POINT)
 
     def _interpolate(self, name: str, starts: list[int], rises: list[int]) -> tuple[Timed, Timed]:
-        """By adders, which leaves the DSP blocks free."""
+        """A linearly interpolated table, and its slope. It multiplies by adders, to save DSPs."""
         pipeline = self._pipeline
         start, rise = (pipeline.look_up(entries, self._piece) for entries in (starts, rises))
         rows = [

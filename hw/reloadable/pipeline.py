@@ -1,4 +1,4 @@
-"""Values that know their clock cycle, so that the registers between them come by themselves."""
+"""A pipeline builder. Each value carries its stage, so delay registers are added as needed."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _SHIFTED_CYCLES = 16
 class Timed:
     """A value, `stage` cycles after its pass began.
 
-    One that is `held` stays for all slots of the pass. Another may differ from slot to slot.
+    A `held` value is the same for all slots of the pass. Any other may change in each slot.
     """
 
     value: Value
@@ -25,13 +25,13 @@ class Timed:
     held: bool = False
 
     def map(self, function: Callable[[Value], Value]) -> "Timed":
-        """Logic without a register."""
+        """The result of combinational logic on this value, in the same stage."""
         return Timed(function(self.value), self.stage, self.held)
 
 
 class Slots(NamedTuple):
-    running: Timed
-    number: Timed
+    running: Value
+    number: Value
 
 
 class SlotPipeline:
@@ -62,18 +62,19 @@ class SlotPipeline:
         return self._pulses[stage]
 
     def slots(self, stage: int) -> Slots:
-        """Whether a pass is at `stage`, and with which slot. Between passes that is 0."""
+        """Whether a pass is at `stage`, and the number of its slot there, or else 0."""
         if self.fold == 1:
-            return Slots(Timed(self.pulse(stage), stage), Timed(Const(0, 1), stage))
+            return Slots(self.pulse(stage), Const(0, 1))
         if stage not in self._slots:
             running, number = Signal(name="running"), Signal(range(self.fold), name="slot")
             goes_on = running & (number != self.fold - 1)
             self.m.d.sync += running.eq(self.pulse(stage - 1) | goes_on)
             self.m.d.sync += number.eq(Mux(goes_on, number + 1, 0))
-            self._slots[stage] = Slots(Timed(running, stage), Timed(number, stage))
+            self._slots[stage] = Slots(running, number)
         return self._slots[stage]
 
     def at(self, timed: Timed, stage: int) -> Value:
+        """The value, delayed until `stage`. All readers share one delay line."""
         assert stage >= timed.stage
         while timed.stage < stage and not isinstance(timed.value, Const):
             wait = min(stage - timed.stage, self.fold) if timed.held else 1
@@ -90,13 +91,13 @@ class SlotPipeline:
         return register
 
     def step(self, name: str, function: Callable[..., Value], *operands: Timed) -> Timed:
-        """One stage of logic, which begins when its last operand is there."""
+        """Registered logic, in the first stage in which all its operands are ready."""
         stage = max(operand.stage for operand in operands)
         value = function(*(self.at(operand, stage) for operand in operands))
         return Timed(self.register(name, value), stage + 1, all(o.held for o in operands))
 
     def kept(self, name: str, timed: Timed) -> Timed:
-        """The same, behind a register."""
+        """The same value, registered."""
         return self.step(name, lambda value: value, timed)
 
     def hold(self, name: str, timed: Timed) -> Timed:
@@ -105,7 +106,7 @@ class SlotPipeline:
         return Timed(register, timed.stage + 1, held=True)
 
     def sum(self, name: str, terms: Sequence[Timed]) -> Timed:
-        """A tree with a stage for each level."""
+        """An adder tree with a stage for each level."""
         while len(terms) > 1:
             pairs = zip(terms[::2], terms[1::2], strict=False)
             odd = terms[len(terms) & ~1 :]
@@ -113,7 +114,7 @@ class SlotPipeline:
         return terms[0]
 
     def accumulate(self, name: str, term: Timed) -> Timed:
-        """The sum over all slots, which is there for one cycle."""
+        """The sum over all slots of a pass. It is valid for one cycle."""
         if self.fold == 1:
             return term
         shape = Shape(len(term.value) + (self.fold - 1).bit_length(), term.value.shape().signed)
@@ -124,7 +125,7 @@ class SlotPipeline:
         return Timed(self.register(name, total), term.stage + self.fold)
 
     def gated(self, name: str, value: Timed, gate: Timed) -> Timed:
-        """`value` or 0, which takes no logic but the register's reset."""
+        """`value` if `gate` is high, else 0. The register's reset does this without any LUT."""
         return self.step(name, lambda value, gate: Mux(gate, value, 0), value, gate)
 
     def look_up(self, entries: Sequence[int], address: Timed) -> Timed:
@@ -157,7 +158,7 @@ def fits(value: Value, bits: int) -> Value:
 
 
 def saturated(value: Value, bits: int) -> Value:
-    """A signed value, held within a signed word of `bits`."""
+    """A signed value, saturated to a signed word of `bits`."""
     if len(value) <= bits:
         return value
     limit = (1 << bits - 1) - 1
@@ -167,12 +168,13 @@ def saturated(value: Value, bits: int) -> Value:
 
 def plus_halves(whole: Value, halves: Value) -> Value:
     """`whole + halves / 2` to the nearest, ties up, in one adder."""
-    # As a subtraction it leaves `halves` on the carry chain, so logic before `whole` comes free.
+    # A subtraction puts `halves` on the carry chain's data input. A multiplexer in front of
+    # `whole` then fits into the adder's own LUTs.
     return (halves - Cat(Const(1, 1), ~as_signed(whole)).as_signed()).shift_right(1)
 
 
 def magnitude(value: Value, most_bits: int | None = None) -> Value:
-    """The ones' complement of a negative value, which needs no adder. It stops at `most_bits`."""
+    """The absolute value, saturated to `most_bits`. To save an adder, -x is taken as ~x."""
     folded = value[:-1] ^ value[-1].replicate(len(value) - 1)
     if most_bits is None or most_bits >= len(folded):
         return folded

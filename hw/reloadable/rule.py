@@ -1,4 +1,4 @@
-"""The exponentially weighted rule: what is remembered until a true value comes."""
+"""Learning on the chip: stores each sample's gradient until its true value gives the step."""
 
 from collections.abc import Sequence
 
@@ -22,14 +22,15 @@ from .lane import Lane, multiply
 from .pipeline import SlotPipeline, Timed, magnitude
 from .step import divisor, reciprocal, steps_for
 
-# To read a sensitivity, to multiply it by the step, and to hand that over.
+# One stage each: read a sensitivity, multiply it by the step, register the product.
 _CHANGE_STAGES = 3
 
 
-class Teacher:
+class LearningUnit:
     """The pass of sample k also applies the step of sample k - 1 - delay.
 
-    Sensitivities wait for that in a ring, and predictions wait for their true values in a queue.
+    A sensitivity is the derivative of the output by one parameter. Sensitivities wait for their
+    step in ring buffers, and predictions wait for their true values in a FIFO.
     """
 
     def __init__(self, pipeline: SlotPipeline, design: Design, is_sample: Timed) -> None:
@@ -42,15 +43,17 @@ class Teacher:
         width = FACTOR_BITS * (1 + bool(self._rule.turning))
         m.submodules.steps = self._steps = SyncFIFO(width=width, depth=pending)
         pointer = Signal(range(max(self._depth, 2)), name="pointer")
-        with m.If(pipeline.slots(1).running.value & is_sample.value):
+        with m.If(pipeline.slots(1).running & is_sample.value):
             m.d.sync += pointer.eq(Mux(pointer == self._depth - 1, 0, pointer + 1))
         self._pointer = Timed(pointer, 1)
 
     def admit(self, accepted: Value, commits: Value, frozen: Value) -> Value:
-        """High once the step that the next sample applies is known, so no stall changes a result.
+        """High when the next sample may enter: once the step that it applies is known.
 
-        A step is dropped unless all samples from its own on were `settled`: neither frozen, nor
-        parted by a commit. The warm-up counts as frozen.
+        So a late true value delays results, but never changes them. A step is dropped if learning
+        was frozen, or a commit came, at any time since its own sample. The warm-up counts as
+        frozen. `settled` counts the samples since the last such event.
+
         """
         pipeline, steps = self._pipeline, self._steps
         m, pending = pipeline.m, self._rule.delay + 1
@@ -109,8 +112,11 @@ class Teacher:
     def finish(
         self, square: Timed, total: Timed, truth: Signal, valid: Value
     ) -> tuple[Value, int, int]:
-        """Close the loop. Returns when a `truth` is taken, the cycles from a sample to then, and
-        the cycles from then until the step can be applied."""
+        """Build the logic that turns a true value into a step.
+
+        Returns the ready signal for `truth`, the cycles from a sample until its true value can be
+        taken, and the cycles from then until the step can be applied.
+        """
         pipeline = self._pipeline
         divided_by = divisor(pipeline, self._rule, square, self._most_square, self._is_sample)
         mantissa, exponent = reciprocal(pipeline, divided_by)
@@ -127,13 +133,14 @@ class Teacher:
             waiting.r_en.eq(valid),
             Cat(received).eq(waiting.r_data),
         ]
-        teaching = SlotPipeline(pipeline.m, valid & waiting.r_rdy, 1)
-        steps = steps_for(teaching, self._design, truth, *(Timed(v, 0) for v in received))
+        updating = SlotPipeline(pipeline.m, valid & waiting.r_rdy, 1)
+        steps = steps_for(updating, self._design, truth, *(Timed(v, 0) for v in received))
         pipeline.m.d.comb += self._steps.w_data.eq(steps.value)
-        pipeline.m.d.comb += self._steps.w_en.eq(teaching.pulse(steps.stage))
+        pipeline.m.d.comb += self._steps.w_en.eq(updating.pulse(steps.stage))
         return waiting.r_rdy, stage + 1, steps.stage + 1
 
     def _has_moved(self, signals: Sequence[Timed]) -> Timed:
+        """High if an input is more than a grid cell from where this was last high."""
         pipeline, stage = self._pipeline, signals[0].stage
         cells = [signal.value[CELL_BITS:] for signal in signals]
         earlier = [Signal(len(cell), name="cell") for cell in cells]
@@ -147,7 +154,7 @@ class Teacher:
         """A slot that holds no wavelet must learn nothing."""
         if wavelets == self._design.fold:
             return sensitivity
-        slot = self._pipeline.slots(sensitivity.stage).number.value
+        slot = self._pipeline.slots(sensitivity.stage).number
         return sensitivity.map(lambda value: Mux(slot < wavelets, value, 0))
 
     def _remember(self, sensitivity: Timed, ring: WritePort) -> None:
@@ -155,7 +162,7 @@ class Teacher:
         pipeline.m.d.comb += [
             ring.addr.eq(pipeline.at(self._pointer, stage)),
             ring.data.eq(sensitivity.value),
-            ring.en.eq(pipeline.slots(stage).running.value & pipeline.at(self._is_sample, stage)),
+            ring.en.eq(pipeline.slots(stage).running & pipeline.at(self._is_sample, stage)),
         ]
 
     def _square(self, sensitivity: Timed) -> Timed:

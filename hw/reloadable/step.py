@@ -43,7 +43,7 @@ def divisor(
 
 
 def reciprocal(pipeline: SlotPipeline, divisor: Timed) -> tuple[Timed, Timed]:
-    """A mantissa without its top bit, which is always set, and the shift that goes with it."""
+    """1 / `divisor` as a mantissa and a right shift. The mantissa's leading 1 is left out."""
 
     def leading_one(divisor: Value) -> Value:
         exponent: Value = Const(0)
@@ -68,7 +68,7 @@ def steps_for(
     mantissa: Timed,
     exponent: Timed,
 ) -> Timed:
-    """The error over the divisor, and above it any step of the turning-point rule.
+    """The step: the error over the divisor. A turning-point rule adds its own in the upper bits.
 
     A pass of the `pipeline` begins when a `truth` is taken.
     """

@@ -17,16 +17,17 @@ from wavelut.sim.stimulus.rows import mixed_codes
 
 _PAUSES = (0.0, 0.3, 0.8)
 _FULL_RATE_SAMPLES = 200
-_LAST_CHANCE = 0.25
+_TLAST_PROBABILITY = 0.25
 # About a hundred times what the slowest simulation takes, for each sample and operation.
 _SAMPLE_SECONDS = 5e-3
 
 
 @dataclass(frozen=True)
-class Episode:
-    """After `reset` cycles of reset, each side pauses with a chance in each cycle.
+class Scenario:
+    """`reset` cycles of reset, and then `count` samples.
 
-    The sink is `blocked` for some cycles at first. With `cut`, the next reset comes that early.
+    In each cycle the source and the sink pause with the given probabilities. The sink also stalls
+    for the first `blocked` cycles. With `cut`, the next reset comes after that many cycles.
     """
 
     name: str
@@ -48,15 +49,17 @@ class AxisBench:
     def __call__(self, simulation: Simulation) -> Passed:
         bus, random = self.interface.bus, np.random.default_rng(simulation.seed)
         assert bus
-        episodes = list(self._episodes(bus["latency"], bus["fifo_depth"], random))
+        scenarios = list(self._scenarios(bus["latency"], bus["fifo_depth"], random))
         plan = {side: bus[side]["bytes"] for side in ("s_axis", "m_axis")} | {
             "latency": bus["latency"],
-            "episodes": [self._plan(episode, bus, random) for episode in episodes],
+            "scenarios": [self._plan(scenario, bus, random) for scenario in scenarios],
         }
-        work = sum(episode.count for episode in episodes) * len(self.reference.program.operations)
+        work = sum(scenario.count for scenario in scenarios) * len(
+            self.reference.program.operations
+        )
         bench = Path(__file__).with_name("axi_stream_bench.py")
         count, _ = simulation.run(bench, plan, seconds=DEFAULT_SECONDS + _SAMPLE_SECONDS * work)
-        resets = sum(bool(episode.cut) for episode in episodes)
+        resets = sum(bool(scenario.cut) for scenario in scenarios)
         return Passed(
             f"{count:,} transfers match bit for bit through cocotbext-axi, under stalls on both "
             f"sides and {resets} resets in mid-stream; one a clock without stalls",
@@ -64,32 +67,37 @@ class AxisBench:
             bus["latency"],
         )
 
-    def _episodes(self, latency: int, depth: int, random: np.random.Generator) -> Iterator[Episode]:
+    def _scenarios(
+        self, latency: int, depth: int, random: np.random.Generator
+    ) -> Iterator[Scenario]:
         count, filled = 3 * depth + self.reference.program.warmup, depth + 2 * latency
-        yield Episode("without stalls", count + _FULL_RATE_SAMPLES, reset=2)
-        yield Episode("with a full FIFO", count, blocked=filled)
-        yield Episode("before a reset, with a full FIFO", count, blocked=filled, cut=filled)
+        yield Scenario("without stalls", count + _FULL_RATE_SAMPLES, reset=2)
+        yield Scenario("with a full FIFO", count, blocked=filled)
+        yield Scenario("before a reset, with a full FIFO", count, blocked=filled, cut=filled)
         for number, (source, sink) in enumerate(product(_PAUSES, repeat=2)):
             name = f"source pausing {source:.0%}, sink {sink:.0%}"
-            yield Episode(f"after a reset, {name}", count, source, sink, reset=1 + number % 3)
+            yield Scenario(f"after a reset, {name}", count, source, sink, reset=1 + number % 3)
             cut = int(random.integers(latency // 2, count))
-            yield Episode(f"before a reset, {name}", count, source, sink, cut=cut)
-        yield Episode("after the last reset", count)
+            yield Scenario(f"before a reset, {name}", count, source, sink, cut=cut)
+        yield Scenario("after the last reset", count)
 
     def _plan(
-        self, episode: Episode, bus: dict[str, Any], random: np.random.Generator
+        self, scenario: Scenario, bus: dict[str, Any], random: np.random.Generator
     ) -> dict[str, Any]:
-        codes = mixed_codes(self.reference, episode.count, random)
-        ends = [*1 + np.flatnonzero(random.random(episode.count - 1) < _LAST_CHANCE), episode.count]
+        codes = mixed_codes(self.reference, scenario.count, random)
+        ends = [
+            *1 + np.flatnonzero(random.random(scenario.count - 1) < _TLAST_PROBABILITY),
+            scenario.count,
+        ]
         into, out_of = BeatLayout.from_json(bus["s_axis"]), BeatLayout.from_json(bus["m_axis"])
         samples = [_noisy(row, into, self.interface.inputs, random) for row in codes.tolist()]
         results = [_word(row, out_of) for row in self.reference.program.run(codes).tolist()]
-        return asdict(episode) | {
+        return asdict(scenario) | {
             "samples": [samples[start:end] for start, end in pairwise([0, *ends])],
             "results": [results[start:end] for start, end in pairwise([0, *ends])],
-            "cycles": episode.cut or episode.blocked + 40 * episode.count,
+            "cycles": scenario.cut or scenario.blocked + 40 * scenario.count,
             "full_rate": not any(
-                (episode.source_pause, episode.sink_pause, episode.blocked, episode.cut)
+                (scenario.source_pause, scenario.sink_pause, scenario.blocked, scenario.cut)
             ),
         }
 

@@ -1,6 +1,6 @@
 """The cocotb test of an AXI4-Stream core, with cocotbext-axi's source and sink.
 
-It runs inside the simulator. plan.json has episodes of packets, each of which begins with a reset.
+It runs inside the simulator. plan.json lists scenarios: each is a reset and some packets.
 """
 
 import json
@@ -52,7 +52,7 @@ class Bench:
         self.dut.aresetn.value = 1
 
     async def watch(self, cycles: int, count: int) -> tuple[list[int], list[Transfer]]:
-        """The cycles in which samples enter and the results that leave, until none can follow."""
+        """Check the handshakes. Returns the cycles in which samples entered, and the results."""
         entered: list[int] = []
         left: list[Transfer] = []
         held = None
@@ -74,36 +74,36 @@ class Bench:
                 break
         return entered, left
 
-    async def play(self, episode: dict[str, Any]) -> int:
+    async def play(self, scenario: dict[str, Any]) -> int:
         """The number of results that came, all of them right."""
-        await self.reset(episode["reset"])
-        self.source.set_pause_generator(_pauses(episode["source_pause"]))
-        self.sink.set_pause_generator(_pauses(episode["sink_pause"], episode["blocked"]))
-        for packet in episode["samples"]:
+        await self.reset(scenario["reset"])
+        self.source.set_pause_generator(_pauses(scenario["source_pause"]))
+        self.sink.set_pause_generator(_pauses(scenario["sink_pause"], scenario["blocked"]))
+        for packet in scenario["samples"]:
             self.source.send_nowait(packet)
-        packets = episode["results"]
+        packets = scenario["results"]
         expected = [(word, k == len(p)) for p in packets for k, word in enumerate(p, 1)]
-        entered, left = await self.watch(episode["cycles"], len(expected))
+        entered, left = await self.watch(scenario["cycles"], len(expected))
         for number, ((_, word, last), wanted) in enumerate(zip(left, expected, strict=False)):
             assert word == wanted[0], f"result {number} is {word:#x}, not {wanted[0]:#x}"
             assert last == wanted[1], f"TLAST of result {number} is {last}, unlike its sample's"
-        if not episode["cut"]:
+        if not scenario["cut"]:
             assert len(left) == len(expected), f"{len(left)} of {len(expected)} results came"
             received = [list(self.sink.recv_nowait().tdata) for _ in range(self.sink.count())]
             assert received == packets, "the sink received other packets than were due"
-        if episode["full_rate"]:
+        if scenario["full_rate"]:
             cycles = left[-1][0] - entered[0] - self.latency + 1
             assert cycles == len(left), f"{len(left)} samples took {cycles} cycles"
         return len(left)
 
 
 @cocotb.test()
-async def episodes(dut: Any) -> None:
+async def scenarios(dut: Any) -> None:
     plan = json.loads(Path("plan.json").read_bytes())
     bench, results = Bench(dut, plan), 0
-    for episode in plan["episodes"]:
+    for scenario in plan["scenarios"]:
         try:
-            results += await bench.play(episode)
+            results += await bench.play(scenario)
         except AssertionError as fault:
-            raise AssertionError(f"{episode['name']}: {fault}") from fault
+            raise AssertionError(f"{scenario['name']}: {fault}") from fault
     Path("outcome.json").write_text(str(results))

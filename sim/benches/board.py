@@ -21,10 +21,10 @@ from wavelut.sim.run.simulation import Passed, Simulation
 from wavelut.sim.stimulus.reference import Reference
 from wavelut.sim.stimulus.rows import mixed_codes
 
-# The cycles that a check's rows may take on the line. Icarus is slow, but sees undefined bits.
+# The clock cycles that a check may spend on sending rows. Icarus is slow, but sees undefined bits.
 CYCLES = {"icarus": 10_000, "verilator": 1_000_000}
 _MAX_ROWS = 250
-# Each loss takes two rows, so that the second one's answer shows the gap.
+# A byte is dropped once in each direction. That takes two rows: the second answer shows the gap.
 _LOSSES = ("to_board", "from_board")
 _SECONDS = 1800
 # A simulated board that has nothing to say ends the simulation, so this wait only guards a hang.
@@ -32,7 +32,7 @@ SILENCE_SECONDS = 120
 
 
 def ask(link: host.Host, program: Program, codes: Ints) -> Ints:
-    """A board's results for `codes`, which must be the Program's. So must its self-test's."""
+    """A board's results for `codes`. A wrong result or a failed self-test raises CheckFailed."""
     if not link.greet():
         raise CheckFailed("the board failed its self-test")
     history = program.warmup
@@ -106,5 +106,5 @@ class BoardBench:
                 raise
             finally:
                 (meeting / "stop").touch()
-                # What the simulator has to say of a fault comes before what the host made of it.
+                # The simulator's error names the cause, so it replaces any error of the host.
                 running.result()

@@ -27,7 +27,7 @@ class Bridge:
         self.previous = {"to_board": 0, "from_board": 0}
 
     def loses(self, direction: str, byte: int) -> bool:
-        """A file named after the direction costs the next row there its second byte."""
+        """Whether to drop `byte`. A file named `direction` asks to drop one, after a row's tag."""
         follows_tag = self.previous[direction] in self.plan["tags"]
         self.previous[direction] = byte
         if lost := follows_tag and (self.meeting / direction).exists():

@@ -1,4 +1,4 @@
-"""Holding what a simulation recorded against the Program and the float network."""
+"""Compares interface.json and a simulation's outputs with the Program and the float network."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -19,7 +19,10 @@ _LAYOUT = ("column", "width", "signed")
 
 
 def check_ports(interface: Interface, program: Program, *, layout_only: bool = False) -> None:
-    """interface.json must list the Program's ports. Without their layout nothing can be driven."""
+    """interface.json must list the Program's ports.
+
+    `layout_only` checks just what a bench needs to drive them: their columns, widths and signs.
+    """
     keys = _LAYOUT if layout_only else [field.name for field in fields(Port)]
     outputs = [output.port for output in program.outputs]
     for described, ports in (interface.inputs, program.inputs), (interface.outputs, outputs):
@@ -47,7 +50,7 @@ def check_timing(interface: Interface, program: Program) -> None:
 def mismatch(
     script: Script, cycle: int, found: dict[str, str], interface: Interface, earlier: Counter[str]
 ) -> tuple[str, str]:
-    """What is wrong with the bits `found` in a cycle of `script`, and the inputs behind it.
+    """A message on the wrong bits `found` in a cycle of `script`, and that sample's input codes.
 
     `earlier` counts the samples of each kind in the scripts before this one.
     """
@@ -79,7 +82,7 @@ def check_agreement(
     predictions: Floats,
     bounds: Sequence[float],
 ) -> None:
-    """Read the codes of the real rows as a user would, and hold them against the float network.
+    """Decode the real rows' results as a user would, and compare them with the float network.
 
     Flags follow the results, and have no bound.
     """

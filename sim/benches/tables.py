@@ -47,7 +47,7 @@ class TablesBench:
         return next(self.reference.scripts(self.interface))
 
     def coverage(self) -> dict[str, Any]:
-        """What the first script reaches, which every simulation plays."""
+        """The coverage of the first script, which every simulation plays."""
         found = self.reference.coverage
         return found | {"totals": found["totals"] | control(self.first_script())}
 

@@ -65,7 +65,7 @@ def find_difference(
     in_vhdl: bool = False,
     timeout: float | None = None,
 ) -> str | None:
-    """Words on how the outputs of two designs come to differ, or None if they never do."""
+    """A description of inputs on which two designs differ, or None if they never do."""
     limit = timeout or DEFAULT_SECONDS
     deadline = time.monotonic() + limit
     reset_cycles = interface.latency + other.delay + 3
@@ -123,7 +123,7 @@ def _check_clocks(blif: str) -> None:
 
 
 def _describe(frames: Sequence[str], interface: Interface, delay: int) -> str:
-    """Each frame has the levels of clk and of the inputs, the lowest bit first."""
+    """Describe ABC's counterexample. A frame is one cycle: clk, then the inputs from bit 0 up."""
     start = len(frames) - 1 - interface.latency - delay
     when = f"{len(frames) - 1} cycles after a reset"
     if start < 0 or frames[start][1:3] != "01":

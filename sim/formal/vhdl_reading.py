@@ -1,4 +1,4 @@
-"""What it takes to read VHDL into Yosys through the synthesis of GHDL 2."""
+"""Workarounds for GHDL 2, whose synthesis turns the VHDL into Verilog for Yosys."""
 
 import re
 
@@ -12,7 +12,7 @@ _TABLE = re.compile(
 def padded(vhdl: str) -> str:
     """GHDL may take a table whose last 32 bits are equal for a constant.
 
-    Such a table gets two more words, beyond every address.
+    To prevent that, such a table gets two more words, which no address can reach.
     """
 
     def pad(table: re.Match[str]) -> str:

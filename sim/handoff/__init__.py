@@ -1,1 +1,1 @@
-"""Benches that users take away."""
+"""Stand-alone benches, which run without wavelut."""

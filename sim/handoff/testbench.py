@@ -1,4 +1,4 @@
-"""The benches that users take away: for cocotb, in plain Verilog and in plain VHDL-93."""
+"""The stand-alone benches: for cocotb, in plain Verilog and in plain VHDL-93."""
 
 from functools import partial
 

@@ -16,16 +16,16 @@ import platformdirs
 
 MAX_BYTES = 500_000_000
 _ENTRY = re.compile(r"[0-9a-f]{64}(\.[0-9a-f]{16})?\.build")
-_SEAL_BYTES = hashlib.sha256().digest_size
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 def folder() -> Path:
-    """WAVELUT_CACHE names another place."""
+    """The user's cache folder, or the one that WAVELUT_CACHE names."""
     return Path(os.environ.get("WAVELUT_CACHE") or platformdirs.user_cache_path("wavelut") / "sim")
 
 
 def provide(target: Path, build: Callable[[], object], *ingredients: object) -> None:
-    """Make the file `target`: from the cache, or else by `build`, from these `ingredients`."""
+    """Copy the file `target` from the cache, or else `build` it. `ingredients` are its key."""
     key = hashlib.sha256(repr(ingredients).encode()).hexdigest()
     entry = folder() / f"{key}.build"
     if content := _load(entry):
@@ -40,7 +40,7 @@ def provide(target: Path, build: Callable[[], object], *ingredients: object) -> 
         _trim()
 
 
-def _seal(entry: Path, content: bytes) -> bytes:
+def _checksum(entry: Path, content: bytes) -> bytes:
     return hashlib.sha256(entry.name.encode() + content).digest()
 
 
@@ -50,14 +50,14 @@ def _load(entry: Path) -> bytes | None:
         os.utime(entry)
     except OSError:
         return None
-    content = stored[_SEAL_BYTES:]
-    return content if stored[:_SEAL_BYTES] == _seal(entry, content) else None
+    content = stored[_CHECKSUM_BYTES:]
+    return content if stored[:_CHECKSUM_BYTES] == _checksum(entry, content) else None
 
 
 def _store(entry: Path, content: bytes) -> None:
     entry.parent.mkdir(parents=True, exist_ok=True)
     partial = entry.with_suffix(f".{secrets.token_hex(8)}.build")
-    partial.write_bytes(_seal(entry, content) + content)
+    partial.write_bytes(_checksum(entry, content) + content)
     partial.replace(entry)
 
 

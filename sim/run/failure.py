@@ -1,4 +1,4 @@
-"""The way out of a check that has found a fault."""
+"""The exceptions that end a check which does not pass."""
 
 
 class CheckFailed(Exception):

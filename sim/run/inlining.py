@@ -15,7 +15,7 @@ _TABLE = re.compile(
 
 
 def inline_tables(verilog: bytes) -> bytes:
-    """The same logic on the same lines."""
+    """The same logic with the same line numbers, so that messages still fit the exported file."""
 
     def inline(table: re.Match[bytes]) -> bytes:
         address = table["name"] + b"$a"

@@ -7,7 +7,7 @@ from wavelut.model.port import Port
 
 
 def input_widths(interface: Interface) -> dict[str, int]:
-    """Of all inputs but the clock."""
+    """The width of each input but the clock."""
     return {"rst": 1, "in_valid": 1} | {name: port.width for name, port in interface.inputs.items()}
 
 
@@ -22,7 +22,7 @@ def spans(widths: dict[str, int]) -> dict[str, tuple[int, int]]:
 
 
 def split(levels: str, widths: dict[str, int]) -> dict[str, str]:
-    """Each port's bits, the highest first, from such a word with the lowest bit first."""
+    """Each port's bits, highest first, from a word that `spans` lays out, given lowest first."""
     return {name: levels[low : high + 1][::-1] for name, (high, low) in spans(widths).items()}
 
 

@@ -121,7 +121,7 @@ def netlist_design(netlist: Netlist, top: str) -> HdlDesign:
 
 @dataclass(frozen=True)
 class Passed:
-    """What a bench that found no fault has to say. `latency` is measured."""
+    """The result of a bench that found no fault. `latency` is the measured one."""
 
     detail: str
     samples: int = 0
@@ -173,7 +173,7 @@ def carry_out(
     seed: int = 0,
     timeout: float | None = None,
 ) -> Check:
-    """One check of the matrix. The design is made within it, since a cell may have no model."""
+    """Run `bench` as one Check. Making the design is part of it: a cell may have no model."""
 
     def simulate() -> Passed:
         return bench(Simulation(simulator, make_design(), seed, timeout))

@@ -46,7 +46,7 @@ class HdlDesign:
 
 
 def _compile(tool: str, arguments: list[str], product: Path, work: Path, *read: object) -> None:
-    """Have `tool` make `product` from what it `read`, unless the cache holds that."""
+    """Have `tool` make `product`, unless it is cached. `read` are the texts it depends on."""
     build = partial(tools.run, tool, arguments, work)
     # The cache would not notice a change in an included file.
     if any(isinstance(text, bytes) and b"`include" in text for text in read):

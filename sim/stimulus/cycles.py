@@ -57,14 +57,17 @@ class Stimulus:
 
 @dataclass(frozen=True)
 class Script(Stimulus):
-    """In a `compared` cycle out_valid must be `due`, and if so the outputs must be `expected`."""
+    """A Stimulus with the outputs that it must give.
+
+    In a `compared` cycle out_valid must equal `due`. If high, the outputs must equal `expected`.
+    """
 
     compared: np.ndarray
     due: np.ndarray
     expected: Ints
 
     def delayed(self, cycles: int) -> "Script":
-        """For a core with so many more registers at its ports."""
+        """The script for a core whose port registers add `cycles` to its latency."""
         compared, due, expected = (
             _later(values, cycles) for values in (self.compared, self.due, self.expected)
         )
@@ -78,7 +81,7 @@ def _later(values: np.ndarray, cycles: int) -> np.ndarray:
 
 
 class CycleLayout:
-    """A Stimulus in the making. Idle cycles carry noise, which must not matter."""
+    """Builds a Stimulus, part by part. Idle cycles carry noise, which must not matter."""
 
     def __init__(self, program: Program, sampler: Sampler, latency: int, seed: list[int]) -> None:
         self.program, self.sampler, self.latency = program, sampler, latency
@@ -94,7 +97,7 @@ class CycleLayout:
         return self.sampler.draw(cycles, self.random)
 
     def lone_zero(self) -> None:
-        """The inputs rest until the result is out, so that no event hides an undefined start."""
+        """A single all-zero sample. No input changes, as that could hide an undefined start."""
         self._add("all-zero sample", 0 * self._noise(1))
         self._add("idle", 0 * self._noise(2 * self.latency + 8), valid=False)
 
@@ -112,14 +115,14 @@ class CycleLayout:
         self._add("random vector", self._noise(len(valid)), valid)
 
     def gaps(self) -> None:
-        """Of several lengths, with all ports at one end of their range."""
+        """Gaps of several lengths, during which all ports are at one end of their range."""
         for length in 1, 2, 3, self.latency + 1:
-            for ends in np.array(self.sampler.whole, np.int64).reshape(-1, 2).T:
+            for ends in self.sampler.whole.T:
                 self._add("vector before a gap", self._noise(1))
                 self._add("idle", np.tile(ends, (length, 1)), valid=False)
 
     def resets(self) -> None:
-        """Of one and three cycles, into a full pipeline, with in_valid low and held high."""
+        """Resets of one and three cycles into a full pipeline, with in_valid low and high."""
         for cycles, held in (1, False), (1, True), (3, True):
             self._add("vector before a reset", self._noise(self.latency + 2))
             self._add("vector during a reset", self._noise(cycles), held, reset=True)

@@ -1,7 +1,5 @@
 """A search for input codes with which an error in a table word would reach a port."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from wavelut.model.arrays import Ints
@@ -15,18 +13,13 @@ _ROUNDS = 32
 _STEPS = 200_000
 
 
-@dataclass(frozen=True)
-class Search:
-    """`exposed` marks, for each table, the words in which an error of one step would show."""
-
-    codes: Ints
-    exposed: dict[int, np.ndarray]
-
-
 def search_codes(
     program: Program, known: Ints, boundaries: list[Ints], random: np.random.Generator
-) -> Search:
+) -> tuple[Ints, dict[int, np.ndarray]]:
     """Codes that, together with `known`, expose as many table words as a short search can.
+
+    A word is exposed if an error of one step in it would show at a port. The second result marks
+    those words, for each table.
 
     Reading a word is not enough, since rounding or an argmax may hide a small error in it. So each
     table's output is moved one step up and one down, and rows are kept where that reaches a port.
@@ -56,13 +49,13 @@ def search_codes(
         kept, parents = np.vstack([kept, new]), np.vstack([parents, new])
         if not len(new) or len(kept) >= MAX_SEARCHED:
             break
-    return Search(kept, {index: ~(errors[0] | errors[1]) for index, errors in hidden.items()})
+    return kept, {index: ~(errors[0] | errors[1]) for index, errors in hidden.items()}
 
 
 def _expose(
     program: Program, trace: list[Ints], index: int, cone: list[int], hidden: np.ndarray
 ) -> Ints:
-    """The first row to expose each `hidden` (error, word), which is then struck off."""
+    """For each (error, word) still `hidden`, the first row that exposes it. Updates `hidden`."""
     table = program.operations[index]
     assert isinstance(table, Table)
     addresses = trace[table.source] >> table.shift

@@ -26,7 +26,7 @@ _EXHAUSTIVE_CYCLES, _FAST_EXHAUSTIVE_CYCLES = 1 << 12, 1 << 20
 _COMBINATION = "combination"
 _HISTORY_CYCLES = 4000
 _SCRIPT_CYCLES = 30_000
-# From so many vectors on, the interpreter's compiled twin is worth the time that it takes to load.
+# From so many vectors on, the compiled engine is worth the time that it takes to load.
 _COMPILED_FROM = 1_000_000
 
 
@@ -59,11 +59,11 @@ class Reference:
         rows = slice(None, None, 1 + len(self.x) * program.depth // _HISTORY_CYCLES)
         self.x, self.predictions = self.x[rows], self.predictions[rows]
         self.combinations = 1 << sum(port.width for port in program.unrolled.inputs)
-        self._aim(program.unrolled, np.random.default_rng([seed, 1]))
+        self._choose_directed(program.unrolled, np.random.default_rng([seed, 1]))
 
-    def _aim(self, program: Program, random: np.random.Generator) -> None:
+    def _choose_directed(self, program: Program, random: np.random.Generator) -> None:
         boundaries = boundary_codes(program, random)
-        self.sampler = Sampler.of(self.program, boundaries)
+        self.sampler = Sampler(self.program, boundaries)
         real = program.encode(self.x, self.columns)
         self.directed = {"corner": corner_codes(program, random)}
 
@@ -72,13 +72,13 @@ class Reference:
 
         if exhaustive := self._fits(_EXHAUSTIVE_CYCLES):
             self.directed[_COMBINATION] = every_code(program, 0, self.combinations)
-            search = search_codes(program, known(), [], random)
+            _, exposed = search_codes(program, known(), [], random)
         else:
             self.directed["table boundary"] = sweep_codes(boundaries, random)
             self.directed["extreme"] = extreme_codes(program, known(), boundaries, random)
-            search = search_codes(program, known(), boundaries, random)
-            self.directed["searched vector"] = search.codes
-        self.coverage = coverage.measure(program, known(), search.exposed, exhaustive=exhaustive)
+            searched, exposed = search_codes(program, known(), boundaries, random)
+            self.directed["searched vector"] = searched
+        self.coverage = coverage.measure(program, known(), exposed, exhaustive=exhaustive)
 
     def _fits(self, cycles: int) -> bool:
         return self.combinations * (self.program.depth + 1) <= cycles
@@ -89,9 +89,10 @@ class Reference:
         return self._fits(max(usual, self.vectors or 0))
 
     def scripts(self, interface: Interface, *, fast: bool = False) -> Iterator[Script]:
-        """The first one has the real rows and the directed vectors, and is the same for all.
+        """The scripts to play. The first has the real rows and the directed vectors.
 
-        A `fast` simulator gets more of the others.
+        It is the same for every simulator. A `fast` one gets more of the random and exhaustive
+        scripts that follow.
         """
         compiled = None
         for layout in self._layouts(interface, fast):
@@ -137,7 +138,7 @@ class Reference:
 
 
 def _compiled(program: Program) -> Callable[[Ints], Ints]:
-    """`program.run` by the engine, which takes values: so each code is made its own value."""
+    """`program.run` on the compiled engine. That takes values, so the ports lose their scaling."""
 
     def unscaled(port: Port) -> Port:
         return Port(port.column, port.width, port.signed)

@@ -1,4 +1,4 @@
-"""Samples for the logic around a core, which must deliver each one's own result."""
+"""Samples for checking a bus or a board. Their results differ, so that a mix-up shows."""
 
 import numpy as np
 

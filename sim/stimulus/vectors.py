@@ -1,7 +1,6 @@
 """Input codes that provoke faults: random ones, corners, and the steps of table addresses."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -26,22 +25,19 @@ def traces(program: Program, codes: Ints) -> Iterator[tuple[Ints, list[Ints]]]:
         yield block, program.trace(block)
 
 
-@dataclass(frozen=True)
 class Sampler:
-    """Random codes, most of them where the tables are: elsewhere a wide port only saturates."""
+    """Draws random input codes, mostly from the range that the tables cover.
 
-    whole: list[tuple[int, int]]
-    live: list[tuple[int, int]]
+    Beyond that `live` range a wide port only saturates. `whole` is each port's full range.
+    """
 
-    @classmethod
-    def of(cls, program: Program, boundaries: list[Ints]) -> "Sampler":
+    def __init__(self, program: Program, boundaries: list[Ints]) -> None:
         """`boundaries` are those of the unrolled program."""
         ports = [port for port, _ in program.taps.values()]
-        whole, live = [(port.low, port.high) for port in program.inputs], []
-        for number, ends in enumerate(whole):
+        self.whole, self.live = _limits(program), []
+        for number, ends in enumerate(self.whole):
             own = [codes for codes, port in zip(boundaries, ports, strict=True) if port == number]
-            live.append(_live_range(np.unique(np.concatenate([ends, *own]))))
-        return cls(whole, live)
+            self.live.append(_live_range(np.unique(np.concatenate([ends, *own]))))
 
     def draw(self, count: int, random: np.random.Generator) -> Ints:
         """Codes (count, inputs)."""
@@ -77,7 +73,7 @@ def every_code(program: Program, start: int, stop: int) -> Ints:
 
 def corner_codes(program: Program, random: np.random.Generator) -> Ints:
     """All ports at the same extreme, each port against the others, and mixtures of extremes."""
-    low, high = _limits(program)
+    low, high = _limits(program).T
     levels = np.clip([low, high, low + 1, high - 1, low * 0, low * 0 - 1, low * 0 + 1], low, high)
     alone = np.eye(len(low), dtype=bool)
     mixed = np.take_along_axis(levels, random.integers(len(levels), size=(64, len(low))), axis=0)
@@ -93,7 +89,7 @@ def boundary_codes(program: Program, random: np.random.Generator) -> list[Ints]:
 
 
 def _readers(program: Program) -> list[list[tuple[Table | Window, bool]]]:
-    """For each input the tables and saturations on it alone, and whether Bits lie in between."""
+    """For each input the tables and saturations on it alone, and whether via a bit field."""
     readers: list[list[tuple[Table | Window, bool]]] = []
     origins: list[set[int]] = []
     cut: list[bool] = []
@@ -114,7 +110,7 @@ def _bisect(program: Program, readers: list[list[Table | Window]]) -> list[Ints]
 
     These rise with the code, so bisection finds the steps in a port of any width.
     """
-    found = [np.array([port.low, port.high]) for port in program.inputs]
+    found = list(_limits(program))
     while found:
         rows = max(map(len, found))
         trace = program.trace(np.column_stack([np.resize(codes, rows) for codes in found]))
@@ -137,7 +133,7 @@ def _bisect(program: Program, readers: list[list[Table | Window]]) -> list[Ints]
 def _scan(
     program: Program, tables: list[list[Table]], known: list[Ints], random: np.random.Generator
 ) -> list[Ints]:
-    """`known`, and a code for each word of `tables`, whose addresses jump about."""
+    """`known`, and a code for each word of `tables`, whose addresses do not rise with the code."""
     columns = []
     for low, high in map(_live_range, known):
         if high - low < _SCANNED_CODES:
@@ -175,6 +171,6 @@ def variations(
     return np.where(random.random(codes.shape) > redrawn, random.choice(parents, count), codes)
 
 
-def _limits(program: Program) -> tuple[Ints, Ints]:
-    limits = np.array([(port.low, port.high) for port in program.inputs], np.int64).reshape(-1, 2)
-    return limits[:, 0], limits[:, 1]
+def _limits(program: Program) -> Ints:
+    """The lowest and the highest code of each input, as (inputs, 2)."""
+    return np.array([(port.low, port.high) for port in program.inputs], np.int64).reshape(-1, 2)

@@ -74,7 +74,7 @@ def test_signals_pass_over_layers_and_a_neuron_may_be_constant():
         ("c.v", r"\(normaliser > ", "(normaliser < ", "y_y0 is"),
         ("interface.json", r'"latency": \d+', '"latency": 20', "out_valid is 0"),
         ("interface.json", r'"update_latency": \d+', '"update_latency": 9', "in_ready is 1"),
-        ("interface.json", r'"scale": [^,]+', '"scale": 0.5', "wrong about the core's inputs"),
+        ("interface.json", r'"scale": [^,]+', '"scale": 0.5', "gives port x_x0 the scale 0.5"),
     ],
 )
 def test_a_fault_is_found(file, pattern, replacement, fault):

@@ -1,4 +1,4 @@
-"""Checks a core against a Script, and writes the script that `wavelut verify` uses."""
+"""Checks a core against a BusScript, and composes the one that `wavelut verify` plays."""
 
 import math
 from collections.abc import Mapping
@@ -17,6 +17,7 @@ from wavelut.model.reloadable.design import Parameters
 from wavelut.model.reloadable.image import Image
 from wavelut.model.reloadable.registers import CAPTURE, COMMAND, COMMIT, FROZEN, IDENTITY
 from wavelut.sim.benches.replay import STEPPER
+from wavelut.sim.benches.scoreboard import check_ports, check_timing
 from wavelut.sim.run.failure import CheckFailed
 from wavelut.sim.run.simulation import DEFAULT_SECONDS, Passed, Simulation
 
@@ -69,7 +70,7 @@ def stream_of(image: Image, data: Dataset) -> tuple[Ints, Ints]:
 
 
 class ReloadableBench:
-    """Real rows and `vectors` random ones meet three sets of parameters, loaded while they flow."""
+    """Streams real rows and `vectors` random ones, and loads new parameters twice meanwhile."""
 
     def __init__(
         self,
@@ -123,14 +124,10 @@ class ReloadableBench:
         script, design = self._script, self._script.design
         replay(script, simulation)
         described = Interface.from_json(dict(self._interface))
-        for key, stated, true in (
-            ("inputs", tuple(described.inputs.values()), design.inputs),
-            ("outputs", tuple(described.outputs.values()), design.outputs),
-            ("interval", self._interface.get("interval"), script.timing.interval(design)),
-            ("horizon", described.horizon, design.horizon),
-        ):
-            if stated != true:
-                raise CheckFailed(f"interface.json is wrong about the core's {key}")
+        check_ports(described, design.outline)
+        check_timing(described, design.outline)
+        if self._interface.get("interval") != script.timing.interval(design):
+            raise CheckFailed("interface.json is wrong about the core's interval")
         detail = (
             f"{len(script.results):,} samples and {len(script.registers.addresses):,} "
             f"parameters match bit for bit, across {len(script.commits)} commits"
@@ -154,7 +151,7 @@ class ReloadableBench:
         return np.choose(self._random.integers(4, size=count), [port.low, port.high, codes, codes])
 
     def _codes(self, image: Image, count: int) -> Ints:
-        """Most lie within their signal's range or just outside."""
+        """Random input codes, most of them within their signal's range or just outside it."""
         columns = []
         for number, port in enumerate(image.design.inputs):
             tap = [own for own, _ in image.design.taps].index(number)
@@ -167,7 +164,7 @@ class ReloadableBench:
         return np.column_stack(columns)
 
     def _varied(self, parameters: Parameters, *, wildly: bool) -> Parameters:
-        """Every parameter moves. `wildly`, some go to the ends of their registers."""
+        """Random changes to every parameter. With `wildly`, some take their extreme values."""
         design = self._script.design
         varied = {}
         for group, values in parameters.items():

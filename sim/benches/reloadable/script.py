@@ -32,8 +32,9 @@ _BUS_FLAGS = ("awready", "wready", "bvalid", "arready", "rvalid")
 class BusScript:
     """Begins with a reset of a core that holds `image`, and whose interface.json is `interface`.
 
-    Samples that are `offer`ed flow on while `read` and `write` use the bus, as for the exported
-    loader. A sample, a true value or a response is held back with the probability `idleness`.
+    `offer` queues samples, which stream in while `read` and `write` use the bus as the exported
+    loader does. A sample, a true value or a response is held back with the probability `idleness`.
+
     `results` are the output codes so far, and `commits` the first result that each commit changed.
     """
 
@@ -93,13 +94,13 @@ class BusScript:
         self._truths += known if self._learner else ()
 
     def wait(self, samples: int) -> None:
-        """Until that many more samples are taken, or none is left."""
+        """Run until that many more samples are taken, or none is left."""
         left = max(len(self._samples) - samples, 0)
         while len(self._samples) > left:
             self._tick()
 
     def drain(self) -> None:
-        """Until the core has nothing more to do."""
+        """Run until the core has nothing more to do."""
         while self._samples or self._due or self._truths or self._is_busy:
             self._tick()
         for _ in range(self.timing.latency):

@@ -18,7 +18,10 @@ WriteMode = Literal["old", "new", "hold"]
 
 @dataclass(frozen=True)
 class WritePort:
-    """`enables` has an entry for each bit of `data`. `shows_old` holds for the other port."""
+    """`enables` has an entry for each bit of `data`.
+
+    With `shows_old`, the other port reads the old word during a write, instead of undefined bits.
+    """
 
     port: str
     clock: str
@@ -99,7 +102,7 @@ def _is_active(write: WritePort) -> str:
 
 
 def _as_seen(cell: NetlistCell, read: ReadPort, write: WritePort, bits: Sequence[str]) -> str:
-    """Bits of the written word, at their places in the word that is read, and else zeros."""
+    """The written `bits` at their places in the word being read. Other places are 0."""
     shared, width = min(len(read.address), len(write.address)), len(read.outputs)
     same = f"{join(read.address[-shared:])} == {join(write.address[-shared:])}"
     moved = join(bits)

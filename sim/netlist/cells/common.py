@@ -1,6 +1,7 @@
 """The pieces that the cells of all families are made of."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from wavelut.sim.netlist.gates import HIGH, NetlistCell, join
 
@@ -28,6 +29,15 @@ def product(cell: NetlistCell, first: str, second: str, width: int) -> str:
     return cell.wire(f"$signed({first}) * $signed({second})", width)
 
 
+def dsp_register(
+    cell: NetlistCell, value: str, width: int, reset: str, name: str = "", **controls: Any
+) -> str:
+    """A register on pin CLK that the pin `reset` clears. It is a new one unless `name` is given."""
+    name = name or cell.state(width, 0)
+    cell.update(name, cell.pin("CLK"), value, reset=(cell.pin(reset), f"{width}'d0"), **controls)
+    return name
+
+
 def lut_ram(
     cell: NetlistCell,
     start: int,
@@ -37,8 +47,7 @@ def lut_ram(
     data: Sequence[str],
 ) -> str:
     """A memory that is written at the clock, for `word` to read at any time."""
-    size = len(data) << len(address)
-    memory = cell.state(size, start)
+    memory = cell.state(len(data) << len(address), start)
     cell.write(word(memory, address, len(data)), clock, join(data), enable)
     return memory
 

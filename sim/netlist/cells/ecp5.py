@@ -124,7 +124,7 @@ def _multiplier(cell: NetlistCell) -> None:
 
 
 def _block_ram(cell: NetlistCell) -> None:
-    """The ninth bit of each byte is out of reach of ports narrower than that."""
+    """Ports under 9 bits cannot reach each byte's ninth bit, so those form a second memory."""
     cell.require(REGMODE_A="NOREG", REGMODE_B="NOREG", CSDECODE_A="0b000", CSDECODE_B="0b000")
     if set(_block_bus(cell, "CSA", 3) + _block_bus(cell, "CSB", 3)) != {LOW}:
         cell.refuse("a chip select")

@@ -1,35 +1,30 @@
 """iCE40 cells, as Yosys writes them and as nextpnr packs them."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from wavelut.sim.netlist.gates import HIGH, LOW, Models, NetlistCell, join
 
 from .block_ram import ReadPort, WritePort, block_ram, both
-from .common import buffer, lut, numbered, product
+from .common import buffer, dsp_register, lut, numbered, product
 
 # Of the 16 data pins, those that a narrow word uses start here, for each mode.
 _FIRST_DATA_PIN = (0, 0, 1, 3)
 
 
 def _register(
-    cell: NetlistCell,
-    pins: tuple[str, str, str],
-    data: str,
-    reset: str,
-    value: str,
-    asynchronous: bool,
+    cell: NetlistCell, pins: Sequence[str], data: str, value: str, is_async: bool
 ) -> None:
-    """`pins` are the output, the clock and the enable, which also gates a synchronous reset."""
-    output, clock, enable = pins[0], cell.pin(pins[1]), cell.pin(pins[2], HIGH)
-    gated = reset if asynchronous or enable == HIGH else both(enable, reset)
-    cell.register(
-        output, clock, data, LOW, enable=enable, reset=(gated, value), asynchronous=asynchronous
-    )
+    """`pins` are the output, the clock, the enable, and the reset, which loads `value`."""
+    clock, enable, reset = cell.pin(pins[1]), cell.pin(pins[2], HIGH), cell.pin(pins[3])
+    # A synchronous reset acts only while the register is enabled.
+    gated = reset if is_async or enable == HIGH else both(enable, reset), value
+    cell.register(pins[0], clock, data, LOW, enable=enable, reset=gated, asynchronous=is_async)
 
 
 def _flip_flop(cell: NetlistCell, asynchronous: bool) -> None:
     reset, value = ("S", HIGH) if cell.pins("S") else ("R", LOW)
-    _register(cell, ("Q", "C", "E"), cell.pin("D"), cell.pin(reset), value, asynchronous)
+    _register(cell, ("Q", "C", "E", reset), cell.pin("D"), value, asynchronous)
 
 
 def _majority(a: str, b: str, carry: str) -> str:
@@ -47,7 +42,7 @@ def _logic(cell: NetlistCell) -> None:
     cell.assign("LO", table)
     if cell.number("DFF_ENABLE"):
         value, asynchronous = f"1'b{cell.number('SET_NORESET')}", bool(cell.number("ASYNC_SR"))
-        _register(cell, ("O", "CLK", "CEN"), table, cell.pin("SR"), value, asynchronous)
+        _register(cell, ("O", "CLK", "CEN", "SR"), table, value, asynchronous)
     else:
         cell.assign("O", table)
     if cell.number("CARRY_ENABLE"):
@@ -65,18 +60,18 @@ def _pad(cell: NetlistCell) -> None:
         cell.refuse(f"PIN_TYPE={cell.number('PIN_TYPE'):06b}")
 
 
-def _mirrored(index: int, bits: int) -> int:
+def _bit_reversed(index: int, bits: int) -> int:
     return int(f"{index:0{bits}b}"[::-1], 2)
 
 
 def _block_ram(cell: NetlistCell) -> None:
-    """Narrow words interleave in a row of 16 bits. With each bit's index mirrored, they do not."""
+    """Narrow words interleave in a row of 16 bits. Bit-reversed indices make them contiguous."""
     cell.require(NEG_CLK_R="0", NEG_CLK_W="0", INIT_FILE="")
 
     def layout(side: str, mode: int) -> tuple[list[str], list[int]]:
         """A port's address, and the data pin of each bit of its word."""
         pins = cell.bus(f"{side}ADDR", 11)
-        lanes = [_mirrored(index, 4 - mode) for index in range(16 >> mode)]
+        lanes = [_bit_reversed(index, 4 - mode) for index in range(16 >> mode)]
         data = [(lane << mode) + _FIRST_DATA_PIN[mode] for lane in lanes]
         return pins[8 : 8 + mode][::-1] + pins[:8], data
 
@@ -92,23 +87,15 @@ def _block_ram(cell: NetlistCell) -> None:
     enables = [both(enable("W"), f"!{masks[pin]}") for pin in pins]
     write = WritePort("W", cell.pin("WCLK"), address, [data[pin] for pin in pins], enables)
     stored = "".join(f"{cell.number(f'INIT_{row:X}'):0256b}"[::-1] for row in range(16))
-    contents = "".join(stored[index & ~15 | _mirrored(index & 15, 4)] for index in range(4096))
+    contents = "".join(stored[index & ~15 | _bit_reversed(index & 15, 4)] for index in range(4096))
     block_ram(cell, 4096, int(contents[::-1], 2), [read], [write])
 
 
 def _dsp_register(
     cell: NetlistCell, value: str, width: int, reset: str, hold: str, name: str = ""
 ) -> str:
-    name = name or cell.state(width, 0)
-    cell.update(
-        name,
-        cell.pin("CLK"),
-        value,
-        enable=f"{cell.pin('CE', HIGH)} & !{cell.pin(hold)}",
-        reset=(cell.pin(reset), f"{width}'d0"),
-        asynchronous=True,
-    )
-    return name
+    enable = f"{cell.pin('CE', HIGH)} & !{cell.pin(hold)}"
+    return dsp_register(cell, value, width, reset, name, enable=enable, asynchronous=True)
 
 
 def _dsp_input(cell: NetlistCell, name: str, reset: str) -> str:

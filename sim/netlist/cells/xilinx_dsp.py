@@ -4,7 +4,7 @@ from functools import partial
 
 from wavelut.sim.netlist.gates import LOW, Models, NetlistCell, join
 
-from .common import product
+from .common import dsp_register, product
 
 _CONTROL_REGISTERS = dict.fromkeys(("OPMODEREG", "CARRYINREG", "CARRYINSELREG"), "0")
 # The bits of OPMODE that pass the product to the adder, and of INMODE that use the pre-adder.
@@ -40,20 +40,11 @@ def _stages(cell: NetlistCell, parameter: str) -> int:
     return int(cell.text(parameter, "1"), 2)
 
 
-def _register(
-    cell: NetlistCell, value: str, width: int, enable: str, reset: str, name: str = ""
-) -> str:
-    name = name or cell.state(width, 0)
-    cleared = cell.pin(reset), f"{width}'d0"
-    cell.update(name, cell.pin("CLK"), value, enable=cell.pin(enable), reset=cleared)
-    return name
-
-
 def _stage(cell: NetlistCell, name: str, value: str, width: int, reset: str = "") -> str:
     """The value after the optional register `name`."""
     if not _stages(cell, f"{name}REG"):
         return value
-    return _register(cell, value, width, f"CE{name}", f"RST{reset or name}")
+    return dsp_register(cell, value, width, f"RST{reset or name}", enable=cell.pin(f"CE{name}"))
 
 
 def _factor(cell: NetlistCell, name: str, width: int) -> str:
@@ -61,7 +52,8 @@ def _factor(cell: NetlistCell, name: str, width: int) -> str:
     source = f"{name}CIN" if cell.text(f"{name}_INPUT", "") == "CASCADE" else name
     values = [cell.wire(join(cell.bus(source, width)), width)]
     for number in (1, 2)[2 - _stages(cell, f"{name}REG") :]:
-        values.append(_register(cell, values[-1], width, f"CE{name}{number}", f"RST{name}"))
+        enable = cell.pin(f"CE{name}{number}")
+        values.append(dsp_register(cell, values[-1], width, f"RST{name}", enable=enable))
     tap = min(_stages(cell, f"{name}CASCREG"), len(values) - 1)
     cell.drive(cell.outputs(f"{name}COUT", width), values[tap])
     return values[-1]
@@ -92,7 +84,7 @@ def _dsp48e1(cell: NetlistCell) -> None:
     select = join(cell.bus("OPMODE", 7)[4:])
     addend = "".join(f"{select} == 3'd{code} ? {value} : " for code, value in addends.items())
     total = cell.wire(f"{multiplied} + ({addend}48'bx)", 48)
-    result = _register(cell, total, 48, "CEP", "RSTP", held) if held else total
+    result = dsp_register(cell, total, 48, "RSTP", held, enable=cell.pin("CEP")) if held else total
     for output in "P", "PCOUT":
         cell.drive(cell.outputs(output, 48), result)
 

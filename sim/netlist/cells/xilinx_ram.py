@@ -1,6 +1,7 @@
 """Xilinx block RAMs, from the RAMB4 of the first Virtex to the RAMB36E2 of UltraScale.
 
 All hold data bits and, from Virtex-II on, a parity bit for each byte. They differ in their names.
+The data bits and the parity bits are modelled as two memories, planes 0 and 1.
 """
 
 from dataclasses import dataclass, replace
@@ -166,11 +167,8 @@ def _planes(width: int) -> tuple[int, int]:
     return width - parity, parity
 
 
-_PLAIN, _SERIES_7, _ULTRASCALE = (
-    (_plain("A"), _plain("B")),
-    _modern("DI", "DO"),
-    _modern("DIN", "DOUT"),
-)
+_PLAIN = _plain("A"), _plain("B")
+_SERIES_7, _ULTRASCALE = _modern("DI", "DO"), _modern("DIN", "DOUT")
 
 MODELS: Models = {
     **{

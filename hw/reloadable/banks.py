@@ -1,4 +1,4 @@
-"""Where parameters lie: a staged copy that the bus sees, and an active one that passes read."""
+"""The parameters' memories: a staged copy for the bus, and an active copy for the datapath."""
 
 from amaranth.hdl import Mux, Value
 from amaranth.lib.memory import Memory
@@ -10,11 +10,11 @@ from .control import Control
 from .pipeline import SlotPipeline, Timed, fits, plus_halves, shape_of
 
 
-class Stores:
-    """A pass visits each parameter once. With the `command` to commit, it makes the staged value
-    active on that visit. With the command to capture, it stages each value that is learned.
+class ParameterBanks:
+    """A pass reads each parameter once, and carries out its `command` at that moment.
 
-    All passes visit in the same order, so a sample meets either old parameters or new ones.
+    A commit copies the staged value to the active one, and a capture copies a learned value back.
+    All passes read in the same order, so a sample never meets a mix of old and new parameters.
     """
 
     def __init__(
@@ -26,10 +26,10 @@ class Stores:
         self._capture = command.map(lambda bits: (bits & CAPTURE).any())
 
     def single(self, group: str, index: int, stage: int, change: Timed | None = None) -> Timed:
-        return self.visit(RegisterBank(group, range(index, index + 1)), stage, change)
+        return self.access(RegisterBank(group, range(index, index + 1)), stage, change)
 
-    def visit(self, bank: RegisterBank, stage: int, change: Timed | None = None) -> Timed:
-        """Add half of any `change` to a bank's parameters at `stage`. They come a stage later."""
+    def access(self, bank: RegisterBank, stage: int, change: Timed | None = None) -> Timed:
+        """A bank's parameters, a stage after `stage`. Half of any `change` is added to them."""
         pipeline, control, design = self._pipeline, self._control, self._image.design
         m, (group, indices) = pipeline.m, bank
         bounds, folded = design.held(group, indices[0]), group in design.groups and design.fold > 1
@@ -41,14 +41,14 @@ class Stores:
             m.submodules[f"{copy}_{group}_{indices[0]}"] = memory
             ports += [memory.read_port(domain="comb"), memory.write_port()]
         staged, restage, active, reactivate = ports
-        # What is not learned is committed a cycle ahead, which spares a multiplexer after the RAM.
+        # A bank that does not learn is committed a cycle early. That saves a bypass multiplexer.
         copying = stage - (folded and not change)
-        visiting = pipeline.pulse(copying)
+        accessing = pipeline.pulse(copying)
         if folded:
-            visiting, slot = (timed.value for timed in pipeline.slots(copying))
+            accessing, slot = pipeline.slots(copying)
             shared = Mux(control.busy, slot, control.slot)
             m.d.comb += [staged.addr.eq(shared), restage.addr.eq(shared), reactivate.addr.eq(slot)]
-            m.d.comb += active.addr.eq(pipeline.slots(stage).number.value)
+            m.d.comb += active.addr.eq(pipeline.slots(stage).number)
 
         written = control.attach(self._numbers[bank], range(len(indices)), staged.data)
         commit, point, value = pipeline.at(self._commit, copying), design.point(group), active.data
@@ -57,13 +57,13 @@ class Stores:
             is_made = commit | _is_within(moved, *bounds)
             m.d.comb += [
                 reactivate.data.eq(moved),
-                reactivate.en.eq(visiting & is_made),
+                reactivate.en.eq(accessing & is_made),
                 restage.data.eq(Mux(control.busy, active.data, control.data)),
-                restage.en.eq(written | visiting & pipeline.at(self._capture, stage)),
+                restage.en.eq(written | accessing & pipeline.at(self._capture, stage)),
             ]
             value = Mux(is_made, reactivate.data, active.data)
         else:
-            m.d.comb += [reactivate.data.eq(staged.data), reactivate.en.eq(visiting & commit)]
+            m.d.comb += [reactivate.data.eq(staged.data), reactivate.en.eq(accessing & commit)]
             m.d.comb += [restage.data.eq(control.data), restage.en.eq(written)]
         if folded:
             return Timed(pipeline.register(group, value.shift_right(point)), stage + 1)
