@@ -33,7 +33,7 @@ def replay(
     words = np.vstack([words[:FIRST_SAMPLE], words[first:]])
     cycle -= first - FIRST_SAMPLE
     words = words[: cycle + simulation.design.delay + 4]
-    cycles = [(dict(zip(ports, row, strict=True)), {}) for row in words.tolist()]
+    cycles: list[tuple] = [(dict(zip(ports, row, strict=True)), {}) for row in words.tolist()]
     plan = {"widths": ports, "cycles": cycles, "signals": signals, "record_from": cycle - latency}
     seconds = DEFAULT_SECONDS + cycle_seconds * cycle
     outcome, waveform = simulation.run(STEPPER, plan, seconds=seconds, waves=True)

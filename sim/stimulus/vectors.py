@@ -34,7 +34,8 @@ class Sampler:
     def __init__(self, program: Program, boundaries: list[Ints]) -> None:
         """`boundaries` are those of the unrolled program."""
         ports = [port for port, _ in program.taps.values()]
-        self.whole, self.live = _limits(program), []
+        self.whole = _limits(program)
+        self.live: list[tuple[int, int]] = []
         for number, ends in enumerate(self.whole):
             own = [codes for codes, port in zip(boundaries, ports, strict=True) if port == number]
             self.live.append(_live_range(np.unique(np.concatenate([ends, *own]))))
@@ -42,10 +43,10 @@ class Sampler:
     def draw(self, count: int, random: np.random.Generator) -> Ints:
         """Codes (count, inputs)."""
         codes = np.empty((len(self.whole), count), np.int64)
-        for column, whole, live in zip(codes, self.whole, self.live, strict=True):
+        for column, (low, high), live in zip(codes, self.whole, self.live, strict=True):
             column[:] = random.integers(*live, count, endpoint=True)
             anywhere = random.integers(count or 1, size=count // 8)
-            column[anywhere] = random.integers(*whole, len(anywhere), endpoint=True)
+            column[anywhere] = random.integers(low, high, len(anywhere), endpoint=True)
         return codes.T
 
 

@@ -6,7 +6,7 @@ module look_up(A, B, Y);
   input [B_WIDTH - 1:0] B;
   output [Y_WIDTH - 1:0] Y;
   generate
-    if (B_SIGNED || Y_WIDTH != 1 || B_WIDTH > 16 || A_WIDTH != 1 << B_WIDTH)
+    if (B_SIGNED || Y_WIDTH != 1 || B_WIDTH > 16 || A_WIDTH != 2 ** B_WIDTH)
       wire _TECHMAP_FAIL_ = 1;
     else
       \$bmux #(.WIDTH(1), .S_WIDTH(B_WIDTH)) mux(.A(A), .S(B), .Y(Y));
