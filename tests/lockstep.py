@@ -4,7 +4,7 @@ import re
 
 from wavelut.flow import tools
 from wavelut.flow.wrapper import core_view, primitives
-from wavelut.sim.netlist.cells import MODELS
+from wavelut.sim.netlist.cells import models
 from wavelut.sim.netlist.gates import to_verilog
 
 
@@ -51,7 +51,7 @@ def differing_cycles(source, netlist, cycles=600, wrapped=False):
         #1 clk = 1; #4 clk = 0; #1;
     end $display("seen %0d differing %0d", seen, differing); end endmodule"""
     with tools.workspace() as work:
-        gates = to_verilog(module, "gates", MODELS[netlist.family])
+        gates = to_verilog(module, "gates", models(netlist.family))
         (work / "all.v").write_text("\n".join([source, gates, bench]))
         tools.run("iverilog", ["-g2005", "-o", "all.vvp", "-s", "bench", "all.v"], work)
         output = tools.run("vvp", ["-n", "all.vvp"], work, timeout=300)

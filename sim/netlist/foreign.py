@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wavelut.flow import tools
-from wavelut.flow.families.xilinx.handover import PINNED
-from wavelut.flow.wrapper import PORT_REGISTERS
+from wavelut.flow.wrapper import PINNED, PORT_REGISTERS
 from wavelut.model.errors import WavelutError
 from wavelut.sim.run.simulators import HdlDesign
 

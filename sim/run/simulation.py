@@ -15,7 +15,7 @@ from wavelut.flow import toolchain, tools
 from wavelut.flow.netlist import Netlist
 from wavelut.flow.wrapper import core_view
 from wavelut.model.errors import WavelutError
-from wavelut.sim.netlist.cells import MODELS
+from wavelut.sim.netlist.cells import models
 from wavelut.sim.netlist.gates import to_verilog
 
 from .failure import CheckFailed, Undecided
@@ -115,7 +115,7 @@ def rtl_design(rtl: Path, top: str, simulator: str) -> HdlDesign:
 def netlist_design(netlist: Netlist, top: str) -> HdlDesign:
     """A synthesized or placed netlist as Verilog without delays, with the core's own ports."""
     module, delay = core_view(netlist)
-    source = to_verilog(module, top, MODELS[netlist.family])
+    source = to_verilog(module, top, models(netlist.family))
     return HdlDesign(top, source.encode(), is_netlist=True, delay=delay)
 
 
