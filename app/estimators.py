@@ -1,7 +1,7 @@
 """scikit-learn estimators whose predictions are those of the hardware."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -35,23 +35,15 @@ if TYPE_CHECKING:
     from wavelut.hw import components
 
 
+# The generated constructor only stores its arguments, as scikit-learn requires.
+@dataclass(kw_only=True, eq=False, repr=False)
 class _WaveletEstimator(BaseEstimator):
-    def __init__(
-        self,
-        *,
-        method: str = DEFAULT_METHOD,
-        method_options: Mapping[str, Any] | None = None,
-        max_luts: int | None = None,
-        fixed_point: bool = True,
-        options: Options | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.method = method
-        self.method_options = method_options
-        self.max_luts = max_luts
-        self.fixed_point = fixed_point
-        self.options = options
-        self.random_state = random_state
+    method: str = DEFAULT_METHOD
+    method_options: Mapping[str, Any] | None = None
+    max_luts: int | None = None
+    fixed_point: bool = True
+    options: Options | None = None
+    random_state: Any = 0
 
     def _validated(self, X: Any, y: Any, **checks: Any) -> tuple[Floats, Any]:
         self.categories_ = labels_of(X)
@@ -164,29 +156,11 @@ class WaveletRegressor(RegressorMixin, _WaveletEstimator):
         return tags
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class WaveletClassifier(ClassifierMixin, _WaveletEstimator):
     """As WaveletRegressor, for classes. `class_weight` is `balanced`, or a weight by label."""
 
-    def __init__(
-        self,
-        *,
-        method: str = DEFAULT_METHOD,
-        method_options: Mapping[str, Any] | None = None,
-        max_luts: int | None = None,
-        fixed_point: bool = True,
-        options: Options | None = None,
-        class_weight: str | Mapping[Any, float] | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        super().__init__(
-            method=method,
-            method_options=method_options,
-            max_luts=max_luts,
-            fixed_point=fixed_point,
-            options=options,
-            random_state=random_state,
-        )
-        self.class_weight = class_weight
+    class_weight: str | Mapping[Any, float] | None = None
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Learn from `X` (rows, inputs) and the labels `y` (rows,)."""

@@ -1,27 +1,27 @@
 """Which parts, stages and simulators a command covers, and which of them must run."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from wavelut.flow import parts, tools
 from wavelut.flow.parts import Part
 from wavelut.flow.placement import why_not_placeable
 from wavelut.model.errors import WavelutError
 
-from .options import SIMULATORS, STAGES
+from .options.checking import SIMULATORS, STAGES, BuildingOptions, VerifyingOptions
 
-# A proof stands among the checks of a stage as one more simulator.
+# A formal proof is listed among a stage's checks as if it were a simulator.
 FORMAL = "formal"
-# The stages of the HDL inside its bus wrapper, and of a netlist that another tool wrote.
+# Two more stages: the core inside its bus wrapper, and a netlist that another tool wrote.
 BUS, NETLIST = "bus", "netlist"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
-    """The matrix of checks. What is left empty means all of it.
+class Plan(VerifyingOptions, BuildingOptions):
+    """The checks to run: each part at each stage on each simulator. An empty list means all.
 
-    A check that cannot run fails the plan, unless it has `allow_skips`. A `lenient` plan goes as
-    far as the installed tools reach, and insists only on what is named.
+    A check that cannot run fails the plan, unless it has `allow_skips`. A `lenient` plan, as `run`
+    makes, does what the installed tools allow, and insists only on what the user named.
+    `named_parts` says whether the user gave the parts to this very command.
     """
 
     parts: tuple[Part, ...] = ()
@@ -29,18 +29,8 @@ class Plan:
     verify: bool = False
     build: bool = False
     must_build: bool = False
-    stages: tuple[str, ...] = ()
-    simulators: tuple[str, ...] = ()
-    vectors: int | None = None
-    seed: int = 0
-    formal: bool = False
     lenient: bool = False
-    allow_skips: bool = False
-    timeout: float | None = None
-    workers: int | None = None
-    pins: Path | None = None
-    netlist: Path | None = None
-    libraries: tuple[Path, ...] = ()
+    seed: int = 0
 
     @property
     def targets(self) -> tuple[Part, ...]:
@@ -63,7 +53,7 @@ class Plan:
 
     @property
     def may_stay_unplaced(self) -> bool:
-        """The lack of a placer for a part that this command did not name is no gap."""
+        """Whether a missing placer is acceptable, as it is for parts that the user did not name."""
         return self.allow_skips or self.lenient or not self.named_parts
 
     def must_place(self, part: Part) -> bool:

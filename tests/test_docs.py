@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import pytest
 
-from wavelut.cli import COMMANDS, main, parser
-from wavelut.cli.arguments import ARGUMENTS
+from wavelut.cli import main, parser
+from wavelut.cli.arguments import ARGUMENTS, COMMANDS, OPTIONS
 from wavelut.demo import write_tables
 
 ROOT = Path(__file__).parents[1]
@@ -107,4 +107,5 @@ def test_the_readme_lists_every_page():
 def test_the_reference_names_every_command_and_flag():
     words = set(re.findall(r"wavelut \w+|-[\w-]+", (ROOT / "docs" / "cli.md").read_text("utf-8")))
     wanted = {f"wavelut {name}" for name in COMMANDS} | {a for a in ARGUMENTS if a.startswith("-")}
+    wanted |= {own.flag for own in OPTIONS.values()}
     assert wanted - words == set()

@@ -1,292 +1,162 @@
-"""Every argument of the command line: how it is parsed, and its help."""
+"""The commands and their arguments. The flags of options are derived from their declarations."""
 
 import argparse
-import csv
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import Field, fields
-from pathlib import Path
-from typing import Any, get_args
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from wavelut import options
-from wavelut.options import DEFAULT_METHOD, SIMULATORS, STAGES, STEPS, flag
-
-NONE = "none"
-
-
-def number(kind: type, least: float, most: float = math.inf) -> Callable[[str], Any]:
-    def parse(text: str) -> Any:
-        try:
-            if least <= (value := kind(text)) <= most and value != math.inf:
-                return value
-        except ValueError:
-            pass
-        span = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
-        raise argparse.ArgumentTypeError(
-            f"{text!r} is not a {'whole ' * (kind is int)}number {span}"
-        )
-
-    return parse
+from wavelut.model.declarations import SWITCH, Domain, Option, one_of, path, several, text, whole
+from wavelut.model.errors import WavelutError
+from wavelut.model.methods.options import ALL_METHODS, GmdhOptions
+from wavelut.options import STEPS, Options
+from wavelut.options.checking import BuildingOptions, VerifyingOptions
+from wavelut.options.reading import ReadingOptions, names
+from wavelut.options.training import TrainingOptions
+from wavelut.sweep import AXES, MAX_POINTS
 
 
-def some_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
-    def parse(text: str) -> list[str]:
-        names = [name.strip() for name in text.lower().split(",")]
-        for name in names:
-            if name not in choices:
-                raise argparse.ArgumentTypeError(f"{name!r} is none of {', '.join(choices)}")
-        return names
+class Command(NamedTuple):
+    """`arguments` are keys of ARGUMENTS, and the command takes every option of its `steps`."""
 
-    return parse
+    purpose: str
+    arguments: str
+    steps: str = ""
 
 
-def _several(choices: Sequence[str], help_: str, **more: Any) -> dict[str, Any]:
-    metavar = ",".join(choices)
-    return {"action": "extend", "type": some_of(choices), "metavar": metavar, "help": help_} | more
-
-
-def _extras(choices: Sequence[str], help_: str) -> dict[str, Any]:
-    """Some of `choices`, or `none` to undo what an earlier step was given."""
-    parse = some_of(choices)
-    return _several(choices, help_, type=lambda text: [] if text == NONE else parse(text))
-
-
-def _switch(help_: str) -> dict[str, Any]:
-    return {"action": "store_true", "help": help_}
-
-
-def _lag_count(text: str) -> tuple[str, int]:
-    column, _, count = text.rpartition("=")
-    return column.strip(), number(int, 0)(count)
-
-
-def _names(text: str) -> list[str]:
-    return next(csv.reader([text], skipinitialspace=True))
-
-
-ARGUMENTS: dict[str, dict[str, Any]] = {
-    "folder": {"type": Path, "metavar": "DIR", "help": "the run folder"},
-    "data": {"type": Path, "metavar": "DATA", "help": "a table: text, Excel, Parquet or npy"},
-    "model": {"type": Path, "metavar": "MODEL.onnx", "help": "a perceptron of dense layers"},
-    "source": {"type": Path, "metavar": "MODEL_DIR", "help": "the run folder of the new network"},
-    "image": {"type": Path, "metavar": "IMAGE.json", "help": "the registers, as they were read"},
-    "loaded": {"type": Path, "metavar": "DIR", "help": "the run folder of the core that was read"},
-    "form": {"choices": ("c", "formula")},
-    "action": {"choices": ("install", "list", "path")},
-    "--target": {"required": True, "metavar": "COL[,COL]", "help": "the columns to predict"},
-    "-o": {
-        "dest": "folder",
-        "required": True,
-        "type": Path,
-        "metavar": "DIR",
-        "help": "the run folder to write",
-    },
-    "--test": {"type": Path, "metavar": "FILE", "help": "rows that are only ever scored"},
-    "--task": {
-        "choices": ("regression", "classification"),
-        "help": "needed for a target of a few whole numbers",
-    },
-    "--seed": {
-        "type": number(int, 0, 2**32 - 1),
-        "default": 0,
-        "metavar": "N",
-        "help": "seed of every random choice (default: 0)",
-    },
-    "--class-weight": {
-        "metavar": "balanced|LABEL=W,...",
-        "help": "how much each class counts in training (default: 1)",
-    },
-    "--lags": {
-        "action": "append",
-        "type": _lag_count,
-        "metavar": "[COL=]N",
-        "help": "a series: read the last N samples of each column, or of COL; may be repeated",
-    },
-    "--horizon": {
-        "type": number(int, 0),
-        "metavar": "H",
-        "help": "a series: predict H samples past the newest (default with --lags: 1)",
-    },
-    "--inputs": {
-        "type": _names,
-        "metavar": "COL,...",
-        "help": "only these columns are inputs; for import, in the network's order",
-    },
-    "--ignore": {"type": _names, "metavar": "COL,...", "help": "columns that are no inputs"},
-    "--categories": {
-        "type": _names,
-        "metavar": "COL,...",
-        "help": "the columns that hold labels, not quantities (default: text with few labels)",
-    },
-    "--classes": {
-        "type": _names,
-        "metavar": "LABEL,...",
-        "help": "the table's labels in the network's order (default: its own, or else sorted)",
-    },
-    "--max-luts": {
-        "type": number(int, 1),
-        "metavar": "N",
-        "help": "deliver the most accurate core within N LUTs, checked by synthesis",
-    },
-    "--tolerance": {
-        "type": number(float, 0, 1),
-        "metavar": "FRACTION",
-        "help": "how far fixed point may raise the validation error (default: 0.01)",
-    },
-    "--ports": {
-        "choices": get_args(options.Ports),
-        "help": "plain fixed-point numbers (default), or codes that the sender scales",
-    },
-    "--class-output": {
-        "choices": get_args(options.ClassOutput),
-        "help": "a classifier gives the best class's index (default), or a score per class",
-    },
-    "--clock": {
-        "dest": "clock_mhz",
-        "type": number(float, 1, 2000),
-        "metavar": "MHZ",
-        "help": "the clock to pipeline for, which placement must then meet",
-    },
-    "--part": {
-        "dest": "parts",
-        "action": "append",
-        "metavar": "PART",
-        "help": "such as xc7vx485t, lfe5u-85f or ice40hx8k; may be repeated",
-    },
-    "--name": {"help": "the module's name (default: from the table's file name)"},
-    "--use": _extras(get_args(options.Block), "the blocks that the core may use beside LUTs"),
-    "--bits": {
-        "type": number(int, options.LEAST_BITS, options.MOST_BITS),
-        "metavar": "N",
-        "help": "one word length for every address and table value of the best float network",
-    },
-    "--rounding": {
-        "choices": get_args(options.Rounding),
-        "help": "how table entries are rounded (default: nearest)",
-    },
-    "--input-format": {
-        "dest": "input_formats",
-        "action": "append",
-        "metavar": "[COL=]FORMAT",
-        "help": "an input's word, as Q1.15 or fxp-u12/0,gain=0.0008,offset=-1.65; may be repeated",
-    },
-    "--output-format": {
-        "dest": "output_formats",
-        "action": "append",
-        "metavar": "[COL=]FORMAT",
-        "help": "an output's word, written as an input's; may be repeated",
-    },
-    "--flags": _extras(
-        get_args(options.Flag), "outputs that mark a history not yet full, or clamped inputs"
+_TABLE, _ALL_STEPS = "data --target -o", " ".join(["read", *STEPS])
+COMMANDS = {
+    "run": Command("go from a table to a verified bitstream", f"{_TABLE} --until", _ALL_STEPS),
+    "train": Command("train networks from the smallest to the most accurate", _TABLE, "read train"),
+    "import": Command("take a perceptron trained elsewhere", f"model {_TABLE} --classes", "read"),
+    "quantize": Command("pick a network and turn it into integers", "folder", "quantize generate"),
+    "generate": Command("write the core as Verilog and VHDL", "folder", "generate"),
+    "verify": Command("simulate the files in DIR/rtl against the model", "folder", "verify"),
+    "build": Command("place and route the files in DIR/rtl into a bitstream", "folder", "build"),
+    "predict": Command("print each row's result, as CSV", "folder data --float --free-run --port"),
+    "export": Command("print the core as bit-exact C, or its network as a formula", "folder form"),
+    "image": Command("print the registers that load a network into a core", "folder source --c"),
+    "readback": Command("make a run folder of registers read from a core", "loaded image -o"),
+    "report": Command("show a run's results, and update DIR/report.html", "folder --plots"),
+    "sweep": Command(
+        "compare cores over word lengths, budgets, methods, parts and seeds",
+        f"{_TABLE} --jobs --scheduler --plots",
+        "read train quantize generate",
     ),
-    "--bus": {
-        "choices": (*get_args(options.Bus), NONE),
-        "help": "add a wrapper with AXI4-Stream ports",
-    },
-    "--core": {
-        "choices": get_args(options.Kind),
-        "help": "fixed tables (default), wavelets loaded at run time, or a neuron that learns",
-    },
-    "--fold": {
-        "type": number(int, 1),
-        "metavar": "N",
-        "help": "clocks per sample: fewer multipliers for more clocks "
-        "(default: the least that needs at most 28 multipliers)",
-    },
-    "--adapt": _extras(get_args(options.Adapted), "what a learning core adapts beside its weights"),
-    "--beta": {
-        "type": number(float, 0, 1),
-        "help": "a learning core's forgetting factor (default: the training's --forgetting)",
-    },
-    "--update-delay": {
-        "type": number(int, 0),
-        "metavar": "N",
-        "help": "samples by which a learning core's update may lag, for more samples per second "
-        "(default: the horizon less 1)",
-    },
-    "--stage": _several(STAGES, "the stages to check (default: all)", dest="stages"),
-    "--sim": _several(
-        SIMULATORS,
-        "the simulators to use (default: all for the RTL, icarus for netlists)",
-        dest="simulators",
-    ),
-    "--formal": _switch("also prove that the VHDL, the Verilog and the netlist are equal"),
-    "--allow-skips": _switch("list a check that cannot run, but do not fail for it"),
-    "--timeout": {
-        "type": number(float, 0.001),
-        "metavar": "SECONDS",
-        "help": "the time that each simulation or proof may take",
-    },
-    "--jobs": {
-        "dest": "workers",
-        "type": number(int, 1),
-        "metavar": "N",
-        "help": "how many jobs run at once (default: one per core, up to 8)",
-    },
-    "--netlist": {
-        "type": Path,
-        "metavar": "FILE",
-        "help": "check a Verilog netlist that another tool placed",
-    },
-    "--library": {
-        "dest": "libraries",
-        "action": "append",
-        "type": Path,
-        "metavar": "PATH",
-        "help": "a file or folder with the cell models of --netlist; may be repeated",
-    },
-    "--vectors": {
-        "type": number(int, 0),
-        "metavar": "N",
-        "help": "random vectors for each simulation (default: 500, and 100,000 on Verilator)",
-    },
-    "--pins": {"type": Path, "metavar": "FILE", "help": "pins for --part: an LPF, PCF or XDC file"},
-    "--board": {"help": "such as icebreaker or ulx3s: add a UART link and a self-test"},
-    "--program": _switch("load the board's bitstream with openFPGALoader"),
-    "--until": {"choices": STEPS, "help": "the last step (default: as far as the tools reach)"},
-    "--float": _switch("use the float network, not the core"),
-    "--free-run": _switch("a series: feed each prediction back in place of the measured target"),
-    "--c": _switch("as a C header, not JSON"),
-    "--plots": _several(("svg", "pdf"), "also save each plot in DIR/plots"),
-    "--port": {"metavar": "DEVICE", "help": "let the board on this serial port compute the rows"},
+    "tools": Command("install, list or locate Yosys and the simulators", "action"),
 }
+# What only commands have: their files, and the form of their output.
+ARGUMENTS: dict[str, tuple[Domain, str]] = {
+    "folder": (path("DIR"), "the run folder"),
+    "data": (path("DATA"), "a table: text, Excel, Parquet or npy"),
+    "model": (path("MODEL.onnx"), "a perceptron of dense layers"),
+    "source": (path("MODEL_DIR"), "the run folder of the new network"),
+    "image": (path("IMAGE.json"), "the registers, as they were read"),
+    "loaded": (path("DIR"), "the run folder of the core that was read"),
+    "form": (one_of(("c", "formula")), "what to print"),
+    "action": (one_of(("install", "list", "path")), "what to do"),
+    "--target": (text("COL[,COL]"), "the columns to predict"),
+    "-o": (path("DIR"), "the run folder to write"),
+    "--classes": (names("LABEL"), "labels in the network's order (default: its own, or sorted)"),
+    "--until": (one_of(STEPS), "the last step (default: as far as the installed tools allow)"),
+    "--float": (SWITCH, "use the float network, not the core"),
+    "--free-run": (SWITCH, "series: feed each prediction back in place of the measured target"),
+    "--c": (SWITCH, "as a C header, not JSON"),
+    "--plots": (several(one_of(("svg", "pdf"))), "also save each plot in DIR/plots"),
+    "--port": (text("DEVICE"), "let the board on this serial port compute the rows"),
+    "--jobs": (whole(1, 1024), "points at a time (default: one per core or cluster thread)"),
+    "--scheduler": (text("ADDRESS"), "work on the Dask cluster of this scheduler"),
+}
+_REQUIRED = {"--target": {"required": True}, "-o": {"required": True, "dest": "folder"}}
+_DECLARING = ReadingOptions, TrainingOptions, Options, VerifyingOptions, BuildingOptions
+OPTIONS = {name: own for kind in _DECLARING for name, own in kind.declared().items()}
 
 
-def flag_of(dest: str) -> str:
-    """The flag that sets this name in the parsed arguments."""
-    return next((name for name, how in ARGUMENTS.items() if how.get("dest") == dest), flag(dest))
-
-
-def add_methods(command: argparse.ArgumentParser) -> None:
-    """A flag for each field of the methods' options. One that is not given is None."""
-    from wavelut.model.methods.options import METHODS
-
-    group = command.add_argument_group("methods", "Each option names the methods that have it.")
-    group.add_argument(
-        "--method",
-        choices=(DEFAULT_METHOD, *METHODS),
-        help=f"{DEFAULT_METHOD} (default for a core of tables) prices logic; "
-        "the others are the published methods",
+def parser(chosen: str = "") -> argparse.ArgumentParser:
+    """Only the `chosen` command gets its arguments. An option that is not given is None."""
+    main = argparse.ArgumentParser(
+        prog="wavelut",
+        description="From a table of measurements to verified FPGA logic.",
+        epilog="Exit status: 0 done, 1 a check failed, 2 bad input or usage.",
     )
-    owners: dict[str, dict[str, Field]] = {}
-    for method, own in METHODS.items():
-        for field in fields(own):
-            owners.setdefault(field.name, {})[method] = field
-    owners["wavelet"] = {DEFAULT_METHOD: owners["wavelet"]["neuron"]} | owners["wavelet"]
-    for name, by_method in owners.items():
-        texts: dict[str, list[str]] = {}
-        for method, field in by_method.items():
-            texts.setdefault(_help(field), []).append(method)
-        parse = field.metadata["parse"]
-        kind: dict[str, Any] = {"action": "store_true"} if parse is bool else {"type": parse}
-        text = "; ".join(f"[{', '.join(methods)}] {text}" for text, methods in texts.items())
-        group.add_argument(flag(name), default=None, help=text, **kind)
-    command.set_defaults(method_options=tuple(owners))
+    commands = main.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (purpose, arguments, _) in COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        if name == chosen:
+            for key in arguments.split():
+                _add(command, key, *ARGUMENTS[key], **_REQUIRED.get(key, {}))
+            _add_options(command, name)
+    return main
 
 
-def _help(field: Field) -> str:
-    text, default = field.metadata["help"], field.default
-    if default is None or default is False:
-        return text
-    shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
-    return f"{text} (default: {shown})"
+def _add(group: Any, flag: str, domain: Domain, help_: str, **more: Any) -> None:
+    if domain.action != "store_true":
+        more |= {"type": _reader(domain), "metavar": domain.metavar}
+    group.add_argument(flag, action=domain.action, help=help_, **more)
+
+
+def _reader(domain: Domain) -> Callable[[str], Any]:
+    def read(written: str) -> Any:
+        try:
+            return domain.read(written)
+        except WavelutError as error:
+            raise argparse.ArgumentTypeError(error) from None
+
+    return read
+
+
+def _help(own: Option) -> str:
+    shown = ",".join(map(str, own.default)) if isinstance(own.default, tuple) else own.default
+    if shown is None or shown is False or shown == "" or "(default" in own.help:
+        return own.help
+    return f"{own.help} (default: {shown})"
+
+
+def _add_options(command: argparse.ArgumentParser, name: str) -> None:
+    steps, options = COMMANDS[name].steps.split(), dict(OPTIONS)
+    if name == "sweep":
+        # A sweep makes cores of tables, and takes no options of the published methods.
+        kept = {key: own for key, own in OPTIONS.items() if not own.cores or "tables" in own.cores}
+        options = kept | GmdhOptions.declared()
+        axes = command.add_argument_group("axes", "Each takes a list, such as 4,6,8-12.")
+        for axis in AXES:
+            own = options.pop("parts" if axis == "part" else axis)
+            _add(axes, own.flag, _axis(own.domain), _help(own), dest=f"sweep_{axis}")
+    elif "train" in steps:
+        options |= _method_options()
+    groups = {step: command.add_argument_group(f"{step} options") for step in _ALL_STEPS.split()}
+    for key, own in options.items():
+        if (own.step in steps or name in own.also) and name not in own.but:
+            _add(groups[own.step], own.flag, own.domain, _help(own), dest=key, default=None)
+
+
+def _method_options() -> dict[str, Option]:
+    """One flag for each name that some method has. Its help says which methods those are."""
+    merged: dict[str, Option] = {}
+    helps: dict[str, dict[str, list[str]]] = {}
+    for method, kind in ALL_METHODS.items():
+        for name, own in kind.declared().items():
+            texts = helps.setdefault(name, {})
+            texts.setdefault(_help(own), []).append(method)
+            help_ = "; ".join(f"[{', '.join(methods)}] {line}" for line, methods in texts.items())
+            # The valid values differ between methods, so the chosen method checks them later.
+            domain = replace(own.domain, valid=lambda value: True, metavar=None)
+            merged[name] = Option(None, domain, help_, own.flag, step="train")
+    return merged
+
+
+def _axis(domain: Domain) -> Domain:
+    """A list of the option's values, in which whole numbers may be given as ranges."""
+    if domain.parse is not int:
+        return several(text("PART") if domain.action == "extend" else domain)
+
+    def parse(written: str) -> list[int]:
+        found: list[int] = []
+        for item in written.split(","):
+            first, dash, last = item.partition("-")
+            span = range(domain.read(first or item), domain.read(last if dash else first) + 1)
+            if not 0 < span.stop - span.start <= MAX_POINTS:
+                raise WavelutError(f"{item!r} is not a rising range of at most {MAX_POINTS:,}")
+            found += span
+        return found
+
+    return Domain("a list", parse=parse, metavar="N,...", action="extend")

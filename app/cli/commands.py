@@ -9,7 +9,9 @@ from wavelut.flow import tools as flow_tools
 from wavelut.folder import Folder
 from wavelut.kinds import reloadable
 from wavelut.model.errors import WavelutError
+from wavelut.model.methods.options import ALL_METHODS
 from wavelut.options import DEFAULT_METHOD, IMPORTED, Options
+from wavelut.options.training import TrainingOptions
 from wavelut.pipeline import cores, steps
 from wavelut.records import FIXED, MODEL, RESULTS, RTL, options_of
 from wavelut.report import page, summary
@@ -65,15 +67,14 @@ def train(arguments: Namespace) -> int:
 
 def import_(arguments: Namespace) -> int:
     from wavelut.pipeline.methods import import_perceptron, load_perceptron
-    from wavelut.pipeline.reading import TrainingTables
 
     options = request.new_options(arguments)
     with Folder(arguments.folder).locked() as folder:
         perceptron = load_perceptron(arguments.model)
-        task = arguments.task or ("classification" if perceptron.classifies else None)
         runs.check_room(folder, options)
-        how = {"task": task, "ignore": arguments.ignore or (), "categories": ()}
-        tables = TrainingTables(arguments.data, arguments.target, arguments.test, say, **how)
+        task = arguments.task or ("classification" if perceptron.classifies else None)
+        # Here `--inputs` gives the network's order, and does not select what is read.
+        tables = request.tables(arguments, say, task=task, inputs=None, categories=())
         training = import_perceptron(
             perceptron,
             tables.data,
@@ -201,16 +202,16 @@ def tools(arguments: Namespace) -> int:
 
 def _train(folder: Folder, arguments: Namespace, options: Options, *, needs_tools: bool) -> None:
     from wavelut.pipeline import methods
-    from wavelut.pipeline.reading import class_weights, read_tables
+    from wavelut.pipeline.reading import class_weights
 
-    given = {name: getattr(arguments, name) for name in arguments.method_options}
-    method = arguments.method or reloadable.DEFAULT_METHODS.get(options.core, DEFAULT_METHOD)
-    seed = arguments.seed
-    settings = methods.settings(method, **{k: v for k, v in given.items() if v is not None})
-    tables = read_tables(arguments, say)
+    chosen = TrainingOptions(**request.given(arguments, TrainingOptions))
+    method = chosen.method or reloadable.DEFAULT_METHODS.get(options.core, DEFAULT_METHOD)
+    seed = chosen.seed
+    settings = methods.settings(method, **request.given(arguments, *ALL_METHODS.values()))
+    tables = request.tables(arguments, say)
     data = tables.data
     cores.checked_words(options, data)
-    weights = class_weights(arguments.class_weight, data)
+    weights = class_weights(chosen.class_weight, data)
     if needs_tools:
         flow_tools.ensure(say)
     say(f"Training on {len(data):,} rows of {len(data.inputs)} inputs")

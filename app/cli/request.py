@@ -1,35 +1,33 @@
-"""From parsed arguments to Options and a Plan. What makes no sense is refused before any work."""
+"""From parsed arguments to Options and a Plan. Contradictions are refused before any work."""
 
 from argparse import Namespace
-from collections.abc import Iterable
-from dataclasses import fields, replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from wavelut.flow import parts
 from wavelut.hw.names import check_name, identifier
-from wavelut.kinds import reloadable
+from wavelut.model.declarations import Declared
 from wavelut.model.errors import WavelutError
 from wavelut.options import STEPS, Options
+from wavelut.options.reading import ReadingOptions
 from wavelut.plan import Plan
 
-from .arguments import NONE, flag_of
+from .arguments import OPTIONS
 
-# The arguments of `run` that only a late step reads, by that step.
-_LATE = {
-    "verify": ("stages", "simulators", "vectors", "formal", "allow_skips", "timeout", "workers"),
-    "build": ("pins", "board", "program"),
-}
+if TYPE_CHECKING:
+    from wavelut.pipeline.reading import TrainingTables
 
 
-def _given(arguments: Namespace, names: Iterable[str]) -> dict[str, Any]:
-    """Those of the named arguments that the user gave. Lists become tuples, without repeats."""
-    values = {name: getattr(arguments, name, None) for name in names}
-    return {
-        name: tuple(dict.fromkeys(value)) if isinstance(value, list) else value
-        for name, value in values.items()
-        if value is not None and value is not False
-    }
+def given(arguments: Namespace, *kinds: type[Declared]) -> dict[str, Any]:
+    """The options of these classes that the user gave, by name. `--bus none` gives None."""
+    values = {name: getattr(arguments, name, None) for kind in kinds for name in kind.declared()}
+    return {name: None if own == () else own for name, own in values.items() if own is not None}
+
+
+def _distinct(values: dict[str, Any]) -> dict[str, Any]:
+    """The same, with each list's repeats dropped."""
+    return values | {n: tuple(dict.fromkeys(v)) for n, v in values.items() if isinstance(v, list)}
 
 
 def _parts(names: Iterable[str]) -> tuple[parts.Part, ...]:
@@ -38,42 +36,38 @@ def _parts(names: Iterable[str]) -> tuple[parts.Part, ...]:
 
 def wanted_steps(arguments: Namespace) -> tuple[str, ...]:
     wanted = STEPS[: STEPS.index(arguments.until or "build") + 1]
-    for step, names in _LATE.items():
-        for name in _given(arguments, names) if step not in wanted else ():
-            raise WavelutError(
-                f"{flag_of(name)} is for {step}, which --until {arguments.until} leaves out"
-            )
+    for own in (OPTIONS[name] for name in given(arguments, Plan)):
+        if own.step not in wanted:
+            raise WavelutError(f"{own.flag} is for {own.step}, and --until stops at {wanted[-1]}")
     return wanted
 
 
 def new_options(arguments: Namespace) -> Options:
     """The options of a new run, whose core is named after its table."""
-    table: Path = arguments.data
-    stem = identifier(table.name.partition(".")[0])[:40].lstrip("0123456789_").rstrip("_")
+    stem = identifier(arguments.data.name.partition(".")[0])[:40].lstrip("0123456789_").rstrip("_")
     return options(arguments, Options(name=f"{stem}_core") if stem else Options())
 
 
 def options(arguments: Namespace, inherited: Options) -> Options:
     """The inherited options, with those that this command was given in their place."""
-    given = _given(arguments, (field.name for field in fields(Options)))
-    if given.get("bus") == NONE:
-        given["bus"] = None
-    # A word length and a budget exclude each other, so the one that is given replaces the other.
-    if "bits" in given:
-        given = {"max_luts": None} | given
-    elif "max_luts" in given:
-        given = {"bits": None, "rounding": "nearest"} | given
-    chosen = replace(reloadable.suited(inherited, given.get("core")), **given)
-    reloadable.check_options(chosen)
+    chosen = inherited.overridden(**_distinct(given(arguments, Options)))
     check_name(chosen.name)
     return replace(chosen, parts=tuple(part.name for part in _parts(chosen.parts)))
 
 
+def tables(arguments: Namespace, say: Callable[[str], None], **settled: Any) -> "TrainingTables":
+    """Read the tables by the user's options, and by what the command has `settled`."""
+    from wavelut.pipeline.reading import TrainingTables
+
+    how = ReadingOptions(**given(arguments, ReadingOptions) | settled)
+    return TrainingTables(arguments.data, arguments.target, how, say)
+
+
 def plan(arguments: Namespace, part_names: Iterable[str], **settled: Any) -> Plan:
-    """A checked Plan from the arguments that are named as its fields, and from `settled`."""
-    given = _given(arguments, (field.name for field in fields(Plan)))
+    """A checked Plan from the user's options, and from what the command has `settled`."""
     settled |= {"parts": _parts(part_names), "named_parts": bool(arguments.parts)}
-    made = Plan(**given | settled)
+    seed = getattr(arguments, "seed", None) or Plan.seed
+    made = Plan(seed=seed, **_distinct(given(arguments, Plan)) | settled)
     made.check()
     return made
 
@@ -83,8 +77,9 @@ def check_board(arguments: Namespace) -> None:
         if arguments.program:
             raise WavelutError("--program loads a board's bitstream: give --board")
         return
-    for name in _given(arguments, ("parts", "pins")):
-        raise WavelutError(f"--board sets the part and the pins: leave out {flag_of(name)}")
+    if arguments.parts or arguments.pins:
+        extra = "--part" if arguments.parts else "--pins"
+        raise WavelutError(f"--board sets the part and the pins: leave out {extra}")
     from wavelut.pipeline import board_builds
 
     board_builds.check_request(arguments.board, arguments.program)

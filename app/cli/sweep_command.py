@@ -1,4 +1,4 @@
-"""A sweep from its arguments to its files."""
+"""The `sweep` command: run the unfinished points, then write the table and the plots."""
 
 import os
 from argparse import Namespace
@@ -8,28 +8,32 @@ from itertools import chain
 
 from wavelut.flow import tools
 from wavelut.folder import Folder
+from wavelut.model.methods.options import GmdhOptions
 from wavelut.options import Options
-from wavelut.pipeline.reading import class_weights, read_tables
+from wavelut.pipeline.reading import class_weights
 from wavelut.report.plots.document import card, document, figure
 from wavelut.report.plots.files import save_plots
 from wavelut.report.plots.markup import tag
-from wavelut.sweep import grid, views
-from wavelut.sweep.results import AXES, PAGE, TABLE, Results
+from wavelut.sweep import AXES, grid, views
+from wavelut.sweep.results import PAGE, TABLE, Results
 from wavelut.sweep.runner import Runner
 from wavelut.sweep.trial import Trial, hold_out
 from wavelut.sweep.workers import Processes, Workers
 from wavelut.text import names, plain, table
 
+from . import request
+
 Progress = Callable[[str], None]
 
 
 def run(arguments: Namespace, options: Options, say: Progress) -> bool:
-    """Tells whether every point has a result."""
+    """Run the sweep, and return whether every point has a result."""
     points = grid.points(**{axis: getattr(arguments, f"sweep_{axis}") or () for axis in AXES})
     with Folder(arguments.folder).locked() as folder:
-        tables = read_tables(arguments, say)
+        tables = request.tables(arguments, say)
         data, test = hold_out(tables.data) if tables.test is None else (tables.data, tables.test)
-        trial = Trial(data, test, options, class_weights(arguments.class_weight, data))
+        weights = class_weights(arguments.class_weight, data)
+        trial = Trial(data, test, options, weights, request.given(arguments, GmdhOptions))
         results = Results(folder, trial, points)
         unfinished = results.unfinished()
         say(f"Points: {len(points):,}, of which {len(points) - len(unfinished):,} are done")
@@ -47,8 +51,8 @@ def _workers(trial: Trial, arguments: Namespace) -> Workers:
     if arguments.scheduler is not None:
         from wavelut.sweep.cluster import Cluster
 
-        return Cluster(trial, arguments.scheduler, arguments.sweep_jobs)
-    return Processes(trial, arguments.sweep_jobs or len(os.sched_getaffinity(0)))
+        return Cluster(trial, arguments.scheduler, arguments.jobs)
+    return Processes(trial, arguments.jobs or len(os.sched_getaffinity(0)))
 
 
 def _conclude(results: Results, scored_on: str, formats: tuple[str, ...]) -> None:

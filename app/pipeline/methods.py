@@ -1,7 +1,7 @@
-"""The ways to a Training: one of the methods, or a perceptron that was trained elsewhere."""
+"""Get a Training: by one of the methods, or from a perceptron that was trained elsewhere."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,9 +12,9 @@ from wavelut.model.arrays import Floats
 from wavelut.model.dataset import Dataset
 from wavelut.model.errors import WavelutError
 from wavelut.model.importers.perceptron import Perceptron, to_network
-from wavelut.model.methods.options import METHODS
+from wavelut.model.methods.options import ALL_METHODS, METHODS
 from wavelut.model.training import Training
-from wavelut.model.wavelets import ADAPTIVE, define, wavelet_named
+from wavelut.model.wavelets import define
 from wavelut.options import DEFAULT_METHOD, flag
 
 define_wavelet = define
@@ -22,17 +22,14 @@ define_wavelet = define
 
 def settings(method: str, **options: Any) -> dict[str, Any]:
     """Every option of a method, checked, with the defaults for those that are not given."""
-    if method != DEFAULT_METHOD and method not in METHODS:
-        known = ", ".join([DEFAULT_METHOD, *METHODS])
-        raise WavelutError(f"there is no method {method!r}: choose from {known}")
-    names = [field.name for field in fields(METHODS[method])] if method in METHODS else ["wavelet"]
+    if method not in ALL_METHODS:
+        raise WavelutError(f"there is no method {method!r}: choose from {', '.join(ALL_METHODS)}")
+    names = ALL_METHODS[method].declared()
     if foreign := [name for name in options if name not in names]:
         raise WavelutError(
             f"method {method} has no option {flag(foreign[0])}; it has {' '.join(map(flag, names))}"
         )
-    if method in METHODS:
-        return asdict(METHODS[method](**options))
-    return {"wavelet": wavelet_named(options.get("wavelet", ADAPTIVE.name)).name}
+    return asdict(ALL_METHODS[method](**options))
 
 
 def train(

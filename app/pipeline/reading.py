@@ -1,42 +1,39 @@
 """The tables that a command learns from, and the weights of their classes."""
 
-import math
-from argparse import Namespace
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from wavelut.model.arrays import Floats
 from wavelut.model.dataset import Dataset
+from wavelut.model.declarations import Domain
 from wavelut.model.errors import WavelutError
 from wavelut.model.read import tables as reader
 from wavelut.model.read.layout import listing
+from wavelut.options.reading import ReadingOptions
 
 Progress = Callable[[str], None]
+_WEIGHT = Domain("a positive number, as --class-weight needs", lambda w: 0 < w < np.inf, float)
 
 
 class TrainingTables:
-    """The rows to learn from and those to test on, and the `notes` on how they were taken."""
+    """The training rows, the test rows, and the reader's `notes` on what it left out."""
 
-    def __init__(self, path: Path, target: str, test: Path | None, say: Progress, **how: Any):
+    def __init__(self, path: Path, target: str, options: ReadingOptions, say: Progress):
         self.notes: list[str] = []
         self._say = say
+        how, lags = asdict(options), dict(options.lags)
+        test = how.pop("test")
+        # A count of lags that names no column holds for all columns.
+        how |= {"lags": lags.pop("", None), "column_lags": lags}
         self.data = reader.read(path, target, note=self.note, **how)
         self.test = reader.read_like(test, self.data, note=self.note) if test else None
 
     def note(self, message: str) -> None:
         self.notes.append(message.encode(errors="replace").decode())
         self._say(message)
-
-
-def read_tables(arguments: Namespace, say: Progress) -> TrainingTables:
-    """The tables as the flags of `train` describe them."""
-    lags = dict(arguments.lags or ())
-    how = {name: getattr(arguments, name) for name in ("task", "horizon", "inputs", "categories")}
-    how |= {"ignore": arguments.ignore or (), "lags": lags.pop("", None), "column_lags": lags}
-    return TrainingTables(arguments.data, arguments.target, arguments.test, say, **how)
 
 
 def class_weights(text: str | None, data: Dataset) -> Floats | None:
@@ -55,11 +52,5 @@ def class_weights(text: str | None, data: Dataset) -> Floats | None:
                 f"--class-weight takes `balanced` or LABEL=W, not {item!r}; "
                 f"the labels are {listing(data.classes)}"
             )
-        try:
-            weight = float(number)
-        except ValueError:
-            weight = math.nan
-        if not 0 < weight < math.inf:
-            raise WavelutError(f"--class-weight: {number!r} is not a positive number")
-        weights[data.classes.index(label)] = weight
+        weights[data.classes.index(label)] = _WEIGHT.read(number)
     return weights

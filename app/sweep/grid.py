@@ -7,7 +7,8 @@ from itertools import product
 
 from wavelut.flow import parts
 from wavelut.model.errors import WavelutError
-from wavelut.options import DEFAULT_METHOD, Rounding
+from wavelut.options import DEFAULT_METHOD
+from wavelut.options.quantizing import Rounding
 from wavelut.pipeline import methods
 
 from . import MAX_POINTS

@@ -5,14 +5,15 @@ from dataclasses import asdict
 
 from wavelut.folder import Folder, encode
 from wavelut.model.errors import WavelutError
+from wavelut.options import Options
 from wavelut.pipeline.predictions import csv_cell
 from wavelut.records import MODEL, SWEEP, Json
 
+from . import AXES
 from .grid import NETWORKS, GridPoint
 from .trial import METRICS, Trial
 
 TABLE, PAGE = "sweep.csv", "sweep.html"
-AXES = ("method", "wavelet", "seed", "part", "max_luts", "bits", "rounding")
 SIZES = ("neurons", "synapses", "estimated_luts")
 SYNTHESIZED = tuple(f"synthesized_{key}" for key in ("luts", "ffs", "dsps", "rams"))
 
@@ -29,13 +30,16 @@ class Results:
         folder.check_free([SWEEP, TABLE, PAGE, *{point.recipe.file for point in points}])
         if folder.has(SWEEP):
             self._resume(json.loads(folder.read(SWEEP)))
-        else:  # nothing says what these were made from
+        else:  # without sweep.json, the data behind any stored network is unknown
             for name in folder.names():
                 if name.startswith(NETWORKS):
                     folder.remove(name)
 
     def _resume(self, stored: Json) -> None:
-        changed = [key for key, own in self._settings.items() if stored["settings"].get(key) != own]
+        # An option that is newer than the stored sweep had its default there.
+        earlier = json.loads(json.dumps(asdict(Options()))) | stored["settings"]
+        now = self._settings
+        changed = [key for key in now | earlier if now.get(key) != earlier.get(key)]
         if changed:
             raise WavelutError(
                 f"{self.folder.path} holds a sweep that differs in its {', '.join(changed)}: "

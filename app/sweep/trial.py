@@ -1,7 +1,7 @@
-"""The work on one point. It takes and returns values, so a worker needs none of our files."""
+"""The work on one point. It takes and returns values, so a worker needs no shared disk."""
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 
 import numpy as np
@@ -47,17 +47,18 @@ class Trial:
     test: Dataset
     options: Options
     class_weights: Floats | None = None
+    method_options: Json = field(default_factory=dict)
 
     def settings(self) -> Json:
-        """All that results depend on, beside their point, as JSON stores it."""
+        """Everything but the point that a result depends on, in the form that JSON gives back."""
         weights = None if self.class_weights is None else self.class_weights.tolist()
         settings = {"rows": _digest(self.data), "test rows": _digest(self.test)}
-        shared = asdict(replace(self.options, name=Options.name))
+        shared = asdict(replace(self.options, name=Options.name)) | self.method_options
         whole = settings | {"class_weight": weights, "version": version("wavelut")} | shared
         return json.loads(json.dumps(whole))
 
     def train(self, recipe: Recipe) -> bytes:
-        chosen: Json = {"wavelet": recipe.wavelet} if recipe.wavelet else {}
+        chosen = self.method_options | ({"wavelet": recipe.wavelet} if recipe.wavelet else {})
         training = methods.train(
             self.data, recipe.method, seed=recipe.seed, class_weights=self.class_weights, **chosen
         )

@@ -3,25 +3,20 @@
 import multiprocessing
 import signal
 import sys
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import BrokenExecutor, Future
 from multiprocessing import resource_tracker
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
-from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, Protocol
 
+from pebble import ProcessExpired, ProcessPool
 from threadpoolctl import threadpool_limits
 
 from wavelut.model.errors import WavelutError
 
 from .trial import Trial
 
-GRACE_SECONDS = 5
-
 
 class Failure(NamedTuple):
-    """Why a job has no result. If it `crashed`, its process ended."""
+    """Why a job has no result. `crashed` means that its process died."""
 
     problem: str
     crashed: bool = False
@@ -41,7 +36,7 @@ class Workers(Protocol):
 
 
 def attempt(trial: Trial, job: str, arguments: tuple) -> Any:
-    # The number of threads changes a sum's last digits, and so it would change the networks.
+    # The number of BLAS threads changes the last digits of sums, and with them the networks.
     threadpool_limits(1)
     try:
         return getattr(trial, job)(*arguments)
@@ -51,68 +46,45 @@ def attempt(trial: Trial, job: str, arguments: tuple) -> Any:
         return Failure(f"{type(error).__name__}: {error}")
 
 
-def _serve(connection: Connection) -> None:
-    """Work until the other end closes. Ending by an exception also stops the tools."""
+def _exit_on_sigterm() -> None:
+    """Exit by an exception, which stops a running tool and removes its temporary files."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
-    with suppress(EOFError, ConnectionError):
-        trial = connection.recv()
-        while True:
-            connection.send(attempt(trial, *connection.recv()))
 
 
 class Processes:
+    """Each worker has a pool of its own, since one that dies can break the queue of its pool."""
+
     def __init__(self, trial: Trial, count: int) -> None:
         self._trial, self._count = trial, count
-        self._threads = ThreadPoolExecutor(count)
-        self._started: list[BaseProcess] = []
-        self._idle: SimpleQueue[tuple[BaseProcess, Connection]] = SimpleQueue()
+        self._latest: dict[ProcessPool, Future] = {}
 
     def slots(self) -> int:
         return self._count
 
     def submit(self, job: str, *arguments: Any) -> Future:
-        messages: list[Any] = [(job, arguments)]
+        idle = (pool for pool, future in self._latest.items() if future.done() and pool.active)
+        spawn: Any = multiprocessing.get_context("spawn")
+        pool = next(idle, None) or ProcessPool(1, initializer=_exit_on_sigterm, context=spawn)
+        # A worker inherits the signal mask, so Ctrl-C reaches only this process, even while the
+        # worker is starting. Starting the resource tracker would unblock the signals again.
+        resource_tracker.ensure_running()
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGHUP])
         try:
-            process, connection = self._idle.get_nowait()
-        except Empty:
-            process, connection = self._start()
-            messages.insert(0, self._trial)
-        return self._threads.submit(self._ask, process, connection, messages)
-
-    def _start(self) -> tuple[BaseProcess, Connection]:
-        context = multiprocessing.get_context("spawn")
-        ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(theirs,), daemon=True)
-        resource_tracker.ensure_running()  # its first start would undo the blocking
-        # A child inherits this, so Ctrl-C reaches only us, and we end the children in order.
-        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGHUP])
-        try:
-            process.start()
-            self._started.append(process)
+            self._latest[pool] = future = pool.schedule(attempt, (self._trial, job, arguments))
         finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
-        theirs.close()
-        return process, ours
-
-    def _ask(self, process: BaseProcess, connection: Connection, messages: list[Any]) -> Any:
-        try:
-            for message in messages:
-                connection.send(message)
-            result = connection.recv()
-        except (EOFError, ConnectionError):
-            connection.close()
-            process.join(GRACE_SECONDS)
-            return Failure(f"its process ended with status {process.exitcode}", crashed=True)
-        self._idle.put((process, connection))
-        return result
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        return future
 
     def outcome(self, future: Future) -> Any:
-        return future.result()
+        try:
+            return future.result()
+        except ProcessExpired as error:
+            return Failure(f"its process ended with status {error.exitcode}", crashed=True)
+        except (BrokenExecutor, SystemExit):
+            return Failure("its process ended", crashed=True)
 
     def close(self) -> None:
-        for process in self._started:
-            process.terminate()
-        for process in self._started:
-            process.join(GRACE_SECONDS)
-            process.kill()
-        self._threads.shutdown()
+        for pool in self._latest:
+            pool.stop()
+        for pool in self._latest:
+            pool.join()

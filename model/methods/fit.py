@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from pkgutil import resolve_name
 
 from threadpoolctl import threadpool_limits
 
@@ -10,11 +11,8 @@ from wavelut.model.dataset import Dataset
 from wavelut.model.train.checks import check_trainable
 from wavelut.model.training import Training
 
-from .kondo import fit_kondo
-from .online import fit_online
-from .options import KondoOptions, MethodOptions, NeuronOptions, PairwiseOptions
+from .options import MethodOptions
 from .outcome import conclude
-from .pairwise import fit_pairwise
 from .task import Task
 
 
@@ -28,15 +26,12 @@ def fit(
 ) -> Training:
     """Train by the method that `options` belong to. The same data and seed give one result."""
     check_trainable(data)
+    # Imported first: the thread limit covers only the libraries that are already loaded.
+    trainer = resolve_name(options.trainer)
     with threadpool_limits(1):
         task = Task(data, options, seed, class_weights, progress or (lambda message: None))
-        if isinstance(options, KondoOptions):
-            network = fit_kondo(task, options)
-        elif isinstance(options, PairwiseOptions):
-            network = fit_pairwise(task, options)
-        elif isinstance(options, NeuronOptions):
-            return fit_online(task, options)
-        else:
-            raise TypeError(f"{type(options).__name__} names no method")
-        training = conclude(network, data, task.checking, class_weights)
+        found = trainer(task, options)
+        if isinstance(found, Training):
+            return found
+        training = conclude(found, data, task.checking, class_weights)
     return replace(training, growth=tuple(task.rounds))

@@ -1,98 +1,87 @@
-"""What users can choose for each published method. This module starts no compiler."""
+"""The training methods and their options. Importing this loads neither numpy nor numba.
+
+To add a method, write its class of options with a `trainer`, and list it in METHODS.
+"""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field, fields
-from numbers import Integral, Real
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
+from wavelut.model.declarations import (
+    SWITCH,
+    Declared,
+    Domain,
+    number,
+    one_of,
+    option,
+    several,
+    whole,
+)
 from wavelut.model.errors import WavelutError
-from wavelut.model.wavelets import wavelet_named
 
+DEFAULT_METHOD = "gmdh"
 ONLINE_RULES = ("weighted", "marquardt", "gradient")
 LEAST_SQUARES = "least-squares"
 GROUPS = ("weights", "centres", "widths", "alphas")
 FAMILIES = ("sigmoid", "radial", "polynomial")
+SPLITS = ("auto", "random", "interleaved", "chronological")
 
-ROW_RANGES = re.compile(r"\d{1,12}(-\d{1,12})?(,\d{1,12}(-\d{1,12})?)*")
-
-Check = Callable[[Any], object]
-
-
-def _option(default: Any, text: str, parse: Callable[[str], Any], valid: Check, want: str) -> Any:
-    """A field whose metadata holds its `help`, and how to `parse` it from text."""
-    metadata = {"help": text, "parse": parse, "valid": valid, "want": want}
-    return field(default=default, metadata=metadata)
+_ROWS = re.compile(r"\d{1,12}(-\d{1,12})?(,\d{1,12}(-\d{1,12})?)*")
+_ROW_RANGES = Domain(
+    "row numbers and ranges, as in 1-100,250", lambda t: isinstance(t, str) and _ROWS.fullmatch(t)
+)
 
 
-def _choice(text: str, *choices: str) -> Any:
-    want = f"one of {', '.join(choices)}"
-    return _option(choices[0], f"{text}: {', '.join(choices)}", str, choices.__contains__, want)
+def _short_list(item: Domain, wanted: str) -> Domain:
+    """1 to 16 items. A repeated flag replaces them."""
+    many = several(item)
+    return Domain(f"a list of {wanted}", lambda v: many.valid(v) and 0 < len(v) <= 16, many.parse)
 
 
-def _flag(text: str) -> Any:
-    return _option(False, text, bool, lambda value: isinstance(value, bool), "true or false")
+def _subset(choices: tuple[str, ...], help_: str) -> Any:
+    return option(choices, _short_list(one_of(choices), ", ".join(choices)), help_)
 
 
-def _is_count(value: Any, low: int, high: int) -> bool:
-    return isinstance(value, Integral) and low <= int(value) <= high
+def _choice(help_: str, *choices: str) -> Any:
+    """The first is the default. The help lists them, since they differ between the methods."""
+    return option(choices[0], one_of(choices), f"{help_}: {', '.join(choices)}")
 
 
-def _count(default: int | None, text: str, low: int, high: int) -> Any:
-    def valid(value: Any) -> bool:
-        return value is default or _is_count(value, low, high)
+def _is_wavelet(name: str) -> object:
+    from wavelut.model.wavelets import wavelet_named
 
-    return _option(default, text, int, valid, f"a whole number from {low} to {high}")
-
-
-def _number(default: float | None, text: str, low: float, high: float) -> Any:
-    def valid(value: Any) -> bool:
-        return value is default or (isinstance(value, Real) and low <= float(value) <= high)
-
-    return _option(default, text, float, valid, f"a number from {low:g} to {high:g}")
+    return wavelet_named(name)
 
 
-def _list(default: tuple, text: str, parse: Callable[[str], Any], valid: Check, want: str) -> Any:
-    def listing(text: str) -> tuple:
-        return tuple(map(parse, text.split(",")))
-
-    def all_valid(value: Any) -> bool:
-        return isinstance(value, tuple) and 0 < len(value) <= 16 and all(map(valid, value))
-
-    return _option(default, text, listing, all_valid, f"a list of {want}")
-
-
-def _subset(text: str, choices: tuple[str, ...]) -> Any:
-    names = ", ".join(choices)
-    return _list(choices, f"{text}: any of {names}", str, choices.__contains__, names)
+def _wavelet() -> Any:
+    names = Domain("a wavelet", _is_wavelet, metavar="NAME")
+    return option("adaptive", names, "adaptive, rasp, triangular, bspline or your own")
 
 
 @dataclass(frozen=True, kw_only=True)
-class MethodOptions:
-    """How the rows are split into a learning and a checking part."""
+class GmdhOptions(Declared):
+    """The default method. Each field is passed by name to `model.train.search.train`."""
 
-    split: str = _choice(
-        "how checking rows are picked (auto is chronological for a series, else random)",
-        *("auto", "random", "interleaved", "chronological"),
-    )
-    checking_share: float = _number(0.2, "share of the rows that check", 0.001, 0.9)
-    checking_rows: str | None = _option(
-        None,
-        "your own checking rows, counted from 1, as in 1-100,250",
-        str,
-        lambda text: text is None or (isinstance(text, str) and ROW_RANGES.fullmatch(text)),
-        "row numbers and ranges, as in 1-100,250",
+    wavelet: str = _wavelet()
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodOptions(Declared):
+    """What the published methods share: the split of the rows into learning and checking rows.
+
+    `trainer` names a function, as `module:function`, that takes a Task and these options.
+    """
+
+    trainer: ClassVar[str]
+
+    split: str = _choice("how to pick checking rows (auto: a series' last, else random)", *SPLITS)
+    checking_share: float = option(0.2, number(0.001, 0.9), "share of checking rows")
+    checking_rows: str | None = option(
+        None, _ROW_RANGES, "your own checking rows, counted from 1, as in 1-100,250"
     )
 
     def __post_init__(self) -> None:
-        for option in fields(self):
-            value = getattr(self, option.name)
-            if isinstance(value, list):
-                object.__setattr__(self, option.name, value := tuple(value))
-            if not option.metadata["valid"](value):
-                raise WavelutError(
-                    f"option {option.name} must be {option.metadata['want']}, not {value!r}"
-                )
+        super().__post_init__()
         if self.checking_rows and self.split != "auto":
             raise WavelutError("give either split or checking_rows, not both")
 
@@ -101,30 +90,30 @@ class MethodOptions:
 class NeuronOptions(MethodOptions):
     """One wavelet neuron per output, learning online."""
 
-    wavelet: str = _option(
-        "adaptive", "adaptive, rasp, triangular, bspline or your own", str, wavelet_named, ""
+    trainer = "wavelut.model.methods.online:fit_online"
+
+    wavelet: str = _wavelet()
+    wavelets: int = option(5, whole(2, 64), "wavelets per synapse")
+    width: float | None = option(
+        None, number(0.1, 20), "initial width, in centre spacings (default: the wavelet's own)"
     )
-    wavelets: int = _count(5, "wavelets per synapse", 2, 64)
-    width: float | None = _number(
-        None, "start width, in distances between centres (default: the wavelet's own)", 0.1, 20
-    )
-    alpha: float | None = _number(None, "start alpha of the adaptive wavelet (default: 1/3)", 0, 1)
+    alpha: float | None = option(None, number(0, 1), "initial alpha, if adaptive (default: 1/3)")
     start: str = _choice(
-        "how learning starts (equal is static without a series' last value)",
+        "initial weights (equal is static without a series' last value)",
         *("static", "equal", "random"),
     )
     rule: str = _choice("learning rule", *ONLINE_RULES)
-    learn: tuple[str, ...] = _subset("what an online rule adapts", GROUPS)
-    forgetting: float = _number(0.95, "forgetting factor beta of the weighted rule", 0, 1)
-    damping: float = _number(300.0, "regularizing term a of the marquardt rule", 0, 1e12)
-    rate: float = _number(0.004, "learning rate eta of the gradient rule", 0, 1e3)
-    passes: int | None = _count(
-        None, "online passes over the rows (default: more for fewer rows)", 1, 100_000
+    learn: tuple[str, ...] = _subset(GROUPS, "the parameters that an online rule adapts")
+    forgetting: float = option(0.95, number(0, 1), "forgetting factor beta of the weighted rule")
+    damping: float = option(300.0, number(0, 1e12), "regularizing term a of the marquardt rule")
+    rate: float = option(0.004, number(0, 1000), "learning rate eta of the gradient rule")
+    passes: int | None = option(
+        None, whole(1, 100_000), "online passes over the rows (default: more for fewer rows)"
     )
-    as_printed: bool = _flag("the papers' online rule to the letter, which can diverge")
-    turning_points: bool = _flag("move the centres by the turning-point rule (needs a series)")
-    steepness: float = _number(20.0, "steepness gamma of the turning-point rule", 0, 1e6)
-    turning_rate: float = _number(1e-5, "learning rate eta of the turning-point rule", 0, 1)
+    as_printed: bool = option(False, SWITCH, "the online rule as published, which can diverge")
+    turning_points: bool = option(False, SWITCH, "series: move centres by the turning-point rule")
+    steepness: float = option(20.0, number(0, 1e6), "steepness gamma of the turning-point rule")
+    turning_rate: float = option(1e-5, number(0, 1), "learning rate eta of the turning-point rule")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -140,12 +129,8 @@ class NeuronOptions(MethodOptions):
 class LayersOptions(NeuronOptions):
     """Fully connected layers of wavelet neurons, learning online by back-propagation."""
 
-    hidden: tuple[int, ...] = _list(
-        (4,),
-        "neurons in each hidden layer, as in 6,3",
-        int,
-        lambda size: _is_count(size, 1, 256),
-        "sizes from 1 to 256",
+    hidden: tuple[int, ...] = option(
+        (4,), _short_list(whole(1, 256), "sizes from 1 to 256"), "hidden layers' sizes, as in 6,3"
     )
 
 
@@ -153,11 +138,13 @@ class LayersOptions(NeuronOptions):
 class PairwiseOptions(NeuronOptions):
     """GMDH: layers of two-input wavelet neurons, selected by an external criterion."""
 
+    trainer = "wavelut.model.methods.pairwise:fit_pairwise"
+
     rule: str = _choice("learning rule", LEAST_SQUARES, *ONLINE_RULES)
     criterion: str = _choice("what selects neurons", "regularity", "min-bias", "aic", "pss")
-    keep: int = _count(8, "neurons that each layer passes on", 2, 100)
-    max_layers: int = _count(10, "most layers", 1, 50)
-    ridge: float = _number(1e-6, "least-squares penalty on squared weights, per row", 1e-12, 1e3)
+    keep: int = option(8, whole(2, 100), "neurons that each layer passes on")
+    max_layers: int = option(10, whole(1, 50), "maximum number of layers")
+    ridge: float = option(1e-6, number(1e-12, 1000), "penalty on squared weights, per row")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -169,22 +156,26 @@ class PairwiseOptions(NeuronOptions):
 class KondoOptions(MethodOptions):
     """Kondo's network, which selects its own terms, neurons, family and depth."""
 
-    families: tuple[str, ...] = _subset("the families that compete", FAMILIES)
+    trainer = "wavelut.model.methods.kondo:fit_kondo"
+
+    families: tuple[str, ...] = _subset(FAMILIES, "the families of neurons that compete")
     criterion: str = _choice("what selects terms and stops the growth", "aic", "pss")
-    keep: int = _count(8, "neurons that each layer passes on", 1, 100)
-    max_layers: int = _count(4, "most layers", 1, 50)
-    linear_inputs: int | None = _count(
-        None, "inputs r of a linear neuron (default: all signals but one)", 3, 100
+    keep: int = option(8, whole(1, 100), "neurons that each layer passes on")
+    max_layers: int = option(4, whole(1, 50), "maximum number of layers")
+    linear_inputs: int | None = option(
+        None, whole(3, 100), "inputs r of a linear neuron (default: all signals but one)"
     )
-    novelty: float = _number(
-        0.01, "share of a new term that the chosen terms must leave unexplained", 1e-9, 0.5
+    novelty: float = option(
+        0.01, number(1e-9, 0.5), "share of a new term that the chosen terms must leave unexplained"
     )
-    margin: float = _number(0.1, "the target is scaled from this to 1 minus this", 1e-6, 0.49)
+    margin: float = option(0.1, number(1e-6, 0.49), "scale the target from this to 1 minus this")
 
 
+# The published methods, by the name that `--method` takes.
 METHODS: dict[str, type[MethodOptions]] = {
     "pairwise": PairwiseOptions,
     "layers": LayersOptions,
     "neuron": NeuronOptions,
     "kondo": KondoOptions,
 }
+ALL_METHODS: dict[str, type[Declared]] = {DEFAULT_METHOD: GmdhOptions, **METHODS}

@@ -20,7 +20,7 @@ from wavelut.flow.families import ice40
         ("--target y --until generate --vectors 0", "--vectors is for verify"),
         ("--target y --stage synth --sim ghdl", "ghdl simulates only VHDL"),
         ("--target y --vectors 20000000", "--vectors is at most"),
-        ("--target y --stage rtl,routed", "'routed' is none of rtl, synth, placed"),
+        ("--target y --stage rtl,routed", "'routed' is not one of rtl, synth, placed"),
         ("--target y --bits 8 --max-luts 90", "--bits leaves nothing for --max-luts"),
         ("--target y --rounding floor", "give --bits"),
         ("--target y --flags warmup", "warmup is for a series"),

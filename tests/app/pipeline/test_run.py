@@ -99,7 +99,7 @@ def test_the_steps_from_python(tables):
 
 
 def test_python_options_are_checked():
-    with pytest.raises(WavelutError, match="option ports cannot be 'hex'"):
+    with pytest.raises(WavelutError, match="option ports must be one of binary, codes, not 'hex'"):
         Options(ports="hex")
 
 

@@ -204,7 +204,7 @@ def test_names_stay_text_and_a_failure_sets_the_status(wavelut, tmp_path):
         ("--seed -1", "'-1' is not a whole number"),
         ("--seed 0-999 --bits 2-18", "17,000 points; the limit is 10,000"),
         ("--rounding floor", "--rounding is swept with --bits"),
-        ("--method magic", "there is no method 'magic'"),
+        ("--method magic", "'magic' is not one of gmdh, pairwise"),
         ("--wavelet morlet", "there is no wavelet 'morlet'"),
         ("--method kondo --wavelet rasp", "method kondo has no --wavelet"),
         ("--part z80", "z80"),

@@ -1,0 +1,58 @@
+"""The user's options. Each is declared once, as a field in the module of its step.
+
+A new field gets its flag, its help and its checks from that declaration: see
+`wavelut.model.declarations`. The options of the training methods are in
+`wavelut.model.methods.options`.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from wavelut.model.declarations import flag as flag
+from wavelut.model.errors import WavelutError
+from wavelut.model.methods.options import DEFAULT_METHOD as DEFAULT_METHOD
+
+from .checking import SIMULATORS as SIMULATORS
+from .checking import STAGES as STAGES
+from .generating import GeneratingOptions
+from .generating import Kind as Kind
+from .quantizing import QuantizingOptions
+
+STEPS = ("train", "quantize", "generate", "verify", "build")
+# What a run folder records as its method, if wavelut did not train the network.
+IMPORTED, READ_BACK = "import", "readback"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(QuantizingOptions, GeneratingOptions):
+    """The options of quantizing and of generating. A run folder passes them from step to step.
+
+    `max_luts` bounds the finished core on each of `parts`, or on UltraScale+ if there are none.
+    The logic is shaped for the first part's family. `tolerance` is the relative increase of the
+    validation error that fixed point may cause. Each of the formats is `[COL=]FORMAT`.
+    """
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, own in self.declared().items():
+            if own.cores and self.core not in own.cores and getattr(self, name) != own.default:
+                raise WavelutError(
+                    f"{own.flag} is for --core {' or '.join(own.cores)}, "
+                    f"and this core is of the kind {self.core}"
+                )
+
+    def overridden(self, **given: Any) -> Self:
+        """These options with the `given` ones in place, and without those that they rule out."""
+        core, declared = given.get("core", self.core), self.declared()
+        dropped = [name for name, own in declared.items() if own.cores and core not in own.cores]
+        # A word length and a budget exclude each other, so the given one replaces the other.
+        if "bits" in given:
+            dropped += ["max_luts"]
+        elif "max_luts" in given:
+            dropped += ["bits", "rounding"]
+        return replace(self, **{name: declared[name].default for name in dropped} | given)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        """An option that an earlier version did not store has its default."""
+        return cls(**stored)

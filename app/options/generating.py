@@ -1,0 +1,73 @@
+"""The options for generating the core's HDL."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from wavelut.model import declarations as declare
+from wavelut.model.declarations import Declared, number, one_of, option, or_none, several, whole
+
+Kind = Literal["tables", "programmable", "learning"]
+ClassOutput = Literal["index", "scores"]
+Flag = Literal["warmup", "clamped"]
+Adapted = Literal["centres", "widths", "alphas", "turning-points"]
+TABLES, LEARNING = ("tables",), ("learning",)
+_FLAGS, _ADAPTED = (or_none(several(one_of(names))) for names in (Flag, Adapted))
+# The command line is stricter than Python, to catch a clock that was given in Hz.
+_MHZ = declare.Domain("a positive number", lambda f: 0 < f < math.inf, number(1, 2000).read, "MHZ")
+
+
+@dataclass(frozen=True, kw_only=True)
+class GeneratingOptions(Declared):
+    step = "generate"
+
+    name: str = option(
+        "wavelut_core",
+        declare.text("NAME"),
+        "the module's name (default: from the table's file name)",
+        but=("sweep",),
+    )
+    parts: tuple[str, ...] = option(
+        (),
+        declare.repeated(declare.text("PART")),
+        "the FPGA, such as xc7vx485t, lfe5u-85f or ice40hx8k",
+        flag="--part",
+        also=("verify", "build"),
+    )
+    clock_mhz: float | None = option(
+        None, _MHZ, "the clock to pipeline for, which placement must then meet", flag="--clock"
+    )
+    class_output: ClassOutput = option(
+        "index", one_of(ClassOutput), "a classifier gives the best class, or a score per class"
+    )
+    flags: tuple[Flag, ...] = option(
+        (), _FLAGS, "outputs for a history not yet full, or clamping", cores=TABLES, but=("sweep",)
+    )
+    bus: str | None = option(
+        None, or_none(one_of(["axis"])), "add an AXI4-Stream wrapper", cores=TABLES, but=("sweep",)
+    )
+    core: Kind = option(
+        "tables",
+        one_of(Kind),
+        "fixed tables, wavelets loaded at run time, or a neuron that learns",
+        also=("train",),
+        but=("sweep",),
+    )
+    fold: int | None = option(
+        None,
+        whole(1),
+        "clocks per sample (default: the fewest that need at most 28 multipliers)",
+        cores=("programmable", "learning"),
+    )
+    adapt: tuple[Adapted, ...] = option(
+        (), _ADAPTED, "what a learning core adapts beside its weights", cores=LEARNING
+    )
+    beta: float | None = option(
+        None, number(0, 1), "forgetting factor (default: training's --forgetting)", cores=LEARNING
+    )
+    update_delay: int | None = option(
+        None,
+        whole(0),
+        "samples by which an update may lag, for a higher rate (default: the horizon minus 1)",
+        cores=LEARNING,
+    )

@@ -1,0 +1,46 @@
+"""The options for reading a table."""
+
+import csv
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from wavelut.model.declarations import Declared, Domain, one_of, option, path, repeated, text, whole
+
+
+def _lag_count(written: str) -> tuple[str, int]:
+    column, _, count = written.rpartition("=")
+    return column.strip(), whole(0).read(count)
+
+
+def names(metavar: str) -> Domain:
+    """Names with commas between them. One that contains a comma is quoted, as in CSV."""
+    return text(f"{metavar},...", lambda line: next(csv.reader([line], skipinitialspace=True)))
+
+
+_COLUMNS = names("COL")
+_TASKS = one_of(("regression", "classification"))
+_LAGS = repeated(text("[COL=]N", _lag_count))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadingOptions(Declared):
+    """Every field but `test` and `lags` is passed by name to `wavelut.read`."""
+
+    step = "read"
+
+    test: Path | None = option(None, path(), "rows that are only scored, never trained on")
+    task: str | None = option(None, _TASKS, "needed for a target of a few whole numbers")
+    inputs: Sequence[str] | None = option(
+        None, _COLUMNS, "only these columns are inputs; for import, in the network's order"
+    )
+    ignore: Sequence[str] = option((), _COLUMNS, "columns that are not inputs")
+    categories: Sequence[str] | None = option(
+        None, _COLUMNS, "columns that hold labels (default: text with few labels)", but=("import",)
+    )
+    lags: tuple[tuple[str, int], ...] = option(
+        (), _LAGS, "series: read the last N samples of each column, or of COL", but=("import",)
+    )
+    horizon: int | None = option(
+        None, whole(0), "series: predict N samples ahead (default with --lags: 1)", but=("import",)
+    )

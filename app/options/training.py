@@ -1,0 +1,19 @@
+"""The options that every training method takes. A method's own are in `model.methods.options`."""
+
+from dataclasses import dataclass
+
+from wavelut.model.declarations import Declared, one_of, option, text, whole
+from wavelut.model.methods.options import ALL_METHODS
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingOptions(Declared):
+    step = "train"
+
+    method: str | None = option(
+        None, one_of(ALL_METHODS), "the training method (default for a core of tables: gmdh)"
+    )
+    seed: int = option(0, whole(0, 2**32 - 1), "seed of every random choice", also=("verify",))
+    class_weight: str | None = option(
+        None, text("balanced|LABEL=W,..."), "the weight of each class in training (default: 1)"
+    )
