@@ -1,15 +1,16 @@
-"""The run folder as a store that changes all at once, and only in files that we wrote."""
+"""The run folder. Changes are committed together, and never touch a file that we did not write."""
 
-import fcntl
 import hashlib
 import json
 import os
 import secrets
 import signal
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from filelock import lock_descriptor
 
 from wavelut.model.errors import WavelutError
 
@@ -24,7 +25,7 @@ def digest(content: bytes) -> str:
 
 
 def encode(record: dict[str, Any]) -> bytes:
-    """Indented JSON, but for long values: indenting them would be slow, and treble their size."""
+    """Indented JSON. A long value stays on one line: indenting is slow, and triples its size."""
     lines = []
     for key, value in ({"format": FORMAT} | record).items():
         text = json.dumps({key: value}, ensure_ascii=False)[1:-1]
@@ -37,7 +38,8 @@ def encode(record: dict[str, Any]) -> bytes:
 class Folder:
     """Files by their relative names. Changes can be read at once, and reach the disk on `commit`.
 
-    The ledger holds the hash of every file that we wrote. Any other content is the user's.
+    The ledger, wavelut.json, lists the hash of every file that we wrote. A file with any other
+    content belongs to the user, and is called foreign.
     """
 
     def __init__(self, path: Path) -> None:
@@ -65,10 +67,9 @@ class Folder:
             raise WavelutError(f"{self.path} is not writable")
         handle = os.open(self.path, os.O_RDONLY)
         try:
-            try:
-                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise WavelutError(f"another wavelut is at work in {self.path}") from None
+            # The lock is on the directory itself, so there is no lock file to leave behind.
+            if not lock_descriptor(handle, blocking=False):
+                raise WavelutError(f"another wavelut is at work in {self.path}")
             self._ledger = self._read_ledger()
             yield self
         finally:
@@ -95,7 +96,7 @@ class Folder:
 
     @property
     def is_new(self) -> bool:
-        """Whether no file of ours lies on the disk."""
+        """Whether none of our files is on the disk yet."""
         return not any((self.path / name).exists() for name in self._ledger)
 
     def has(self, name: str) -> bool:
@@ -125,7 +126,7 @@ class Folder:
         return content
 
     def is_foreign(self, name: str) -> bool:
-        """Whether something that we did not write stands under this name."""
+        """Whether this name exists, with content that we did not write."""
         path = self.path / name
         if path.is_symlink() or not path.is_file():
             return os.path.lexists(path)
@@ -137,7 +138,7 @@ class Folder:
         return self.has(name) and (name in self._pending or not self.is_foreign(name))
 
     def check_free(self, names: Iterable[str]) -> None:
-        """Refuse names under which writing would destroy something of the user's."""
+        """Raise an error if writing any of these files would overwrite one of the user's."""
         for name in names:
             for above in Path(name).parents:
                 if os.path.lexists(parent := self.path / above) and not parent.is_dir():
@@ -157,21 +158,26 @@ class Folder:
         self._pending[name] = None
 
     def commit(self) -> None:
+        """Write every pending file under a temporary name, and then rename them all."""
         written = {name: data for name, data in self._pending.items() if data is not None}
         self.check_free(written)
         removed = [n for n in self._pending if n not in written and not self.is_foreign(n)]
         hashes = {name: [digest(content)] for name, content in written.items()}
         both = {name: self._ledger.get(name, []) + new for name, new in hashes.items()}
         kept = {name: old for name, old in self._ledger.items() if name not in removed}
-        with _uninterrupted(), self._staging() as staged:
-            # The first ledger knows old and new contents, so that a crash disowns no file.
+        staged: list[tuple[Path, Path]] = []
+        with _uninterrupted(), ExitStack() as cleanup:
+            # The ledger is written twice. The first lists both the old and the new hashes, so
+            # that after a crash in between every file is still known to be ours.
             changes = [(LEDGER, encode({"files": self._ledger | both})), *written.items()]
             changes.append((LEDGER, encode({"files": dict(sorted((kept | hashes).items()))})))
             for name, content in changes:
                 target = self.path / name
                 target.parent.mkdir(parents=True, exist_ok=True)
-                staged.append((target.with_name(f".{secrets.token_hex(8)}.tmp"), target))
-                with staged[-1][0].open("xb") as file:
+                temporary = target.with_name(f".{secrets.token_hex(8)}.tmp")
+                cleanup.callback(temporary.unlink, missing_ok=True)
+                staged.append((temporary, target))
+                with temporary.open("xb") as file:
                     file.write(content)
                     file.flush()
                     os.fsync(file.fileno())
@@ -179,26 +185,15 @@ class Folder:
                 temporary.replace(target)
             for name in set(removed) & set(self._ledger):
                 (self.path / name).unlink(missing_ok=True)
-                with suppress(OSError):  # only empty folders go
+                with suppress(OSError):  # rmdir fails at the first folder that is not empty
                     for parent in Path(name).parents[:-1]:
                         (self.path / parent).rmdir()
             self._ledger, self._pending = kept | hashes, {}
 
-    @staticmethod
-    @contextmanager
-    def _staging() -> Iterator[list[tuple[Path, Path]]]:
-        """Pairs of a temporary file and its target. No temporary file outlives a failure."""
-        staged: list[tuple[Path, Path]] = []
-        try:
-            yield staged
-        finally:
-            for temporary, _ in staged:
-                temporary.unlink(missing_ok=True)
-
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Put off Ctrl-C and its kin until the block has ended."""
+    """Delay Ctrl-C and the other stop signals until the block has ended."""
     caught: list[int] = []
     handlers = {s: signal.signal(s, lambda number, _: caught.append(number)) for s in STOP_SIGNALS}
     try:

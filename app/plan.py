@@ -1,7 +1,5 @@
 """Which parts, stages and simulators a command covers, and which of them must run."""
 
-from dataclasses import dataclass
-
 from wavelut.flow import parts, tools
 from wavelut.flow.parts import Part
 from wavelut.flow.placement import why_not_placeable
@@ -15,7 +13,6 @@ FORMAL = "formal"
 BUS, NETLIST = "bus", "netlist"
 
 
-@dataclass(frozen=True, kw_only=True)
 class Plan(VerifyingOptions, BuildingOptions):
     """The checks to run: each part at each stage on each simulator. An empty list means all.
 

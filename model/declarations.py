@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, get_args
+from typing import Any, ClassVar, NamedTuple, dataclass_transform, get_args
 
 from .errors import WavelutError
 
@@ -122,11 +122,19 @@ def flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass_transform(kw_only_default=True, frozen_default=True)
 class Declared:
-    """The base of every class of options. It checks each value, and turns lists into tuples."""
+    """The base of every class of options, which it makes a frozen, keyword-only dataclass.
 
+    Construction checks each value, and turns lists into tuples. `step` is one of `read`, `train`,
+    `quantize`, `generate`, `verify` and `build`, and decides which commands take the options.
+    """
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
     step: ClassVar[str] = "train"
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, kw_only=True)(cls)
 
     @classmethod
     def declared(cls) -> dict[str, Option]:

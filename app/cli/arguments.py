@@ -66,7 +66,7 @@ ARGUMENTS: dict[str, tuple[Domain, str]] = {
     "--jobs": (whole(1, 1024), "points at a time (default: one per core or cluster thread)"),
     "--scheduler": (text("ADDRESS"), "work on the Dask cluster of this scheduler"),
 }
-_REQUIRED = {"--target": {"required": True}, "-o": {"required": True, "dest": "folder"}}
+_REQUIRED: dict = {"--target": {"required": True}, "-o": {"required": True, "dest": "folder"}}
 _DECLARING = ReadingOptions, TrainingOptions, Options, VerifyingOptions, BuildingOptions
 OPTIONS = {name: own for kind in _DECLARING for name, own in kind.declared().items()}
 

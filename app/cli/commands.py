@@ -218,7 +218,7 @@ def _train(folder: Folder, arguments: Namespace, options: Options, *, needs_tool
     training = methods.train(
         data, method, seed=seed, class_weights=weights, progress=say, **settings
     )
-    how = {"method": method, "seed": seed, "settings": settings, "notes": tables.notes}
+    how: dict = {"method": method, "seed": seed, "settings": settings, "notes": tables.notes}
     steps.save_model(folder, data, tables.test, training, options, **how)
 
 

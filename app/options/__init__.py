@@ -5,7 +5,7 @@ A new field gets its flag, its help and its checks from that declaration: see
 `wavelut.model.methods.options`.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 from wavelut.model.declarations import flag as flag
@@ -23,7 +23,6 @@ STEPS = ("train", "quantize", "generate", "verify", "build")
 IMPORTED, READ_BACK = "import", "readback"
 
 
-@dataclass(frozen=True, kw_only=True)
 class Options(QuantizingOptions, GeneratingOptions):
     """The options of quantizing and of generating. A run folder passes them from step to step.
 

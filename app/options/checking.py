@@ -1,6 +1,5 @@
 """The options for verifying and for building. A Plan has both, and no run folder stores them."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from wavelut.model import declarations as declare
@@ -12,7 +11,6 @@ _STAGES, _SIMULATORS = (declare.several(one_of(names)) for names in (STAGES, SIM
 _PATHS = declare.repeated(path("PATH"))
 
 
-@dataclass(frozen=True, kw_only=True)
 class VerifyingOptions(Declared):
     step = "verify"
 
@@ -35,7 +33,6 @@ class VerifyingOptions(Declared):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class BuildingOptions(Declared):
     step = "build"
 

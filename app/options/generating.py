@@ -1,7 +1,6 @@
 """The options for generating the core's HDL."""
 
 import math
-from dataclasses import dataclass
 from typing import Literal
 
 from wavelut.model import declarations as declare
@@ -17,7 +16,6 @@ _FLAGS, _ADAPTED = (or_none(several(one_of(names))) for names in (Flag, Adapted)
 _MHZ = declare.Domain("a positive number", lambda f: 0 < f < math.inf, number(1, 2000).read, "MHZ")
 
 
-@dataclass(frozen=True, kw_only=True)
 class GeneratingOptions(Declared):
     step = "generate"
 

@@ -1,6 +1,5 @@
 """The options for picking a network and turning it into integers."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from wavelut.model import declarations as declare
@@ -15,7 +14,6 @@ Rounding = Literal["nearest", "floor", "ceil", "trunc"]
 _FORMATS = declare.repeated(declare.text("[COL=]FORMAT"))
 
 
-@dataclass(frozen=True, kw_only=True)
 class QuantizingOptions(Declared):
     step = "quantize"
 

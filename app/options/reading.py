@@ -2,7 +2,6 @@
 
 import csv
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from wavelut.model.declarations import Declared, Domain, one_of, option, path, repeated, text, whole
@@ -23,7 +22,6 @@ _TASKS = one_of(("regression", "classification"))
 _LAGS = repeated(text("[COL=]N", _lag_count))
 
 
-@dataclass(frozen=True, kw_only=True)
 class ReadingOptions(Declared):
     """Every field but `test` and `lags` is passed by name to `wavelut.read`."""
 

@@ -1,12 +1,9 @@
 """The options that every training method takes. A method's own are in `model.methods.options`."""
 
-from dataclasses import dataclass
-
 from wavelut.model.declarations import Declared, one_of, option, text, whole
 from wavelut.model.methods.options import ALL_METHODS
 
 
-@dataclass(frozen=True, kw_only=True)
 class TrainingOptions(Declared):
     step = "train"
 

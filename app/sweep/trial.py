@@ -58,7 +58,7 @@ class Trial:
         return json.loads(json.dumps(whole))
 
     def train(self, recipe: Recipe) -> bytes:
-        chosen = self.method_options | ({"wavelet": recipe.wavelet} if recipe.wavelet else {})
+        chosen: Json = self.method_options | ({"wavelet": recipe.wavelet} if recipe.wavelet else {})
         training = methods.train(
             self.data, recipe.method, seed=recipe.seed, class_weights=self.class_weights, **chosen
         )

@@ -4,7 +4,6 @@ To add a method, write its class of options with a `trainer`, and list it in MET
 """
 
 import re
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from wavelut.model.declarations import (
@@ -58,14 +57,12 @@ def _wavelet() -> Any:
     return option("adaptive", names, "adaptive, rasp, triangular, bspline or your own")
 
 
-@dataclass(frozen=True, kw_only=True)
 class GmdhOptions(Declared):
     """The default method. Each field is passed by name to `model.train.search.train`."""
 
     wavelet: str = _wavelet()
 
 
-@dataclass(frozen=True, kw_only=True)
 class MethodOptions(Declared):
     """What the published methods share: the split of the rows into learning and checking rows.
 
@@ -86,7 +83,6 @@ class MethodOptions(Declared):
             raise WavelutError("give either split or checking_rows, not both")
 
 
-@dataclass(frozen=True, kw_only=True)
 class NeuronOptions(MethodOptions):
     """One wavelet neuron per output, learning online."""
 
@@ -125,7 +121,6 @@ class NeuronOptions(MethodOptions):
             raise WavelutError("turning_points moves the centres, so learn must include centres")
 
 
-@dataclass(frozen=True, kw_only=True)
 class LayersOptions(NeuronOptions):
     """Fully connected layers of wavelet neurons, learning online by back-propagation."""
 
@@ -134,7 +129,6 @@ class LayersOptions(NeuronOptions):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class PairwiseOptions(NeuronOptions):
     """GMDH: layers of two-input wavelet neurons, selected by an external criterion."""
 
@@ -152,7 +146,6 @@ class PairwiseOptions(NeuronOptions):
             raise WavelutError(f"the criterion pss needs the rule {LEAST_SQUARES}")
 
 
-@dataclass(frozen=True, kw_only=True)
 class KondoOptions(MethodOptions):
     """Kondo's network, which selects its own terms, neurons, family and depth."""
 
