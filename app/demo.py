@@ -43,7 +43,7 @@ def _plant() -> Iterator[Table]:
 
 
 def _signal() -> Iterator[Table]:
-    """A resonator behind an amplifier that saturates: `u` drives it, and `y` is its answer."""
+    """A resonator behind an amplifier that saturates: `u` drives it, and `y` is its response."""
     random = np.random.default_rng(0)
     u = lfilter([0.5], [1, -0.7], random.normal(size=800))
     y = lfilter([0.4], [1, -1.2, 0.55], np.tanh(1.5 * u) + random.normal(0, 0.1, len(u)))

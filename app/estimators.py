@@ -132,8 +132,8 @@ class WaveletRegressor(RegressorMixin, _WaveletEstimator):
     """A wavelet network for one or several targets, trained and then turned into integers.
 
     `method` and `method_options` are those of `wavelut.train`. `options` shape the core, and
-    `max_luts` replaces theirs. Without `fixed_point` there is only the most accurate float network.
-    A data frame's columns of text are categories.
+    `max_luts` overrides theirs. Without `fixed_point` there is no core, only the most accurate
+    float network. A data frame's columns of text are categories.
 
     A fitted one has the float `network_`, the `core_`, and the `training_` that it was picked from.
     """
@@ -181,5 +181,5 @@ class WaveletClassifier(ClassifierMixin, _WaveletEstimator):
         return self.classes_[best]
 
     def predict_proba(self, X: Any) -> Floats:
-        """The softmax (rows, classes) of the scores. A small core's are coarse."""
+        """The softmax (rows, classes) of the scores. A small core's scores are coarse."""
         return softmax(self._outputs(X), axis=1)

@@ -108,19 +108,17 @@ class Folder:
         """The files that we wrote."""
         return sorted(filter(self.has, self._ledger | self._pending))
 
-    def read(self, name: str) -> bytes:
+    def read(self, name: str, remedy: str = "") -> bytes:
         """A file as it is now, also if someone has edited it."""
         if not self.has(name):
-            raise WavelutError(f"{self.path / name} is missing")
+            raise WavelutError(f"{self.path / name} is missing{remedy and ': '}{remedy}")
         pending = self._pending.get(name)
         return (self.path / name).read_bytes() if pending is None else pending
 
     def read_intact(self, name: str, step: str) -> bytes:
         """A file as we wrote it. `step` is the command that makes it."""
         remedy = f"run `wavelut {step}`"
-        if not self.has(name):
-            raise WavelutError(f"{self.path / name} is missing: {remedy}")
-        content = self.read(name)
+        content = self.read(name, remedy)
         if name not in self._pending and digest(content) not in self._ledger.get(name, ()):
             raise WavelutError(f"{self.path / name} is damaged or edited: remove it and {remedy}")
         return content

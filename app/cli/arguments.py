@@ -2,12 +2,12 @@
 
 import argparse
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
-from wavelut.model.declarations import SWITCH, Domain, Option, one_of, path, several, text, whole
 from wavelut.model.errors import WavelutError
 from wavelut.model.methods.options import ALL_METHODS, GmdhOptions
+from wavelut.model.options import Option
+from wavelut.model.options.domains import SWITCH, Domain, one_of, path, several, text, whole
 from wavelut.options import STEPS, Options
 from wavelut.options.checking import BuildingOptions, VerifyingOptions
 from wavelut.options.reading import ReadingOptions, names
@@ -44,7 +44,7 @@ COMMANDS = {
     ),
     "tools": Command("install, list or locate Yosys and the simulators", "action"),
 }
-# What only commands have: their files, and the form of their output.
+# The arguments that are not options of a step: files, and what a command prints.
 ARGUMENTS: dict[str, tuple[Domain, str]] = {
     "folder": (path("DIR"), "the run folder"),
     "data": (path("DATA"), "a table: text, Excel, Parquet or npy"),
@@ -112,6 +112,7 @@ def _help(own: Option) -> str:
 
 
 def _add_options(command: argparse.ArgumentParser, name: str) -> None:
+    """The flags of the options that the command `name` takes, grouped by step."""
     steps, options = COMMANDS[name].steps.split(), dict(OPTIONS)
     if name == "sweep":
         # A sweep makes cores of tables, and takes no options of the published methods.
@@ -139,7 +140,7 @@ def _method_options() -> dict[str, Option]:
             texts.setdefault(_help(own), []).append(method)
             help_ = "; ".join(f"[{', '.join(methods)}] {line}" for line, methods in texts.items())
             # The valid values differ between methods, so the chosen method checks them later.
-            domain = replace(own.domain, valid=lambda value: True, metavar=None)
+            domain = own.domain._replace(valid=lambda value: True, metavar=None)
             merged[name] = Option(None, domain, help_, own.flag, step="train")
     return merged
 

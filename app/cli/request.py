@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from wavelut.flow import parts
 from wavelut.hw.names import check_name, identifier
-from wavelut.model.declarations import Declared
 from wavelut.model.errors import WavelutError
+from wavelut.model.options import Declared
 from wavelut.options import STEPS, Options
 from wavelut.options.reading import ReadingOptions
 from wavelut.plan import Plan

@@ -28,7 +28,7 @@ Progress = Callable[[str], None]
 
 def run(arguments: Namespace, options: Options, say: Progress) -> bool:
     """Run the sweep, and return whether every point has a result."""
-    points = grid.points(**{axis: getattr(arguments, f"sweep_{axis}") or () for axis in AXES})
+    points = grid.points(**{axis: getattr(arguments, f"sweep_{axis}") for axis in AXES})
     with Folder(arguments.folder).locked() as folder:
         tables = request.tables(arguments, say)
         data, test = hold_out(tables.data) if tables.test is None else (tables.data, tables.test)

@@ -1,16 +1,16 @@
 """The user's options. Each is declared once, as a field in the module of its step.
 
 A new field gets its flag, its help and its checks from that declaration: see
-`wavelut.model.declarations`. The options of the training methods are in
+`wavelut.model.options`. The options of the training methods are in
 `wavelut.model.methods.options`.
 """
 
 from dataclasses import replace
 from typing import Any, Self
 
-from wavelut.model.declarations import flag as flag
 from wavelut.model.errors import WavelutError
 from wavelut.model.methods.options import DEFAULT_METHOD as DEFAULT_METHOD
+from wavelut.model.options import flag as flag
 
 from .checking import SIMULATORS as SIMULATORS
 from .checking import STAGES as STAGES

@@ -2,18 +2,16 @@
 
 from pathlib import Path
 
-from wavelut.model import declarations as declare
-from wavelut.model.declarations import SWITCH, Declared, number, one_of, option, path, whole
+from wavelut.model.options import Declared, domains, option
+from wavelut.model.options.domains import SWITCH, number, one_of, path, several, text, whole
 
 STAGES = ("rtl", "synth", "placed")
 SIMULATORS = ("verilator", "icarus", "ghdl")
-_STAGES, _SIMULATORS = (declare.several(one_of(names)) for names in (STAGES, SIMULATORS))
-_PATHS = declare.repeated(path("PATH"))
+_STAGES, _SIMULATORS = several(one_of(STAGES)), several(one_of(SIMULATORS))
+_PATHS = domains.repeated(path("PATH"))
 
 
-class VerifyingOptions(Declared):
-    step = "verify"
-
+class VerifyingOptions(Declared, step="verify"):
     stages: tuple[str, ...] = option((), _STAGES, "what to check (default: all)", flag="--stage")
     simulators: tuple[str, ...] = option(
         (), _SIMULATORS, "simulators (default: all for the RTL, icarus for netlists)", flag="--sim"
@@ -33,11 +31,9 @@ class VerifyingOptions(Declared):
     )
 
 
-class BuildingOptions(Declared):
-    step = "build"
-
+class BuildingOptions(Declared, step="build"):
     pins: Path | None = option(None, path(), "pins for --part: an LPF, PCF or XDC file")
     board: str | None = option(
-        None, declare.text("BOARD"), "such as icebreaker or ulx3s: add a UART link and a self-test"
+        None, text("BOARD"), "such as icebreaker or ulx3s: add a UART link and a self-test"
     )
     program: bool = option(False, SWITCH, "load the board's bitstream with openFPGALoader")

@@ -3,8 +3,8 @@
 import math
 from typing import Literal
 
-from wavelut.model import declarations as declare
-from wavelut.model.declarations import Declared, number, one_of, option, or_none, several, whole
+from wavelut.model.options import Declared, domains, option
+from wavelut.model.options.domains import number, one_of, or_none, repeated, several, text, whole
 
 Kind = Literal["tables", "programmable", "learning"]
 ClassOutput = Literal["index", "scores"]
@@ -13,22 +13,17 @@ Adapted = Literal["centres", "widths", "alphas", "turning-points"]
 TABLES, LEARNING = ("tables",), ("learning",)
 _FLAGS, _ADAPTED = (or_none(several(one_of(names))) for names in (Flag, Adapted))
 # The command line is stricter than Python, to catch a clock that was given in Hz.
-_MHZ = declare.Domain("a positive number", lambda f: 0 < f < math.inf, number(1, 2000).read, "MHZ")
+_MHZ = domains.Domain("a positive number", lambda f: 0 < f < math.inf, number(1, 2000).read, "MHZ")
 
 
-class GeneratingOptions(Declared):
-    step = "generate"
-
+class GeneratingOptions(Declared, step="generate"):
     name: str = option(
-        "wavelut_core",
-        declare.text("NAME"),
-        "the module's name (default: from the table's file name)",
-        but=("sweep",),
+        "wavelut_core", text("NAME"), "the module's name (default: from the table)", but=("sweep",)
     )
     parts: tuple[str, ...] = option(
         (),
-        declare.repeated(declare.text("PART")),
-        "the FPGA, such as xc7vx485t, lfe5u-85f or ice40hx8k",
+        repeated(text("PART")),
+        "the FPGA, such as xc7vx485t, lfe5u-85f or ice40hx8k; may be repeated",
         flag="--part",
         also=("verify", "build"),
     )

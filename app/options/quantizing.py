@@ -2,21 +2,19 @@
 
 from typing import Literal
 
-from wavelut.model import declarations as declare
-from wavelut.model.declarations import Declared, number, one_of, option, or_none, several, whole
 from wavelut.model.errors import WavelutError
+from wavelut.model.options import Declared, option
+from wavelut.model.options.domains import number, one_of, or_none, repeated, several, text, whole
 
 from .generating import TABLES
 
 Ports = Literal["binary", "codes"]
 Block = Literal["dsp", "bram"]
 Rounding = Literal["nearest", "floor", "ceil", "trunc"]
-_FORMATS = declare.repeated(declare.text("[COL=]FORMAT"))
+_FORMATS = repeated(text("[COL=]FORMAT"))
 
 
-class QuantizingOptions(Declared):
-    step = "quantize"
-
+class QuantizingOptions(Declared, step="quantize"):
     max_luts: int | None = option(
         None,
         whole(1),
@@ -42,7 +40,7 @@ class QuantizingOptions(Declared):
     input_formats: tuple[str, ...] = option(
         (),
         _FORMATS,
-        "an input's word, as Q1.15 or fxp-u12/0,gain=0.0008,offset=-1.65",
+        "an input's word, as Q1.15 or fxp-u12/0,gain=0.0008,offset=-1.65; may be repeated",
         flag="--input-format",
         cores=TABLES,
         but=("sweep",),

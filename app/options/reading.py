@@ -4,7 +4,8 @@ import csv
 from collections.abc import Sequence
 from pathlib import Path
 
-from wavelut.model.declarations import Declared, Domain, one_of, option, path, repeated, text, whole
+from wavelut.model.options import Declared, option
+from wavelut.model.options.domains import Domain, one_of, path, repeated, text, whole
 
 
 def _lag_count(written: str) -> tuple[str, int]:
@@ -22,10 +23,8 @@ _TASKS = one_of(("regression", "classification"))
 _LAGS = repeated(text("[COL=]N", _lag_count))
 
 
-class ReadingOptions(Declared):
+class ReadingOptions(Declared, step="read"):
     """Every field but `test` and `lags` is passed by name to `wavelut.read`."""
-
-    step = "read"
 
     test: Path | None = option(None, path(), "rows that are only scored, never trained on")
     task: str | None = option(None, _TASKS, "needed for a target of a few whole numbers")
@@ -37,7 +36,7 @@ class ReadingOptions(Declared):
         None, _COLUMNS, "columns that hold labels (default: text with few labels)", but=("import",)
     )
     lags: tuple[tuple[str, int], ...] = option(
-        (), _LAGS, "series: read the last N samples of each column, or of COL", but=("import",)
+        (), _LAGS, "series: read the last N samples (of COL); may be repeated", but=("import",)
     )
     horizon: int | None = option(
         None, whole(0), "series: predict N samples ahead (default with --lags: 1)", but=("import",)

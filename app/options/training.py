@@ -1,12 +1,11 @@
 """The options that every training method takes. A method's own are in `model.methods.options`."""
 
-from wavelut.model.declarations import Declared, one_of, option, text, whole
 from wavelut.model.methods.options import ALL_METHODS
+from wavelut.model.options import Declared, option
+from wavelut.model.options.domains import one_of, text, whole
 
 
-class TrainingOptions(Declared):
-    step = "train"
-
+class TrainingOptions(Declared, step="train"):
     method: str | None = option(
         None, one_of(ALL_METHODS), "the training method (default for a core of tables: gmdh)"
     )

@@ -75,8 +75,8 @@ def import_perceptron(
 ) -> Training:
     """`model` is an ONNX file's path, or scikit-learn's MLP, alone or in a Pipeline.
 
-    The rows of `data` set the range and the precision of each signal. `inputs` and `classes` name
-    those of `data` in the model's order, and `note` is told how they were matched.
+    The rows of `data` set the range and the precision of each signal. `inputs` and `classes` list
+    the names in `data` in the model's order. `note` is called with how they were matched.
     """
     from wavelut.model.methods.outcome import conclude
 

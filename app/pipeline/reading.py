@@ -8,8 +8,8 @@ import numpy as np
 
 from wavelut.model.arrays import Floats
 from wavelut.model.dataset import Dataset
-from wavelut.model.declarations import Domain
 from wavelut.model.errors import WavelutError
+from wavelut.model.options.domains import Domain
 from wavelut.model.read import tables as reader
 from wavelut.model.read.layout import listing
 from wavelut.options.reading import ReadingOptions

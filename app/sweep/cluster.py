@@ -32,7 +32,10 @@ def _checked(trial: Trial, wanted: str) -> Trial:
 
 
 class Cluster:
-    """A job is tied to one worker. Dask would pass one that crashes on, until no worker is left."""
+    """Each job is tied to one worker.
+
+    Otherwise Dask would move a job that crashes from worker to worker, and kill them all.
+    """
 
     def __init__(self, trial: Trial, address: str, most: int | None = None) -> None:
         self._address, self._most = address, most
@@ -42,12 +45,13 @@ class Cluster:
         with self._explained(), warnings.catch_warnings():
             self._client = distributed.Client(address, timeout=CONNECT_SECONDS)
             warnings.filterwarnings("ignore", "Sending large graph")
-            # Unlike scattered data, a task's result is made again if its worker dies.
+            # The rows are sent as a task's result, which Dask recomputes if its worker dies.
+            # Scattered data would be lost.
             self._trial = self._client.submit(_checked, trial, version("wavelut"), pure=False)
         self._threads: dict[str, int] = {}
         self._placed: dict[Future, str] = {}
         self._lost: set[Future] = set()
-        self._staffed = time.monotonic()
+        self._last_had_worker = time.monotonic()
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -65,8 +69,8 @@ class Cluster:
                 if worker not in self._threads and future.cancel():
                     self._lost.add(future)
             if self._threads:
-                self._staffed = time.monotonic()
-            elif time.monotonic() - self._staffed > WORKERLESS_SECONDS:
+                self._last_had_worker = time.monotonic()
+            elif time.monotonic() - self._last_had_worker > WORKERLESS_SECONDS:
                 raise TimeoutError(f"it has had no worker for {WORKERLESS_SECONDS} s")
         threads = sum(self._threads.values())
         return min(threads, self._most or threads)

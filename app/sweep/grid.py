@@ -11,14 +11,14 @@ from wavelut.options import DEFAULT_METHOD
 from wavelut.options.quantizing import Rounding
 from wavelut.pipeline import methods
 
-from . import MAX_POINTS
+from . import AXES, MAX_POINTS
 
 NETWORKS = "network"
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """What one training depends on."""
+    """The values that select a training. All points with the same recipe share its network."""
 
     method: str
     wavelet: str | None
@@ -29,9 +29,8 @@ class Recipe:
 
     @property
     def file(self) -> str:
-        return (
-            "-".join([NETWORKS, *(str(own) for own in astuple(self) if own is not None)]) + ".json"
-        )
+        words = (str(own) for own in astuple(self) if own is not None)
+        return f"{NETWORKS}-{'-'.join(words)}.json"
 
 
 @dataclass(frozen=True)
@@ -50,17 +49,12 @@ class GridPoint:
         return ", ".join(filter(None, (str(self.recipe), self.part, budget or word or None)))
 
 
-def points(
-    *,
-    method: Sequence[str] = (),
-    wavelet: Sequence[str] = (),
-    seed: Sequence[int] = (),
-    part: Sequence[str] = (),
-    max_luts: Sequence[int] = (),
-    bits: Sequence[int] = (),
-    rounding: Sequence[Rounding] = (),
-) -> list[GridPoint]:
-    """Every combination. A budget chooses its own word lengths, so the two are not crossed."""
+def points(**values: Sequence) -> list[GridPoint]:
+    """Every combination of the `values`, which are given by the names in AXES.
+
+    A budget chooses its own word lengths, so `max_luts` and `bits` are not combined.
+    """
+    method, wavelet, seed, part, max_luts, bits, rounding = (values.get(a) or () for a in AXES)
     if rounding and not bits:
         raise WavelutError("--rounding is swept with --bits: give one word length or more")
     kinds = [(name, own) for name in method or [DEFAULT_METHOD] for own in _wavelets(name, wavelet)]

@@ -19,7 +19,7 @@ SYNTHESIZED = tuple(f"synthesized_{key}" for key in ("luts", "ffs", "dsps", "ram
 
 
 class Results:
-    """The results of `points`. Those of other points, from earlier sweeps, are kept for later."""
+    """The results of `points`. Results of other points, from earlier sweeps, stay stored."""
 
     def __init__(self, folder: Folder, trial: Trial, points: list[GridPoint]) -> None:
         self.folder, self.trial, self.points = folder, trial, points
@@ -49,27 +49,22 @@ class Results:
 
     def unfinished(self) -> list[GridPoint]:
         """The points without a result, those that failed included."""
-        return [p for p in self.points if self._found.get(str(p), {}).get("status") != "done"]
+        return [p for p in self.points if self._result(p)["status"] != "done"]
 
-    def record(self, point: GridPoint, figures: Json) -> None:
-        self._found[str(point)] = {"status": "done"} | figures
+    def _result(self, point: GridPoint) -> Json:
+        return self._found.get(str(point), {"status": "not run"})
 
-    def record_failure(self, point: GridPoint, problem: str) -> None:
-        self._found[str(point)] = {"status": "failed", "problem": problem}
+    def record(self, point: GridPoint, status: str, **figures: object) -> None:
+        self._found[str(point)] = {"status": status, **figures}
 
     def rows(self) -> list[Json]:
         """A row for each point, in the grid's order. What is not known is None."""
         metrics = METRICS[1:] if self.trial.data.classes else METRICS[:1]
         scores = (*metrics, *(f"float_{key}" for key in metrics))
         columns = ("target", *AXES, "status", *scores, *SIZES, *SYNTHESIZED, "problem")
-        rows = []
-        for point in self.points:
-            row = (
-                {"target": ", ".join(self.trial.data.targets)} | asdict(point.recipe) | vars(point)
-            )
-            row |= self._found.get(str(point), {"status": "not run"})
-            rows.append({column: row.get(column) for column in columns})
-        return rows
+        target = {"target": ", ".join(self.trial.data.targets)}
+        rows = (target | vars(p.recipe) | vars(p) | self._result(p) for p in self.points)
+        return [{column: row.get(column) for column in columns} for row in rows]
 
     def save(self) -> None:
         rows = self.rows()

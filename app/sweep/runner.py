@@ -1,4 +1,4 @@
-"""Hands out a sweep's jobs: each training once, and then the points that need it."""
+"""Schedules a sweep's jobs: each training runs once, and then the points that need its network."""
 
 import time
 from collections import deque
@@ -27,12 +27,13 @@ class Runner:
         self._ready: deque[Job] = deque()
         for recipe, points in self._needs.items():
             self._ready += points if results.folder.has(recipe.file) else [recipe]
-        # A job whose process died gets one more try, alone: another may have been the cause.
+        # A job whose process died is tried once more, with nothing else running, since another
+        # job may have used up the memory.
         self._suspects: deque[Job] = deque()
         self._running: dict[Future, Job] = {}
 
     def run(self) -> None:
-        """Each result is on disk before it is announced."""
+        """Run all jobs. Each result is saved before it is announced."""
         retried = None
         while self._ready or self._running or self._suspects:
             slots = self.workers.slots()
@@ -69,16 +70,17 @@ class Runner:
         self._running[future] = job
 
     def _take(self, job: Job, outcome: Any) -> list[str]:
+        """Record a job's outcome, and return the lines that announce it."""
         if isinstance(outcome, Failure):
             points = self._needs[job] if isinstance(job, Recipe) else [job]
             for point in points:
-                self.results.record_failure(point, outcome.problem)
+                self.results.record(point, "failed", problem=outcome.problem)
             return [self._progress(point, f"FAILED: {plain(outcome.problem)}") for point in points]
         if isinstance(job, Recipe):
             self.results.folder.put(job.file, outcome)
             self._ready += self._needs[job]
             return [f"Trained {job}"]
-        self.results.record(job, outcome)
+        self.results.record(job, "done", **outcome)
         score = percent(outcome["accuracy"]) or f"RMSE {error(outcome['rmse'])}"
         how = "estimated" if outcome["synthesized_luts"] is None else "synthesized"
         return [self._progress(job, f"{score}, {outcome[f'{how}_luts']:,} LUTs {how}")]

@@ -25,7 +25,7 @@ METRICS = ("rmse", "accuracy", "log_loss")
 
 
 def hold_out(data: Dataset) -> tuple[Dataset, Dataset]:
-    """The rows to learn from, and a fifth to score on: of each class, or the end of a series."""
+    """Split off a fifth of the rows for scoring: a fifth of each class, or the end of a series."""
     held = np.zeros(len(data), bool)
     if data.series:
         held[len(data) - len(data) // HELD_OUT_EVERY :] = True
@@ -65,7 +65,7 @@ class Trial:
         return json.dumps({"format": FORMAT, "training": training.to_json()}).encode()
 
     def measure(self, point: GridPoint, trained: bytes) -> Json:
-        """The scores and the size of the point's core, from what `train` gave for its recipe."""
+        """The scores and the size of the point's core. `trained` is what `train` returned."""
         part = parts.parse(point.part) if point.part else None
         options = replace(
             self.options,

@@ -42,7 +42,7 @@ def _score(rows: Sequence[Json]) -> str:
 
 
 def plots(rows: list[Json]) -> dict[str, list[Plot]]:
-    """By chapter: word lengths, budgets, and the cores that have neither."""
+    """The plots by chapter: one for word lengths, one for budgets, one for cores with neither."""
     done = [row for row in rows if row["status"] == "done"]
     chapters = {
         "Word length": [row for row in done if row["bits"]],
@@ -57,7 +57,7 @@ def _chapter(name: str, rows: list[Json]) -> Iterator[Plot]:
     luts = "estimated_luts" if rows[0]["synthesized_luts"] is None else "synthesized_luts"
     pairs = [(x, y) for x in numbers or names or ["seed"] for y in (score, luts)]
     for x, y in [*pairs, (luts, score)]:
-        # A method without wavelets has no place on their axis.
+        # A method without wavelets cannot be placed on the wavelet axis.
         placed = [row for row in rows if row[x] is not None]
         curves = list(_grouped(placed, [key for key in names if key != x]).items())
         for page, start in enumerate(range(0, len(curves), len(COLOURS)), 1):

@@ -6,17 +6,9 @@ To add a method, write its class of options with a `trainer`, and list it in MET
 import re
 from typing import Any, ClassVar
 
-from wavelut.model.declarations import (
-    SWITCH,
-    Declared,
-    Domain,
-    number,
-    one_of,
-    option,
-    several,
-    whole,
-)
 from wavelut.model.errors import WavelutError
+from wavelut.model.options import Declared, option
+from wavelut.model.options.domains import SWITCH, Domain, number, one_of, several, whole
 
 DEFAULT_METHOD = "gmdh"
 ONLINE_RULES = ("weighted", "marquardt", "gradient")

@@ -1,22 +1,16 @@
-"""How an option is declared: once, as a dataclass field with its default, domain and help.
-
-The checks at construction and the flags of the command line are both derived from these fields.
-This module must not import numpy, so that `--help` answers at once.
-"""
+"""The domains of options: numbers in a range, choices, text, and lists of those."""
 
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, dataclass_transform, get_args
+from typing import Any, NamedTuple, get_args
 
-from .errors import WavelutError
+from wavelut.model.errors import WavelutError
 
 
-@dataclass(frozen=True)
-class Domain:
+class Domain(NamedTuple):
     """The values that an option can take, and how they are written on the command line.
 
     `wanted` completes the sentence "It must be ...". `metavar` and `action` are argparse's.
@@ -84,72 +78,12 @@ def several(item: Domain) -> Domain:
 
 def repeated(item: Domain) -> Domain:
     """A tuple of items that may contain commas, so the flag is repeated for each."""
-    return replace(several(item), parse=lambda text: (item.read(text),), metavar=item.metavar)
+    return several(item)._replace(parse=lambda text: (item.read(text),), metavar=item.metavar)
 
 
 def or_none(domain: Domain) -> Domain:
     """Also the word `none`, parsed as (), which undoes what an earlier step was given."""
-    return replace(
-        domain,
+    return domain._replace(
         valid=lambda value: value == () or domain.valid(value),
         parse=lambda text: () if text == "none" else domain.parse(text),
     )
-
-
-class Option(NamedTuple):
-    """One declaration.
-
-    The commands of its class's step take it, and so do those in `also`, but not those in `but`.
-    `cores` lists the kinds of core that have it; empty means all.
-    """
-
-    default: Any
-    domain: Domain
-    help: str
-    flag: str = ""
-    cores: tuple[str, ...] = ()
-    also: tuple[str, ...] = ()
-    but: tuple[str, ...] = ()
-    step: str = ""
-
-
-def option(default: Any, domain: Domain, help_: str, **more: Any) -> Any:
-    """A dataclass field that holds an Option. The flag defaults to the field's name."""
-    return field(default=default, metadata={"option": Option(default, domain, help_, **more)})
-
-
-def flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
-
-
-@dataclass_transform(kw_only_default=True, frozen_default=True)
-class Declared:
-    """The base of every class of options, which it makes a frozen, keyword-only dataclass.
-
-    Construction checks each value, and turns lists into tuples. `step` is one of `read`, `train`,
-    `quantize`, `generate`, `verify` and `build`, and decides which commands take the options.
-    """
-
-    __dataclass_fields__: ClassVar[dict[str, Any]]
-    step: ClassVar[str] = "train"
-
-    def __init_subclass__(cls) -> None:
-        dataclass(frozen=True, kw_only=True)(cls)
-
-    @classmethod
-    def declared(cls) -> dict[str, Option]:
-        """The options by field name, each with its flag and the step of the class that adds it."""
-        found = {}
-        for own in fields(cls):
-            if declared := own.metadata.get("option"):
-                home: Any = next(base for base in cls.__mro__ if own.name in vars(base))
-                spelled = declared.flag or flag(own.name)
-                found[own.name] = declared._replace(flag=spelled, step=home.step)
-        return found
-
-    def __post_init__(self) -> None:
-        for name, (default, domain, *_) in self.declared().items():
-            if isinstance(value := getattr(self, name), list):
-                object.__setattr__(self, name, value := tuple(value))
-            if value is not default and not domain.valid(value):
-                raise WavelutError(f"option {name} must be {domain.wanted}, not {value!r}")
