@@ -17,7 +17,7 @@ from wavelut.model.errors import WavelutError
 
 from .uart import BAUD, MIN_CYCLES_PER_BIT
 
-# The variant that the name of a family of boards stands for.
+# The variant to take for a name that covers several boards.
 _DEFAULTS = {"ulx3s": "ulx3s85f", "arty": "artya735", "artya7": "artya735"}
 
 
@@ -53,7 +53,7 @@ def find(text: str) -> Board:
     key = _key(text)
     key = _DEFAULTS.get(key, key)
     platforms = _platforms()
-    # A module that holds a single platform lends it its name.
+    # A platform can also be named by its module, if that holds no other.
     in_module = [name for name, kind in platforms.items() if _module_key(kind) == key]
     matches = [key] if key in platforms else in_module
     if len(matches) > 1:

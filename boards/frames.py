@@ -1,7 +1,7 @@
 """The bytes that a host and a board exchange.
 
-A frame is a header, which alone has its top bit set, a word in 7-bit groups with the lowest first,
-and a CRC. So each frame starts afresh, whatever was lost before it, and no timer is needed.
+A frame is a header byte, a word in 7-bit groups with the lowest first, and a CRC. Only the header
+has its top bit set, so a receiver finds the next frame after any loss, and needs no timer.
 """
 
 import hashlib
@@ -21,7 +21,7 @@ GROUP = 7
 HEADER = 1 << GROUP
 CRC = CRC14_GSM(GROUP)
 CRC_GROUPS = 2
-# A header below TAGS numbers a sample and its result. The last two are sent without a frame.
+# A header below TAGS numbers a sample and its result. The host sends FILLER and HELLO alone.
 TAGS, FILLER, HELLO = 126, 126, 127
 FINGERPRINT_BITS = 27
 # The answer to HELLO: the fingerprint, and above it whether the self-test passed.
@@ -50,13 +50,13 @@ class Protocol:
 
     @property
     def answer_bytes(self) -> int:
-        """The time from a sample to the end of its answer, also if the board is 5% slow."""
+        """The time in bytes from a sample to the end of its answer, on a board that is 5% slow."""
         computing = self.interface.latency // (BITS_PER_BYTE * MIN_CYCLES_PER_BIT)
         return computing + math.ceil(1.05 * (1 + self.result_groups + CRC_GROUPS))
 
     @property
     def row_bytes(self) -> int:
-        """The time that a row takes. The board has no buffer, so answers set the pace too."""
+        """The time, in bytes, for one row. The board has no buffer, so its answer must fit too."""
         return max(1 + self.sample_groups + CRC_GROUPS, self.answer_bytes)
 
     def request(self, tag: int, codes: Sequence[int]) -> bytes:

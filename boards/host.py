@@ -16,10 +16,10 @@ from .uart import BAUD
 
 SILENCE_SECONDS = 1.0
 ATTEMPTS = 5
-# Batches take turns with the two halves of the tags, so a late answer is not taken for a new one.
+# Batches alternate between the two halves of the tags, so a late answer is not taken for a new one.
 BATCH = TAGS // 2
-# More than this many bytes for each that was sent do not come from a board of ours.
-_BABBLE = 16
+# Reading stops after this many bytes for each byte sent, since such a stream is not from our board.
+_MAX_BYTES_PER_SENT = 16
 
 
 @contextmanager
@@ -105,7 +105,10 @@ class Host:
         """Undamaged answers by their headers. A HELLO goes last, and its answer ends the wait."""
         groups = dict.fromkeys(tags, self._protocol.result_groups) | {HELLO: HELLO_GROUPS}
         answers: dict[int, int] = {}
-        pending, patience = b"", _BABBLE * (len(requests) + BATCH * self._protocol.row_bytes)
+        pending, patience = (
+            b"",
+            _MAX_BYTES_PER_SENT * (len(requests) + BATCH * self._protocol.row_bytes),
+        )
         try:
             self._port.write(requests + bytes([HEADER | HELLO]))
             while patience > 0 and (chunk := self._port.read(self._port.in_waiting or 1)):

@@ -9,7 +9,7 @@ TOOL = "openFPGALoader"
 _SECONDS = 300
 # These boards wire their USB bridge to the flash alone.
 _ICE40_FLASH = "--board ice40_generic --write-flash"
-# By the start of a board's key.
+# openFPGALoader's arguments, by the start of a board's key.
 _ARGUMENTS = {
     "artya735": "--board arty_a7_35t",
     "artya7100": "--board arty_a7_100t",

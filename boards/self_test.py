@@ -30,7 +30,7 @@ def choose_rows(program: Program, codes: Ints) -> Ints:
 
 
 def cycles(program: Program, latency: int, clock_hz: float) -> int:
-    """The length of the test: a round of reset, some to fill the core, one to compare, a reset."""
+    """The test's cycles. Its rounds of ROWS cycles reset, fill the core, compare, reset again."""
     filling = _SETTLING_SECONDS * clock_hz + program.warmup + latency
     return ROWS * (math.ceil(filling / ROWS) + 3)
 
@@ -46,7 +46,7 @@ class SelfTest(wiring.Component):
         self._rounds = cycles(program, latency, clock_hz) // ROWS
         self._width = max(round(2 * _BLINK_SECONDS * clock_hz), self._rounds * ROWS).bit_length()
         ports = [output.port for output in program.outputs]
-        # A series settles on results that repeat with each round.
+        # Once a series core's history is full, its results are the same in every round.
         results = program.run(np.tile(codes, (self._rounds, 1)))[-ROWS:]
         self._samples = [pack(row, program.inputs) for row in codes]
         self._results = [pack(row, ports) for row in np.roll(results, latency, axis=0)]

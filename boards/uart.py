@@ -75,7 +75,7 @@ def _ticks(m: Module, clock_hz: float, *, idle: Value, first: float) -> Signal:
     step = round(BAUD / clock_hz * (1 << width))
     phase, tick = Signal(width), Signal()
     with m.If(idle):
-        # The pulse and what it causes each take a cycle.
+        # Start early, since the pulse and the reaction to it each take a cycle.
         m.d.sync += Cat(phase, tick).eq(round((1 - first) * (1 << width)) + 3 * step // 2)
     with m.Else():
         m.d.sync += Cat(phase, tick).eq(phase + step)

@@ -262,7 +262,7 @@ class Family:
 
     def pin_constraints(self, pads: Sequence[Pad], clock_mhz: float) -> Iterator[str]:
         """The lines of a constraint file that places `pads`, of which the first is the clock."""
-        raise NotImplementedError
+        raise WavelutError(f"wavelut cannot write a board's constraints for {self.title}")
 
     def why_not_placeable(self, part: Part, *, pinned: bool) -> str | None:
         """Why a part cannot be placed on this machine, or None if it can. No tool is started."""

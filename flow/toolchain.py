@@ -42,7 +42,7 @@ def prefix() -> Path:
 
 
 def launchers() -> Path:
-    """A folder with PROGRAMS alone, safe to put on PATH. It appears when all is in place."""
+    """A folder with only PROGRAMS, safe to put on PATH. It exists once the install is complete."""
     return home() / "bin"
 
 
@@ -74,7 +74,7 @@ def embeddable_python(progress: Progress = silent) -> tuple[Path, Path]:
 def _install(
     specs: list[str], folder: Path, proof: Path, finish: Callable[[], None], progress: Progress
 ) -> None:
-    """Fill `folder` unless `proof` exists, which `finish` creates as the last step."""
+    """Install `specs` into `folder`, unless the path `proof` exists. `finish` creates it last."""
     if proof.exists():
         return
     import filelock
@@ -138,6 +138,7 @@ def is_plain(path: Path) -> bool:
 
 def _write_launchers() -> None:
     if not is_plain(prefix()):
+        # GCC's specs files name the environment's folder, and need special characters escaped.
         escaped = re.sub(r"([\s%|])", r"\\\1", str(prefix()))
         for specs in prefix().glob("lib/gcc/*/*/specs"):
             specs.write_bytes(specs.read_bytes().replace(bytes(prefix()), os.fsencode(escaped)))

@@ -209,7 +209,7 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
 
 
 def complaint(output: str) -> str:
-    """The first lines that speak of an error, or else the last ones."""
+    """For an error message: a tool's first lines that mention an error, or else its last lines."""
     lines = output.strip().splitlines()
     errors = [line for line in lines if re.search(r"\berror\b", line, re.IGNORECASE)]
     return ":" * bool(lines) + "".join(f"\n  {line[:300]}" for line in errors[:5] or lines[-5:])

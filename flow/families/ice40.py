@@ -27,7 +27,8 @@ DEVICES = {
 
 
 class Ice40(Family):
-    dsp, ram_shapes = Dsp((16, 16), narrowest=11), family.RAM_4K
+    dsp = Dsp((16, 16), narrowest=11)
+    ram_shapes = family.RAM_4K
     # The delays are those of an HX. One netlist routed at 116, 86 and 46 MHz on an HX, an LP and
     # an UltraPlus.
     subfamilies: ClassVar = {"ice40lp": 1.35, "ice40up": 2.5}
@@ -48,7 +49,8 @@ class Ice40(Family):
         **dict.fromkeys(("icepack", "iceunpack"), Tool(package=_YOWASP, version_option=None)),
         "icebox_vlog": Tool("run `sudo apt install fpga-icestorm`", version_option=None),
     }
-    has_open_placer, constraint_suffix = True, "pcf"
+    has_open_placer = True
+    constraint_suffix = "pcf"
 
     def parse(self, name: str) -> Part | None:
         match = re.fullmatch(r"(?:ice40-?)?([a-z]{2}\d+k?)(?:-?([a-z]+\d+(?:tr)?)i?)?", name)

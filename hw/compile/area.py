@@ -1,4 +1,4 @@
-"""Counts the LUTs, flip-flops and blocks that synthesis is expected to make of a pipeline."""
+"""Counts the LUTs and flip-flops that synthesis is expected to make of a pipeline."""
 
 import math
 from functools import lru_cache
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from wavelut.flow.family import Family
 
-from .blocks import Blocks, dsps_for, rams_for
+from .blocks import dsps_for
 from .cells import (
     ONE,
     ZERO,
@@ -18,15 +18,16 @@ from .cells import (
     Lookup,
     Multiply,
     Previous,
-    Ram,
     Select,
     Subtract,
     Word,
 )
 from .pipeline import Pipeline
 
-# Now and then synthesis builds what two tables have in common, and then folds neither.
+# The average LUTs for an adder bit with a table folded into it. It is above 1 because synthesis
+# sometimes shares logic between two tables, and then folds neither.
 _FOLDED_BIT = 1.06
+# The average LUTs for each bit of a comparison.
 _COMPARED_BIT = 0.6
 
 
@@ -43,21 +44,6 @@ def count(pipeline: Pipeline, family: Family) -> AreaEstimate:
     return AreaEstimate(round(luts), ffs + sum(pipeline.needed[cell].bit_count() for cell in lines))
 
 
-def count_blocks(pipeline: Pipeline, family: Family) -> Blocks:
-    dsps = rams = 0
-    for cell in pipeline.cells:
-        if isinstance(cell, Multiply):
-            dsps += _dsps(cell, family)
-        elif isinstance(cell, Ram):
-            rams += rams_for(family, len(cell.entries), pipeline.needed[cell].bit_count())
-    return Blocks(dsps, rams)
-
-
-def _dsps(cell: Multiply, family: Family) -> int:
-    first, second = map(len, cell.operands)
-    return dsps_for(family, (first, second), cell.signed)
-
-
 class _Tally:
     def __init__(self, pipeline: Pipeline, family: Family) -> None:
         self.pipeline = pipeline
@@ -68,7 +54,7 @@ class _Tally:
             if isinstance(cell, Add) and cell.folded
             for bit in cell.operands[1]
         }
-        # The functions that have been paid for, by stage and address. Synthesis shares them.
+        # The truth tables counted so far, by stage and address. Synthesis builds each only once.
         self.built: dict[tuple[int, Word], set[tuple[int, int]]] = {}
 
     def luts(self, cell: Cell) -> float:
@@ -88,7 +74,7 @@ class _Tally:
             case Subtract():
                 inverters = sum(bool(bit[0]) for bit in cell.operands[1])
                 return needed.bit_length() + inverters * self.family.inverter_luts
-            case Multiply() if not _dsps(cell, self.family):
+            case Multiply() if not dsps_for(cell, self.family):
                 return math.prod(map(len, cell.operands))
             case Force():
                 return self.force(cell, needed.bit_count())
@@ -101,7 +87,7 @@ class _Tally:
         return 0
 
     def column(self, table: Lookup, truth: int) -> float:
-        """One bit of a table, split on its highest address bits until each piece fits a LUT."""
+        """The LUTs for one output bit of a table. It is halved until each piece fits a LUT."""
         (address,) = table.operands
         built = self.built.setdefault((table.stage, address), set())
         lut_inputs = self.family.lut_inputs
@@ -117,7 +103,7 @@ class _Tally:
             return halves + self.family.multiplexer_luts * (high != low)
 
         luts = piece(truth, len(address))
-        # A lone choice between two halves has a LUT to itself.
+        # A single two-way multiplexer has no other to share a LUT with, so it takes a whole one.
         return math.ceil(luts) if self.family.folds and len(address) == lut_inputs + 1 else luts
 
     def adder(self, cell: Add, width: int) -> float:

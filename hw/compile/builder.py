@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from wavelut.flow.family import Family
 
-from .blocks import PRODUCT_LUT_DELAYS, RAM_LUT_DELAYS
 from .cells import (
     ONE,
     ZERO,
@@ -27,6 +26,11 @@ from .cells import (
 )
 from .values import START, Number, PendingTable, Time, Value, varying_bits
 
+# The delay of a DSP and of a block RAM, routing included, as a multiple of a LUT's delay.
+# These were checked against nextpnr on an ECP5 only.
+PRODUCT_LUT_DELAYS = 6.5
+RAM_LUT_DELAYS = 7.0
+
 
 class Builder:
     """Collects `cells` in the order of evaluation. New cells belong to `owner`."""
@@ -37,15 +41,16 @@ class Builder:
         self.budget = period - self.delays.register
         self.valid = Valid("valid", 1, ())
         self.cells: list[Cell] = [self.valid]
-        # Given a constant 1, synthesis proves one output of a carry chain the inverse of another
-        # signal, and spends a LUT on the inversion. The valid bit is 1 whenever a result counts.
+        # Adders use the valid bit in place of a constant 1, since it is 1 whenever a result counts.
+        # With a true constant, synthesis finds that an output of the carry chain is the inverse
+        # of another signal, and spends a LUT on that inversion.
         self.one = self.valid.word[0] if family.folds else ONE
         self.owner: Owner | None = None
         # How many table bits each wire addresses.
         self.loads: Counter[Bit] = Counter()
 
     def after(self, ready: Time, delay: float) -> Time:
-        """When logic that takes `delay` has its result, behind a register if need be."""
+        """When logic of this `delay` is done. It moves to the next stage if it misses the clock."""
         if ready.ns and ready.ns + delay > self.budget:
             return Time(ready.stage + 1, delay)
         return Time(ready.stage, ready.ns + delay)
@@ -82,11 +87,12 @@ class Builder:
         return Number.of(constant(low, zeros) + word, low, high, time)
 
     def add(self, name: str, total: Value, term: Value, carry: int = 0) -> Number:
-        """`total + term`, and `carry` at the lowest bit of `term` that can be set."""
+        """`total + term`, plus `carry` at the lowest bit of `term` that is not a constant 0."""
         span = (total.high + term.high - total.low - term.low).bit_length()
         delay = self.delays.add(span)
         time = self.after(max(self.earliest(total), self.earliest(term)), delay)
-        # A table waits at its address, where the delay line is shared, and not at its value.
+        # Build each table as late as possible. Its address is then delayed, by registers that
+        # other tables share, and its value needs none of its own.
         stages = [
             time.stage - (self.after(self.earliest(value, time.stage), delay).stage > time.stage)
             for value in (total, term)
@@ -151,7 +157,7 @@ class Builder:
     def force(
         self, name: str, word: Word, flags: Word, level: int, ready: Time
     ) -> tuple[Word, Time]:
-        """`word`, or all its bits at `level` if a flag is set. Equal bits stay one wire."""
+        """`word`, with all bits at `level` if a flag is set. A repeated wire is forced once."""
         wires = [bit for bit in dict.fromkeys(word) if bit != (None, level)]
         if not wires:
             return word, ready
@@ -170,8 +176,8 @@ class Builder:
         if low < 0 <= high:
             # Exchanging the sign bits turns a signed comparison into an unsigned one.
             words = [words[0][:-1] + words[1][-1:], words[1][:-1] + words[0][-1:]]
-        # Synthesis packs a comparison into fewer wide LUTs than a subtraction, but on narrow LUTs
-        # it adds a slow test for equality.
+        # With six-input LUTs a comparison is smaller than a subtraction, though slower. With
+        # four-input LUTs synthesis adds a slow test for equality, so there we always subtract.
         compare = self.delays.add(width) + self.delays.table(7, 0)
         subtracts = not self.family.folds or compare > self.budget
         delay = self.delays.add(width) if subtracts else compare
@@ -189,7 +195,7 @@ class Builder:
 
 
 def registered(number: Number) -> Number:
-    """`number`, to be read no sooner than from a register."""
+    """`number`, marked so that its readers take it from a register."""
     if number.ready == START:
         return number
     return replace(number, ready=next_stage(number.ready))

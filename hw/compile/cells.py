@@ -35,7 +35,7 @@ class Cell:
         return (-1,) * len(self.operands)
 
 
-# A bit of a cell's result, or with no cell a constant. Words begin with their lowest bit.
+# A bit is (cell, index), or (None, value) for a constant. A word begins with its lowest bit.
 Bit = tuple[Cell | None, int]
 Word = tuple[Bit, ...]
 ZERO: Bit = (None, 0)
@@ -110,7 +110,7 @@ class Force(Cell):
 
     @property
     def follows_force(self) -> bool:
-        """Whether this is the second side of a saturation, in the same stage as the first."""
+        """Whether this reads another Force of its own stage, as in a two-sided saturation."""
         return any(
             isinstance(cell, Force) and cell.stage == self.stage for cell, _ in self.operands[0]
         )

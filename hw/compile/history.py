@@ -1,6 +1,7 @@
 """Finds the offsets and saturations that several lags of a column have in common.
 
-Done once, ahead of the delay line, they take one lag's LUTs, and the line holds fewer bits.
+If they are applied once, before the delay line, all lags share their LUTs, and the delay line
+holds fewer bits.
 """
 
 from collections import defaultdict

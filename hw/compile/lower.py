@@ -33,10 +33,11 @@ from .values import START, Complement, Number, PendingTable, Value
 class Style:
     """The choices that trade LUTs against flip-flops and latency.
 
-    `period` is the clock's, in nanoseconds. `chain` is the most tables in one chain of adders, and
-    `patient` lets a chain wait for its best head. `clamp_stages` is the most registers that a
-    saturation gets so as to need no LUTs. If `late`, neurons run just before they are read, so that
-    their inputs wait and not their results.
+    `period` is the clock period in nanoseconds. `chain` is the most tables in one chain of adders.
+    If `patient`, a chain may wait for a late table that is cheapest as its first term.
+    `clamp_stages` is the most registers that a saturation gets: before a register, it uses the
+    flip-flops' set or reset and takes no LUTs. If `late`, each neuron is computed just before it is
+    read, so that registers delay its inputs and not its result.
     """
 
     period: float
@@ -72,7 +73,8 @@ class _Lowering:
         self.built: dict[int, Number] = {}
         self.shared = shared_lines(program)
         self.lines: dict[Hashable, list[Number]] = {}
-        # For each operation the one whose wires it is, and the table bits that those address.
+        # `roots` has, for each operation, the one that drives its wires: a Bits only selects wires.
+        # `loads` has, for each root, the number of table output bits that it addresses.
         self.roots: list[int] = []
         self.loads: Counter[int] = Counter()
         for position, step in enumerate(program.operations):
@@ -212,7 +214,7 @@ class _Lowering:
         word, time = source.extended(high.bit_length()), source.ready
         negative = source.bits[-1:] if source.low < 0 else ()
         beyond = source.bits[window.bits : len(source.bits) - len(negative)]
-        # Zeros come last, since a negative source may also have bits set beyond the window.
+        # The lower limit is applied last, since a negative source has bits set above the window.
         sides = [("capped", beyond, 1)] if source.high > limit else []
         sides += [("clamped", negative, 0)] if negative else []
         for position, (label, flags, level) in enumerate(sides):
@@ -222,21 +224,21 @@ class _Lowering:
         return Number.of(word, low, high, time)
 
     def argmax(self, argmax: Argmax) -> Number:
-        """A tournament between neighbours, which the earlier one wins on a tie."""
-        players = [
+        """A tree of comparisons between neighbours. On a tie the lower index wins."""
+        entries = [
             (self.wires(source), Number.of((), position, position))
             for position, source in enumerate(argmax.sources)
         ]
-        while len(players) > 1:
-            pairs = zip(players[::2], players[1::2], strict=False)
-            bye = players[len(players) // 2 * 2 :]
-            players = [self.match(argmax.name, *pair) for pair in pairs] + bye
-        return players[0][1]
+        while len(entries) > 1:
+            pairs = zip(entries[::2], entries[1::2], strict=False)
+            unpaired = entries[len(entries) // 2 * 2 :]
+            entries = [self.higher(argmax.name, *pair) for pair in pairs] + unpaired
+        return entries[0][1]
 
-    def match(
+    def higher(
         self, name: str, first: tuple[Number, Number], second: tuple[Number, Number]
     ) -> tuple[Number, Number]:
-        """The score and the position of the better of two players."""
+        """Of two pairs (score, index), the one with the higher score."""
         if second[0].high <= first[0].low:
             return first
         if second[0].low > first[0].high:
@@ -249,7 +251,7 @@ class _Lowering:
 
 
 def _inner_sums(program: Program) -> set[int]:
-    """The Sums whose only reader is another Sum. As part of it they need no head and no bias."""
+    """The Sums whose only reader is another Sum. Merged into it, they share its chain and bias."""
     steps = program.operations
     readers = Counter(source for step in steps for source in step.sources)
     readers.update(output.source for output in program.outputs)

@@ -18,8 +18,8 @@ _RESET_EVERY = 3
 class Pipeline:
     """The live part of `logic`, with every output port behind a register.
 
-    `needed` has the mask of each live cell's bits that are read, `first_read` the first stage
-    that reads the cell, and `last_read` the last stage that reads each bit.
+    A cell is live if an output depends on it. `needed` has the mask of each live cell's bits that
+    are read.
     """
 
     def __init__(self, logic: Logic, *, late: bool) -> None:
@@ -121,7 +121,7 @@ class Pipeline:
                 cell.stage += max(slack, 0)
 
     def _postpone_forces(self) -> None:
-        """Gives each side of a saturation a register of its own where the result waits anyway."""
+        """Gives each limit of a saturation its own stage, where the result is delayed anyway."""
         for cell in self.cells:
             if isinstance(cell, Force) and cell.follows_force:
                 cell.stage += self.first_read(cell) > cell.stage + 1

@@ -11,20 +11,21 @@ from wavelut.flow.family import Family
 from wavelut.model.errors import WavelutError
 from wavelut.model.program import Delay, Input, Program, Sum, Table, Window
 
-from .area import AreaEstimate, count, count_blocks
-from .blocks import Blocks
+from .area import AreaEstimate, count
+from .blocks import Blocks, count_blocks
 from .lower import Logic, Style, lower
 from .pipeline import Pipeline
 
-# Without a clock to meet, the longer period serves cores that would have too many flip-flops.
+# The periods to schedule for if no clock is given. The longer one is used only for a core that
+# would otherwise have too many flip-flops.
 DEFAULT_PERIODS_NS = (11.0, 13.5)
 
-# A flip-flop's price in LUTs, and what it costs on top beyond the core's share of them.
+# The cost of a flip-flop in LUTs, and the extra cost of each that `_excess_ffs` counts.
 _FF_PRICE = 0.02
 _EXCESS_FF_PRICE = 0.25
-# A low clock is asked for to get a short latency. At this period a cycle is worth the whole core,
-# and its worth falls with the square of the period.
-_DEAR_PERIOD_NS = 45.0
+# Users ask for a slow clock to get few cycles of latency. From this period on, each cycle costs as
+# much as the core's whole area. Below it, that cost shrinks with the square of the period.
+_SLOW_PERIOD_NS = 45.0
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def schedule(
     def price(style: Style) -> float:
         cost = plan(style).cost
         area = cost.luts + _FF_PRICE * cost.ffs + _EXCESS_FF_PRICE * _excess_ffs(cost)
-        cycle = min(style.period / _DEAR_PERIOD_NS, 1) ** 2 if clock_mhz else 0
+        cycle = min(style.period / _SLOW_PERIOD_NS, 1) ** 2 if clock_mhz else 0
         return area * (1 + cycle * plan(style).latency)
 
     # This style has the fewest LUTs where tables fold. The others save flip-flops or time.
@@ -88,7 +89,7 @@ def find_family(name: str | None) -> Family:
 
 
 def _excess_ffs(cost: AreaEstimate) -> float:
-    """A small core may have a flip-flop or more for each LUT, and a large one 0.62."""
+    """The flip-flops above an allowance: about 1.1 per LUT in a small core, 0.62 in a large one."""
     share = max(0.62 * cost.luts, min(1.1 * cost.luts + 20, 320))
     return max(cost.ffs - share, 0)
 
@@ -116,5 +117,5 @@ def _alternatives(
     if hidden_addresses or any(isinstance(step, Window) for step in operations):
         yield "clamp_stages", [1, 0] if fixed_clock else [1]
     if chains and fixed_clock:
-        # A stage that no saturation ends may now be saved by shorter chains.
+        # With fewer registers after the saturations, shorter chains may now save a stage.
         yield "chain", chains

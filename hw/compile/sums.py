@@ -1,4 +1,8 @@
-"""Lowers a Sum to chains of adders, each of which holds one table in its own LUTs."""
+"""Lowers a Sum to chains of adders, each of which holds one table in its own LUTs.
+
+A chain starts with a table, its head, and adds the others one by one. A table that is added is
+folded into the adder, which takes one input of each LUT. The head has all the inputs to itself.
+"""
 
 import heapq
 from collections.abc import Sequence
@@ -30,7 +34,8 @@ def lower_sum(
         return _total(builder, name, added, bias, chain, patient)
     taken = builder.wires(_tree(builder, name, [term.plain for term in inverted]))
     if bias or any(isinstance(term, PendingTable) for term in added):
-        # Subtracting a 0 takes an inverter and a 1 none, so the bits above turn to ones.
+        # Subtracting a constant 0 bit takes an inverter, and a constant 1 takes none. So the upper
+        # bits of the subtrahend are made ones, and the bias makes up for that.
         lift = 1 << len(taken.bits)
         taken = Number.of(taken.bits, taken.low - lift, taken.high - lift, taken.ready)
         bias -= lift
@@ -53,8 +58,9 @@ def _total(
     chains = _chains(builder, [table.offset(-table.low) for table in tables], chain, patient)
 
     head = chains[0][0]
-    # Above and below the head's own bits the bias is constant wires. The rest must hide in the
-    # carry inputs and in the room that tables have left, or it widens the head.
+    # The bias is added into the head. Its bits above and below the head's own are constants, and
+    # free. The bits between could widen the head, so as much of them as possible is moved into the
+    # adders' carry inputs and into the unused range of the other tables.
     excess = bias % (1 << head.top) >> head.zeros << head.zeros
     excess = max(excess - _room(head), 0)
     shares = {}
@@ -70,7 +76,7 @@ def _total(
     numbers.sort(key=lambda number: (number.ready.stage, number.high - number.low), reverse=True)
     for first, *rest in chains:
         total: Value = first
-        # Behind a number that is there in time, the head too lies in an adder's LUTs.
+        # If a plain number is ready in time, it starts the chain, and the head is folded too.
         folds = builder.family.folds and len(first.address) <= builder.family.term_inputs
         if folds and numbers and numbers[-1].ready.stage <= first.ready.stage:
             total = builder.add(name, numbers.pop(), first)
@@ -120,7 +126,7 @@ def _join(hosts: list[PendingTable], table: PendingTable, limit: int) -> bool:
 def _chains(
     builder: Builder, tables: list[PendingTable], length: int, patient: bool
 ) -> list[list[PendingTable]]:
-    """The tables dealt into chains, early and narrow ones first."""
+    """Distributes the tables over chains of at most `length`, the early and narrow ones first."""
     tables = sorted(tables, key=lambda table: (table.ready, table.top, table.zeros))
 
     def gain(table: PendingTable) -> int:
@@ -137,7 +143,7 @@ def _chains(
 
 
 def _tree(builder: Builder, name: str, partials: list[Value]) -> Value:
-    """Adds the two earliest, and of those the narrowest, until one is left."""
+    """An adder tree. It always adds the two earliest values, and the narrower ones on a tie."""
     order = count()
 
     def entry(value: Value) -> tuple[object, ...]:

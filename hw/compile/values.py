@@ -47,7 +47,7 @@ class Number:
 
 @dataclass(frozen=True)
 class PendingTable:
-    """`entries[address]`. Without address bits it is a constant."""
+    """`entries[address]`, not yet built, so it can still be merged. With no address, a constant."""
 
     name: str
     address: Word

@@ -40,12 +40,16 @@ def _cell_costs(lut_inputs: int) -> dict[str, dict[str, int]]:
 
 
 class Virtex(Family):
-    dsp, ram_shapes = Dsp((18, 18), narrowest=9, signed_only=True), RAM_4K
-    multiplexer_luts, cell_costs = 0.35, _cell_costs(4)
+    dsp = Dsp((18, 18), narrowest=9, signed_only=True)
+    ram_shapes = RAM_4K
+    multiplexer_luts = 0.35
+    cell_costs = _cell_costs(4)
     cell_models = ("xilinx", "xilinx_dsp", "xilinx_ram")
     register = Primitive("FDRE", {"INIT": "0"}, {"C": "clock", "CE": "1", "R": "0", "D": "d"}, "Q")
     differential_buffer = Primitive("IBUFDS", {}, {"I": "p", "IB": "n"}, "O")
-    vendor_tool, vendor_script, constraint_suffix = "ISE 10.1", "ise.sh", "ucf"
+    vendor_tool = "ISE 10.1"
+    vendor_script = "ise.sh"
+    constraint_suffix = "ucf"
 
     def parse(self, name: str) -> Part | None:
         for device in sorted(filter(name.startswith, self.devices), key=len, reverse=True):
@@ -75,7 +79,9 @@ class Virtex4(Virtex2):
 
 
 class Virtex5(Virtex4):
-    lut_inputs, multiplexer_luts, cell_costs = 6, 0.55, _cell_costs(6)
+    lut_inputs = 6
+    multiplexer_luts = 0.55
+    cell_costs = _cell_costs(6)
     dsp = Virtex.dsp._replace(factors=(25, 18))
 
 
@@ -84,7 +90,9 @@ class Virtex6(Virtex5):
 
 
 class _VivadoFamily(Virtex6):
-    vendor_tool, vendor_script, constraint_suffix = "Vivado", "vivado.tcl", "xdc"
+    vendor_tool = "Vivado"
+    vendor_script = "vivado.tcl"
+    constraint_suffix = "xdc"
 
     def pin_constraints(self, pads: Sequence[Pad], clock_mhz: float) -> Iterator[str]:
         for pad in pads:

@@ -4,7 +4,6 @@ from wavelut.flow import tools
 from wavelut.flow.family import Part
 from wavelut.flow.netlist import Module, design_text
 from wavelut.flow.pins import names_a_clock
-from wavelut.flow.wrapper import PINNED as PINNED
 
 from . import pads
 

@@ -12,7 +12,7 @@ from wavelut.model.errors import WavelutError
 
 _CONSTANTS = {"PSEUDO_GND": "0", "PSEUDO_VCC": "1"}
 _TIED_PINS = {"DSP_GND_PINS": "0", "DSP_VCC_PINS": "1"}
-# On a shift register the placer's X_ORIG_PORT_A* are wrong: the address starts at the LUT's pin A2.
+# A shift register's X_ORIG_PORT_A* are out of date: its address starts at the LUT's pin A2.
 _SHIFT_ADDRESSES = {
     "SRL16E": {f"A{index + 2}": f"A{index}" for index in range(4)},
     "SRLC32E": {f"A{index + 2}": f"A[{index}]" for index in range(5)},
@@ -82,7 +82,10 @@ def _split(pin: str) -> tuple[str, int]:
 
 
 def _apply_inversions(module: Module, name: str, cell: Module, nets: Iterator[int]) -> None:
-    """Replace each IS_..._INVERTED by an inverter or a constant. The placer ties pins low so."""
+    """Replace each IS_..._INVERTED parameter by an inverter, or flip the pin's constant.
+
+    The placer ties a pin low by tying it high and marking it as inverted.
+    """
     for parameter, mask in list(cell["parameters"].items()):
         inversion = re.fullmatch(r"IS_(.+)_INVERTED", parameter)
         if not inversion:

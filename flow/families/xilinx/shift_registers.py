@@ -1,4 +1,4 @@
-"""Xilinx shift registers as flip-flops, since the open placers time no path into a LUT's memory."""
+"""Turns shift-register LUTs into flip-flops, since the open placers cannot time paths into them."""
 
 from wavelut.flow.netlist import Module, add_cell, unused_nets
 
