@@ -14,13 +14,13 @@ THREADS: int = vars(numba.config)["NUMBA_NUM_THREADS"]
 
 
 def compiled(function: Function) -> Function:
-    """Compile on first use, keep the result on disk, and release the interpreter's lock."""
+    """Compile with numba on first use, cache the result on disk, and release the GIL."""
     jit = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
     return cast(Function, jit(function))
 
 
 def in_parallel(job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Jobs share no state, so the results do not depend on the number of threads."""
+    """Map `job` over `items` in threads. Jobs share no state, so threads change no result."""
     pool = ThreadPoolExecutor(THREADS)
     try:
         return list(pool.map(job, items))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from .arrays import Floats, Ints, Mask
@@ -28,14 +29,12 @@ class Series:
 
     @property
     def warmup(self) -> int:
-        """The samples that precede the first full history."""
+        """The number of samples that must arrive before every tap has a value."""
         return max(tap.lag for tap in self.taps)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any] | None) -> "Series | None":
-        if stored is None:
-            return None
-        return cls(tuple(Tap(*tap) for tap in stored["taps"]), stored["horizon"])
+        return None if stored is None else msgspec.convert(stored, cls)
 
 
 @dataclass(frozen=True, eq=False)

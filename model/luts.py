@@ -5,7 +5,8 @@ import numpy as np
 from .arrays import Floats
 
 MAX_ADDRESS_BITS = 10
-# An interpolated synapse is several tables, which have fewer value bits.
+# An interpolated synapse splits its argument over several tables. These are the most bits of the
+# argument, and the most address bits of each table.
 MAX_ARGUMENT_BITS, MAX_PART_BITS = 18, 12
 # A hidden neuron's bias and saturation take up to one LUT.
 NEURON_LUTS = 1.0
@@ -26,10 +27,10 @@ def term_luts(lut_inputs: int, most_bits: int = MAX_ADDRESS_BITS) -> Floats:
 
 
 def straight_luts(bits: Floats) -> Floats:
-    """About the LUTs of a straight synapse whose values have `bits` bits."""
+    """Roughly the LUTs of a linear synapse whose values have `bits` bits."""
     return np.maximum(bits, bits * (bits + 5) / 10)
 
 
 def curved_luts(bits: Floats) -> Floats:
-    """About the LUTs that it takes more if it leaves the straight line by a word of `bits` bits."""
+    """Roughly the extra LUTs of a synapse whose distance from a straight line needs `bits` bits."""
     return 3 * np.maximum(2 ** (0.4 * bits) - 4, 0)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Floats
-from .wavelets import Bank, Function, function_from_json
+from .arrays import Floats, Ints, Mask
+from .wavelets import Bank, function_from_json
 
 BLOCK_ROWS = 2048
 BANK_ROWS = ("centres", "scales", "alphas")
@@ -33,10 +33,11 @@ class Neuron:
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Signals are the inputs, then the neurons. A neuron reads only signals before its own.
+    """A float network. Its signals are numbered: first the inputs, then the neurons.
 
-    The last neurons are the outputs: one per target, or one score (a logit) per class. Nothing
-    reads them. Every other signal is clamped to its row of `ranges` before it is read.
+    A neuron reads only signals before its own. The last neurons are the outputs: one per target, or
+    one score (a logit) per class. Nothing reads them. Every other signal is clamped to its row of
+    `ranges` before it is read.
     """
 
     inputs: tuple[str, ...]
@@ -54,12 +55,17 @@ class Network:
         return len(self.neurons) - self.output_count
 
     @property
+    def synapses(self) -> list[Synapse]:
+        """All synapses, neuron by neuron."""
+        return [synapse for neuron in self.neurons for synapse in neuron.synapses]
+
+    @property
     def synapse_count(self) -> int:
-        return sum(len(neuron.synapses) for neuron in self.neurons)
+        return len(self.synapses)
 
     @property
     def used_inputs(self) -> tuple[str, ...]:
-        read = {synapse.source for neuron in self.neurons for synapse in neuron.synapses}
+        read = {synapse.source for synapse in self.synapses}
         return tuple(name for index, name in enumerate(self.inputs) if index in read)
 
     @property
@@ -94,34 +100,23 @@ class Network:
         return self.signals(np.asarray(x, np.float64))[-self.output_count :].T.copy()
 
     def to_json(self) -> dict[str, Any]:
+        """Synapses share banks, and banks share functions: each is stored once, under a number."""
         banks: dict[Bank, int] = {}
-        neurons = [
-            {
-                "bias": neuron.bias,
-                "synapses": [
-                    {
-                        "source": synapse.source,
-                        "bank": banks.setdefault(synapse.bank, len(banks)),
-                        "weights": synapse.weights.tolist(),
-                    }
-                    for synapse in neuron.synapses
-                ],
-            }
-            for neuron in self.neurons
-        ]
-        functions: dict[Function, int] = {}
-        stored_banks = [
-            {key: getattr(bank, key).tolist() for key in BANK_ROWS}
-            | {"function": functions.setdefault(bank.function, len(functions))}
-            for bank in banks
-        ]
+
+        def stored(synapse: Synapse) -> dict[str, Any]:
+            bank = banks.setdefault(synapse.bank, len(banks))
+            return {"source": synapse.source, "bank": bank, "weights": synapse.weights.tolist()}
+
+        neurons = [{"bias": n.bias, "synapses": [*map(stored, n.synapses)]} for n in self.neurons]
+        functions = list(dict.fromkeys(bank.function for bank in banks))
+        shapes = {bank: {key: getattr(bank, key).tolist() for key in BANK_ROWS} for bank in banks}
         return {
             "inputs": self.inputs,
             "targets": self.targets,
             "classes": self.classes,
             "ranges": self.ranges.tolist(),
             "functions": [function.to_json() for function in functions],
-            "banks": stored_banks,
+            "banks": [shapes[b] | {"function": functions.index(b.function)} for b in banks],
             "neurons": neurons,
         }
 
@@ -132,16 +127,24 @@ class Network:
             Bank(function=functions[bank["function"]], **{k: np.array(bank[k]) for k in BANK_ROWS})
             for bank in stored["banks"]
         ]
-        neurons = tuple(
-            Neuron(
-                neuron["bias"],
-                tuple(
-                    Synapse(synapse["source"], banks[synapse["bank"]], np.array(synapse["weights"]))
-                    for synapse in neuron["synapses"]
-                ),
-            )
-            for neuron in stored["neurons"]
-        )
-        names = (tuple(stored[key]) for key in ("inputs", "targets", "classes"))
-        inputs, targets, classes = names
-        return cls(inputs, targets, classes, neurons, np.array(stored["ranges"]).reshape(-1, 2))
+
+        def synapse(entry: dict[str, Any]) -> Synapse:
+            return Synapse(entry["source"], banks[entry["bank"]], np.array(entry["weights"]))
+
+        neurons = (Neuron(n["bias"], tuple(map(synapse, n["synapses"]))) for n in stored["neurons"])
+        inputs, targets, classes = (tuple(stored[key]) for key in ("inputs", "targets", "classes"))
+        ranges = np.array(stored["ranges"]).reshape(-1, 2)
+        return cls(inputs, targets, classes, tuple(neurons), ranges)
+
+
+def connected(source: Ints, target: Ints, kept: Mask, inputs: int, hidden: int) -> Mask:
+    """Those of the synapses `kept` that lie on a path from an input to an output.
+
+    Synapse `s` leads from signal `source[s]` to neuron `target[s]`.
+    """
+    while True:
+        fed = (source < inputs) | np.isin(source - inputs, target[kept])
+        read = (target >= hidden) | np.isin(target + inputs, source[kept])
+        if (fed & read)[kept].all():
+            return kept
+        kept = kept & fed & read

@@ -52,14 +52,19 @@ class Port:
         return self.low + (1 << self.width) - 1
 
     @property
+    def exponent(self) -> int | None:
+        """The base-2 logarithm of the scale, if the word is a plain fixed-point number."""
+        mantissa, exponent = math.frexp(self.scale)
+        return None if self.offset or mantissa != 0.5 else exponent - 1
+
+    @property
     def format(self) -> str | None:
         """fxpmath's name for the word, such as `fxp-u8/2`, if it is a plain fixed-point number."""
         from fxpmath import Fxp
 
-        mantissa, exponent = math.frexp(self.scale)
-        if self.offset or mantissa != 0.5:
+        if self.exponent is None:
             return None
-        return str(Fxp(None, self.signed, self.width, 1 - exponent).dtype)
+        return str(Fxp(None, self.signed, self.width, -self.exponent).dtype)
 
     def encode(self, values: ArrayLike) -> Ints:
         """The nearest code of each value, ties up, saturated."""

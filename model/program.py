@@ -7,8 +7,9 @@ every input code, and hardware takes its widths from those ranges, so nothing ca
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, get_args
+from typing import Any, ClassVar, NamedTuple, get_args
 
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -37,31 +38,34 @@ class Range(NamedTuple):
 
 
 @dataclass(frozen=True)
+class _Unary:
+    """An operation on the result of one other."""
+
+    name: str
+    source: int
+
+    @property
+    def sources(self) -> tuple[int, ...]:
+        return (self.source,)
+
+
+@dataclass(frozen=True)
 class Input:
     """The code on an input port."""
 
     name: str
     port: Port
-
-    @property
-    def sources(self) -> tuple[int, ...]:
-        return ()
+    sources: ClassVar[tuple[int, ...]] = ()
 
     def range(self, operands: Sequence[Range]) -> Range:
         return Range(self.port.low, self.port.high)
 
 
 @dataclass(frozen=True)
-class Delay:
+class Delay(_Unary):
     """The code that Input `source` had `samples` samples ago, or 0 if a reset came since."""
 
-    name: str
-    source: int
     samples: int
-
-    @property
-    def sources(self) -> tuple[int, ...]:
-        return (self.source,)
 
     def range(self, operands: Sequence[Range]) -> Range:
         return operands[0]
@@ -76,31 +80,22 @@ class Warmup:
 
     name: str
     samples: int
-
-    @property
-    def sources(self) -> tuple[int, ...]:
-        return ()
+    sources: ClassVar[tuple[int, ...]] = ()
 
     def range(self, operands: Sequence[Range]) -> Range:
         return Range(0, 1)
 
 
 @dataclass(frozen=True)
-class Table:
+class Table(_Unary):
     """A synapse or a part of one: `entries[source >> shift]`. The source is never negative.
 
     Hardware holds it in block RAM if `in_ram`, and otherwise in LUTs.
     """
 
-    name: str
-    source: int
     shift: int
     entries: tuple[int, ...]
     in_ram: bool = False
-
-    @property
-    def sources(self) -> tuple[int, ...]:
-        return (self.source,)
 
     def range(self, operands: Sequence[Range]) -> Range:
         low, high = (end >> self.shift for end in operands[0])
@@ -118,21 +113,16 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Bits:
-    """Wires: `fields` of a source that is never negative, side by side above `zeros` zero bits.
+class Bits(_Unary):
+    """Bit fields of a non-negative source, concatenated above `zeros` zero bits. It is only wiring.
 
-    A field is `(lowest bit, bits)`, and the first one lies lowest. If `inverted`, their bits are.
+    A field is `(lowest bit, number of bits)`, and the first field lands lowest. If `inverted`,
+    every bit of the fields is complemented.
     """
 
-    name: str
-    source: int
     fields: tuple[tuple[int, int], ...]
     zeros: int = 0
     inverted: bool = False
-
-    @property
-    def sources(self) -> tuple[int, ...]:
-        return (self.source,)
 
     def range(self, operands: Sequence[Range]) -> Range:
         low, high = operands[0]
@@ -187,27 +177,19 @@ class Sum:
     meaning: tuple[float, float] | None = field(default=None, compare=False)
 
     def range(self, operands: Sequence[Range]) -> Range:
-        return Range(
-            self.bias + sum(operand.low for operand in operands),
-            self.bias + sum(operand.high for operand in operands),
-        )
+        low, high = sum(each.low for each in operands), sum(each.high for each in operands)
+        return Range(self.bias + low, self.bias + high)
 
     def apply(self, operands: Sequence[Ints]) -> Ints:
         return sum(operands, np.array(self.bias, np.int64))
 
 
 @dataclass(frozen=True)
-class Window:
+class Window(_Unary):
     """`source >> shift`, saturated to an unsigned word of `bits` bits."""
 
-    name: str
-    source: int
     shift: int
     bits: int
-
-    @property
-    def sources(self) -> tuple[int, ...]:
-        return (self.source,)
 
     def range(self, operands: Sequence[Range]) -> Range:
         return Range(*self.apply([np.array(operands[0])]).tolist())
@@ -243,23 +225,46 @@ def renumbered(step: Operation, positions: Sequence[int]) -> Operation:
     return replace(step, source=positions[step.source])
 
 
+class OperationList:
+    """The operations of a Program under construction, with the range of each."""
+
+    def __init__(self, operations: Sequence[Operation] = (), ranges: Sequence[Range] = ()) -> None:
+        self.operations, self.ranges = list(operations), list(ranges)
+
+    def add(self, step: Operation) -> int:
+        """Append an operation, and return its position."""
+        self.ranges.append(step.range([self.ranges[source] for source in step.sources]))
+        self.operations.append(step)
+        return len(self.operations) - 1
+
+    def offset(self, name: str, code: int, bias: int) -> int:
+        """The position of `code + bias`. A bias of 0 needs no operation."""
+        return self.add(Sum(name, (code,), bias)) if bias else code
+
+
 @dataclass(frozen=True)
 class Output:
     """The result of operation `source`, as the code on an output port.
 
-    A `flag` is no prediction but a bit that qualifies the others. Flags come last.
+    A `flag` is a status bit, such as `clamped`, and not a prediction. Flags come last.
     """
 
     source: int
     port: Port
     flag: bool = False
 
+    @classmethod
+    def fitted(cls, source: int, port: Port, ranges: Sequence[Range]) -> "Output":
+        """The output on `port`, made just wide enough for the range of its source."""
+        return cls(source, replace(port, width=ranges[source].width, signed=ranges[source].signed))
+
 
 @dataclass(frozen=True)
 class Program:
-    """Operations in the order of evaluation, and the outputs. Names are free text, for people.
+    """Operations in the order of evaluation, and the outputs. Names only serve the reader.
 
-    Only the program of a `series` has Delays. Its rows of codes are the samples since a reset.
+    Only the program of a `series` has Delays. It treats rows of input codes as consecutive samples,
+    starting from a reset.
     """
 
     operations: tuple[Operation, ...]
@@ -283,14 +288,13 @@ class Program:
     @cached_property
     def ranges(self) -> tuple[Range, ...]:
         """For each operation, the range that its result keeps for every input code."""
-        ranges: list[Range] = []
-        for operation in self.operations:
-            if not all(0 <= source < len(ranges) for source in operation.sources):
+        earlier = OperationList()
+        for position, operation in enumerate(self.operations):
+            if not all(0 <= source < position for source in operation.sources):
                 raise ValueError(f"{operation.name} reads an operation that does not precede it")
-            ranges.append(operation.range([ranges[source] for source in operation.sources]))
-            if ranges[-1].width > MAX_WIDTH:
+            if earlier.ranges[earlier.add(operation)].width > MAX_WIDTH:
                 raise ValueError(f"{operation.name} is wider than {MAX_WIDTH} bits")
-        return tuple(ranges)
+        return tuple(earlier.ranges)
 
     @property
     def inputs(self) -> tuple[Port, ...]:
@@ -335,7 +339,7 @@ class Program:
 
     @cached_property
     def unrolled(self) -> "Program":
-        """This program without memory: each of its `taps` is an Input, named as in a Dataset."""
+        """This program without delay lines: each tap is an Input of its own, as in a Dataset."""
         if not self.series:
             return self
         operations: list[Operation] = [
@@ -392,12 +396,10 @@ class Program:
 
             return evaluate(self.unrolled, x, columns)
         codes = self.unrolled.run(self.unrolled.encode(x, columns))
-        return np.column_stack(
-            [output.port.decode(code) for output, code in zip(self.outputs, codes.T, strict=True)]
-        )
+        return np.column_stack([out.port.decode(codes[:, k]) for k, out in enumerate(self.outputs)])
 
     def finished(self, class_output: str) -> "Program":
-        """This program with the outputs that the hardware has, `index` or `scores` for classes."""
+        """This program with the hardware's outputs: a classifier gives its `index` or `scores`."""
         classifies = self.outputs[0].port.label is not None
         return self.with_class_index() if classifies and class_output == "index" else self
 
@@ -433,30 +435,12 @@ class Program:
         return Program(tuple(operations), (Output(len(operations) - 1, index),), self.series)
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "operations": [
-                {"kind": type(operation).__name__.lower(), **asdict(operation)}
-                for operation in self.operations
-            ],
-            "outputs": [asdict(output) for output in self.outputs],
-            "series": self.series and asdict(self.series),
-        }
+        steps = [{"kind": type(step).__name__.lower(), **asdict(step)} for step in self.operations]
+        outputs, series = list(map(asdict, self.outputs)), self.series and asdict(self.series)
+        return {"operations": steps, "outputs": outputs, "series": series}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Program":
-        operations = [_KINDS[step["kind"]](**_fields(step)) for step in stored["operations"]]
-        outputs = tuple(Output(**_fields(output)) for output in stored["outputs"])
-        return cls(tuple(operations), outputs, Series.from_json(stored.get("series")))
-
-
-def _fields(stored: dict[str, Any]) -> dict[str, Any]:
-    fields = {
-        key: tuple(value) if isinstance(value, list) else value
-        for key, value in stored.items()
-        if key != "kind"
-    }
-    if "fields" in fields:
-        fields["fields"] = tuple(map(tuple, stored["fields"]))
-    if "port" in fields:
-        fields["port"] = Port(**_fields(stored["port"]))
-    return fields
+        steps = tuple(msgspec.convert(step, _KINDS[step["kind"]]) for step in stored["operations"])
+        outputs = msgspec.convert(stored["outputs"], tuple[Output, ...])
+        return cls(steps, outputs, Series.from_json(stored.get("series")))

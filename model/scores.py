@@ -52,9 +52,8 @@ def score(data: Dataset, predictions: Floats) -> Scores:
         label: 100 * float(hits[rows].mean()) if (rows := labels == index).any() else None
         for index, label in enumerate(data.classes)
     }
-    return Scores(
-        accuracy=100 * float(hits.mean()), log_loss=log_loss(predictions, labels), recall=recall
-    )
+    accuracy = 100 * float(hits.mean())
+    return Scores(accuracy=accuracy, log_loss=log_loss(predictions, labels), recall=recall)
 
 
 def persistence(data: Dataset) -> Scores | None:
@@ -68,7 +67,7 @@ def persistence(data: Dataset) -> Scores | None:
 
 
 def baseline(learning: Dataset, x: Floats) -> Floats:
-    """Predictions for `x` of a linear fit to `learning`, or the logits of its class shares."""
+    """Predictions for `x` of a linear fit to `learning`, or for classes the log of their counts."""
     if learning.classes:
         counts = np.bincount(learning.labels, minlength=len(learning.classes))
         return np.broadcast_to(np.log(np.maximum(counts, 0.5)), (len(x), len(counts)))

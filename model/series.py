@@ -89,7 +89,7 @@ def frame(table: Dataset, series: Series) -> Dataset:
 
 
 def streamed(program: Program, series: Series | None) -> Program:
-    """A program over taps as one with a port per column, followed by Delays.
+    """Turn a program with a port per tap into one with a port per column, and Delays.
 
     The taps of one column must share a number format.
     """
@@ -120,8 +120,8 @@ def streamed(program: Program, series: Series | None) -> Program:
 
 
 def highest_sample_rate(horizon: int, latency: int, clock_mhz: float) -> float | None:
-    """Million samples a second up to which a forecast is out no later than the sample it foretells.
+    """The highest rate, in MHz, at which a forecast is ready before its sample arrives.
 
-    A core takes at most one sample a clock. At horizon 0 nothing is foretold.
+    A core takes at most one sample a clock. Horizon 0 forecasts nothing, and has no such rate.
     """
     return clock_mhz * min(horizon / latency, 1) if horizon else None

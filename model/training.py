@@ -1,28 +1,74 @@
-"""What one training run yields: the front of accuracy against cost."""
+"""What one training run yields: the front of accuracy against cost, and how it is stored."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import asdict, dataclass, fields, is_dataclass
+from typing import Any, ClassVar, Self, get_args, get_origin
 
+import msgspec
 import numpy as np
 
 from .arrays import Floats, Ints
 from .network import Network
 
-# The fields of a Point whose key in model.json is another word.
-_STORED_KEYS = {"standard_error": "doubt", "training_gap": "optimism"}
+
+class Stored:
+    """A dataclass that run folders keep. A field with a default may be missing from old files.
+
+    Stored keys never change, so `KEYS` gives the key of each field that has another name by now.
+    """
+
+    KEYS: ClassVar[dict[str, str]] = {}
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: _encoded(getattr(self, field.name)) for key, field in self._by_key().items()}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        present = [(field, stored[key]) for key, field in cls._by_key().items() if key in stored]
+        return cls(**{field.name: _decoded(value, field.type) for field, value in present})
+
+    @classmethod
+    def _by_key(cls) -> dict[str, Any]:
+        return {cls.KEYS.get(field.name, field.name): field for field in fields(cls)}
+
+
+def _encoded(value: Any) -> Any:
+    if hasattr(value, "to_json"):
+        return value.to_json()
+    if isinstance(value, tuple):
+        return list(map(_encoded, value))
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    return asdict(value) if is_dataclass(type(value)) else value
+
+
+def _decoded(value: Any, kind: Any) -> Any:
+    if hasattr(kind, "from_json"):
+        return kind.from_json(value)
+    if get_origin(kind) is tuple:
+        return tuple(_decoded(item, get_args(kind)[0]) for item in value)
+    return msgspec.convert(value, kind, dec_hook=_array)
+
+
+def _array(kind: Any, values: list[Any]) -> np.ndarray:
+    return np.array(values, np.int64 if kind == Ints else np.float64)
 
 
 @dataclass(frozen=True, eq=False)
-class Point:
-    """A float network with its estimated cost and its scores on validation rows.
+class Point(Stored):
+    """A point of the front: a float network with its estimated LUTs and its validation scores.
 
     `loss` is the RMSE or the log-loss, and `accuracy` is in percent. The other figures are in the
-    units of the training objective. `criterion` is its value on validation rows, and
-    `standard_error` is that of the difference from the best network's criterion. `training_gap` is
-    how much lower the objective was on the rows that cross-validated networks learned from. `price`
-    is what one LUT was worth, and `rounded_criterion` is the criterion with the rounding that goes
-    with that price.
+    units of the training objective.
+
+    `criterion` is the objective on validation rows. `standard_error` is that of its difference from
+    the best network's criterion. `training_gap` is how much lower the objective was on the training
+    rows of the folds; it is 0 without cross-validation. `price` is the loss that training would
+    accept to save one LUT. `rounded_criterion` is the criterion with noise in place of the rounding
+    that is best at that price.
     """
+
+    KEYS: ClassVar = {"standard_error": "doubt", "training_gap": "optimism"}
 
     network: Network
     luts: int
@@ -34,19 +80,9 @@ class Point:
     price: float
     rounded_criterion: float
 
-    def to_json(self) -> dict[str, Any]:
-        stored = {_STORED_KEYS.get(name, name): value for name, value in vars(self).items()}
-        return stored | {"network": self.network.to_json()}
 
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Point":
-        names = {key: name for name, key in _STORED_KEYS.items()}
-        fields = {names.get(key, key): value for key, value in stored.items()}
-        fields["network"] = Network.from_json(stored["network"])
-        return cls(**fields)
-
-
-class Round(NamedTuple):
+@dataclass(frozen=True)
+class Round:
     """The size and the criterion of the best network that one round of growth gave."""
 
     hidden: int
@@ -55,8 +91,8 @@ class Round(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
-    """The most accurate float network, and the `front` of priced ones, cheapest first.
+class Training(Stored):
+    """The most accurate float network, and the `front` of accuracy against LUTs, smallest first.
 
     Either the rows `validation` were held out, or the table was cross-validated in `folds` folds
     and the networks then learned from every row.
@@ -68,25 +104,3 @@ class Training:
     folds: int
     class_weights: Floats | None
     growth: tuple[Round, ...] = ()
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "best": self.best.to_json(),
-            "front": [point.to_json() for point in self.front],
-            "validation": self.validation.tolist(),
-            "folds": self.folds,
-            "class_weights": None if self.class_weights is None else self.class_weights.tolist(),
-            "growth": [entry._asdict() for entry in self.growth],
-        }
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Training":
-        weights = stored["class_weights"]
-        return cls(
-            Point.from_json(stored["best"]),
-            tuple(map(Point.from_json, stored["front"])),
-            np.array(stored["validation"], np.int64),
-            stored["folds"],
-            None if weights is None else np.array(weights),
-            tuple(Round(**entry) for entry in stored.get("growth", ())),
-        )

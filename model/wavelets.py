@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.polynomial.polynomial import polyder, polyval
 
 from .arrays import Floats
 from .errors import WavelutError
@@ -34,8 +35,8 @@ class Function:
 class Wavelet(Function):
     """A function that can be trained. It is linear in alpha, and `slope` is its derivative by `t`.
 
-    It starts with `alpha`, and `width` times as wide as the distance to its neighbours. A user's
-    wavelet consists of `pieces`.
+    `alpha` is the initial shape parameter. `width` is the initial width, as a multiple of the
+    distance between neighbouring centres. A user's wavelet is kept as cubic `pieces`.
     """
 
     slope: Formula
@@ -124,7 +125,7 @@ def define(
     pieces = cubic_pieces(function, derivative, reach)
     if not np.isfinite(pieces).all():
         raise WavelutError(f"wavelet {name!r} is not finite everywhere from -{reach} to {reach}")
-    # The cubic term is what the slopes at the ends of a piece fail to explain of its rise.
+    # A piece's cubic term is small if the slopes at its ends agree with the change in its value.
     if np.abs(pieces[:, 3]).sum() > 0.05 * np.abs(pieces[:, 1:].sum(axis=1)).sum():
         raise WavelutError(f"the derivative of wavelet {name!r} does not match its function")
     WAVELETS[name] = _pieced(name, width, pieces)
@@ -143,9 +144,8 @@ def cubic_pieces(
     first = derivative(ends[:-1] + 1e-12) / PIECES_PER_UNIT
     last = derivative(ends[1:] - 1e-12) / PIECES_PER_UNIT
     rise = np.diff(values)
-    return np.column_stack(
-        [values[:-1], first, 3 * rise - 2 * first - last, first + last - 2 * rise]
-    )
+    square, cube = 3 * rise - 2 * first - last, first + last - 2 * rise
+    return np.column_stack([values[:-1], first, square, cube])
 
 
 def _pieced(name: str, width: float, pieces: Floats) -> Wavelet:
@@ -154,18 +154,13 @@ def _pieced(name: str, width: float, pieces: Floats) -> Wavelet:
     def evaluate(coefficients: Floats, t: Floats) -> Floats:
         position = (np.clip(t, -reach, reach) + reach) * PIECES_PER_UNIT
         piece = np.minimum(np.nan_to_num(position).astype(np.int64), len(pieces) - 1)
-        return np.polynomial.polynomial.polyval(
-            position - piece, coefficients[:, piece], tensor=False
-        )
+        return polyval(position - piece, coefficients[:, piece], tensor=False)
 
-    slopes = np.polynomial.polynomial.polyder(pieces.T, scl=PIECES_PER_UNIT)
-    return Wavelet(
-        name,
-        lambda t, _: evaluate(pieces.T, t),
-        lambda t, _: evaluate(slopes, t) * (np.abs(t) < reach),
-        width,
-        pieces=pieces,
-    )
+    def slope(t: Floats, _: Floats | float) -> Floats:
+        return evaluate(slopes, t) * (np.abs(t) < reach)
+
+    slopes = polyder(pieces.T, scl=PIECES_PER_UNIT)
+    return Wavelet(name, lambda t, _: evaluate(pieces.T, t), slope, width, pieces=pieces)
 
 
 def function_from_json(stored: Any) -> Function:

@@ -6,9 +6,10 @@ from .arrays import Floats
 
 
 def wegstreke(y: Floats, forecast: Floats, latest: Floats) -> float:
-    """The share of the way that `y` moves from the `latest` known values in the forecast direction.
+    """How much of its way `y` moves in the forecast direction, less the way against it.
 
-    It runs from -1 (always wrong) to 1. Repeating `latest` scores 0, as does a constant series.
+    Moves are from the `latest` known values. The score runs from -1 (always wrong) to 1. Repeating
+    `latest` scores 0, as does a constant series.
     """
     moves = y - latest
     way = np.abs(moves).sum()

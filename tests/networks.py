@@ -44,9 +44,9 @@ def random_quantizer(seed, binary, kind=TableQuantizer, *, straight=False, **res
     names = dataset(x, np.zeros((len(x), outputs)))
     network = Network(names.inputs, names.targets, (), neurons, ranges)
     data = dataset(x, network.predict(x))
-    lesson = CalibrationRows(data, Goal.of(data, None), np.arange(len(data)))
+    calibration = CalibrationRows(data, Goal.of(data, None), np.arange(len(data)))
     point = Point(network, 0, 0.0, None, 0.01, 0.0, 0.0, 0.0, 0.01)
-    return kind(point, Sensitivities(network, lesson), binary, Resources(**resources)), data
+    return kind(point, Sensitivities(network, calibration), binary, Resources(**resources)), data
 
 
 def loss(program, data):

@@ -17,7 +17,7 @@ SETTINGS = {"keep": 3, "max_layers": 10, "checking_rows": "9-16"}
 
 
 def patterns() -> list[tuple[int, ...]]:
-    """One colouring of the corners from each class under the cube's 48 symmetries, if not plain."""
+    """The colourings of the corners up to the cube's 48 symmetries, but for the constant ones."""
     moves = [
         (CORNERS[:, axes] ^ flip) @ (4, 2, 1) for axes in permutations(range(3)) for flip in CORNERS
     ]

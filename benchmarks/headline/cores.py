@@ -75,9 +75,9 @@ def _defaults(run: Path, peer: Peer) -> tuple[int, float]:
     core = _core(run)
     data, test = records.load_rows(Folder(run))
     assert test is not None
-    lesson = CalibrationRows(data, Goal.of(data, None), np.arange(len(data)))
+    calibration = CalibrationRows(data, Goal.of(data, None), np.arange(len(data)))
     quantizer = TableQuantizer(
-        core.point, Sensitivities(core.point.network, lesson), True, Resources()
+        core.point, Sensitivities(core.point.network, calibration), True, Resources()
     )
     program = quantizer.program(quantizer.formats(core.price))
     text = verilog(program.finished("index"), name="core")

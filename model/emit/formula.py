@@ -22,11 +22,8 @@ DEFINITIONS = {
 
 def formula(network: Network, categories: Mapping[str, Sequence[str]] | None = None) -> str:
     """Text that defines `predict`, with one argument per input and a list of the outputs."""
-    synapses = [synapse for neuron in network.neurons for synapse in neuron.synapses]
-    functions = {
-        function: function.name if function.name in DEFINITIONS else f"wavelet{index + 1}"
-        for index, function in enumerate(dict.fromkeys(s.bank.function for s in synapses))
-    }
+    used = enumerate(dict.fromkeys(synapse.bank.function for synapse in network.synapses), 1)
+    functions = {f: f.name if f.name in DEFINITIONS else f"wavelet{number}" for number, f in used}
     lines = ["import math", ""]
     for function, name in functions.items():
         lines += ["", *_definition(function, name), ""]
@@ -50,12 +47,9 @@ def _definition(function: Function, name: str) -> Iterator[str]:
 def _predict(
     network: Network, functions: Mapping[Function, str], categories: Mapping[str, Sequence[str]]
 ) -> Iterator[str]:
-    inputs, hidden, outputs = (
-        [f"{letter}{index + 1}" for index in range(count)]
-        for letter, count in zip(
-            "xny", (len(network.inputs), network.hidden_count, network.output_count), strict=True
-        )
-    )
+    inputs = [f"x{index + 1}" for index in range(len(network.inputs))]
+    hidden = [f"n{index + 1}" for index in range(network.hidden_count)]
+    outputs = [f"y{index + 1}" for index in range(network.output_count)]
     signals = inputs + hidden + outputs
 
     def clamp(signal: int) -> str:

@@ -29,7 +29,7 @@ _FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE)
 
 @dataclass(frozen=True)
 class _Tensor:
-    """What the graph has made of its inputs so far. Only `rows` of values can be computed with."""
+    """A tensor of the graph, as the perceptron that computes it. Arithmetic needs kind `rows`."""
 
     net: Perceptron
     kind: Literal["rows", "reshaped", "probabilities", "index", "label"] = "rows"

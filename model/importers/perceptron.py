@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wavelut.model import scores
 from wavelut.model.arrays import Floats
 from wavelut.model.dataset import Dataset
 from wavelut.model.errors import WavelutError
 from wavelut.model.network import Network, Neuron, Synapse
 from wavelut.model.read.categories import finder
 from wavelut.model.read.layout import fold, listing
+from wavelut.model.scores import rmse
 from wavelut.model.wavelets import FUNCTIONS, Bank
 
 MAX_WEIGHTS = 20_000
-# Signals are clamped this share of their span beyond what the given rows make of them.
+# A signal's range exceeds its values on the given rows by this share of their span, at each end.
 MARGIN = 0.1
 
 
@@ -195,23 +195,22 @@ def _range(values: Floats, activation: str) -> tuple[float, float]:
 
 
 def _refuse_useless(network: Network, data: Dataset) -> None:
-    found = scores.score(data, network.predict(data.x))
+    predictions = network.predict(data.x)
     causes = "Its scaling was probably left behind: export the scaler with it. Or its inputs"
     if data.classes:
         share = np.bincount(data.labels).max() / len(data)
-        doubt = np.sqrt(share * (1 - share) / len(data))
-        # A network that was taught to mind rare classes may be right less often than a constant.
-        recall = np.mean([recall / 100 for recall in found.recall.values() if recall is not None])
-        assert found.accuracy is not None
-        if found.accuracy / 100 > share + doubt or recall > (1 + 1 / len(data.classes)) / 2:
+        standard_error = np.sqrt(share * (1 - share) / len(data))
+        # A network trained with class weights may be right less often than a constant is.
+        hits = predictions.argmax(axis=1) == data.labels
+        recall = np.mean([hits[data.labels == label].mean() for label in np.unique(data.labels)])
+        if hits.mean() > share + standard_error or recall > (1 + 1 / len(data.classes)) / 2:
             return
-        verdict = f"{found.accuracy:.1f}% right, against {100 * share:.1f}%"
+        comparison = f"{hits.mean():.1%} right, against {share:.1%}"
         causes += " or classes are in another order (--inputs, --classes)"
     else:
-        constant = scores.rmse(data.y - data.y.mean(axis=0))
-        assert found.rmse is not None
-        if found.rmse < constant:
+        error, constant = rmse(predictions - data.y), rmse(data.y - data.y.mean(axis=0))
+        if error < constant:
             return
-        verdict = f"an RMSE of {found.rmse:.4g}, against {constant:.4g}"
+        comparison = f"an RMSE of {error:.4g}, against {constant:.4g}"
         causes += " are in another order (--inputs)"
-    raise WavelutError(f"the network does no better than a constant here: {verdict}. {causes}")
+    raise WavelutError(f"the network does no better than a constant here: {comparison}. {causes}")

@@ -1,6 +1,7 @@
 """A cubic of two signals, or a linear sum of many, as sums of one-dimensional functions."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -63,10 +64,7 @@ def polynomial(
     powers = (mixtures @ grid)[:, None] ** np.arange(1, 4)[:, None]
     design = np.vstack([np.ones(grid.shape[1]), *powers])
     solved = np.linalg.lstsq(design.T, weights @ products(terms, grid))[0]
-    synapses = (
-        _cubic(graph, own, mixture, cubic)
-        for mixture, cubic in zip(mixtures, solved[1:].reshape(-1, 3), strict=True)
-    )
+    synapses = map(partial(_cubic, graph, own), mixtures, solved[1:].reshape(-1, 3))
     return Neuron(float(solved[0]), tuple(synapses))
 
 
@@ -82,10 +80,8 @@ def _mixtures(values: Floats) -> Floats:
 
 def _mixed(variables: list[Variable], mixture: Floats) -> Neuron:
     parts = [(share, each) for share, each in zip(mixture, variables, strict=True) if share]
-    return Neuron(
-        float(sum(share * each.offset for share, each in parts)),
-        tuple(replace(each.synapse, weights=share * each.synapse.weights) for share, each in parts),
-    )
+    synapses = (replace(v.synapse, weights=share * v.synapse.weights) for share, v in parts)
+    return Neuron(float(sum(share * v.offset for share, v in parts)), tuple(synapses))
 
 
 def _cubic(graph: Graph, variables: list[Variable], mixture: Floats, weights: Floats) -> Synapse:

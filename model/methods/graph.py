@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -41,7 +41,7 @@ class Graph:
         return len(self.ranges) - 1
 
     def round(self, criterion: float) -> Round:
-        """A layer's criterion, with the size of the layers that it could read."""
+        """A layer's record for the report: its criterion, and the size of the graph before it."""
         synapses = sum(len(neuron.synapses) for neuron in self.neurons.values())
         return Round(len(self.neurons), synapses, float(criterion))
 
@@ -63,8 +63,13 @@ class Graph:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """One output's rows. The first `learning` of them teach, and the others check."""
+    """What a layer is fitted to: the graph's signals `sources`, their values, and one target.
 
+    `signals` is (signals, rows). The first `learning` rows are learned from, and the others check.
+    """
+
+    sources: list[int]
+    signals: Floats
     target: Floats
     weights: Floats
     latest: Floats | None
@@ -86,11 +91,13 @@ class Found(NamedTuple):
     values: Floats
 
 
-Search = Callable[[Graph, list[int], Floats, Rows], Found]
+Kind = TypeVar("Kind")
 
 
-def search_each_output(task: Task, search: Search) -> Network:
-    """Run `search(graph, signals, their values (signals, rows), rows)` per target or class."""
+def search_each_output(
+    task: Task, options: Kind, search: Callable[[Task, Kind, Graph, Rows], Found]
+) -> Network:
+    """Run `search` once for each target or class, and join the results into one network."""
     data, goal, order = task.data, task.goal, np.r_[task.learning, task.checking]
     if len(task.usable) > MAX_INPUTS:
         raise WavelutError(
@@ -103,8 +110,9 @@ def search_each_output(task: Task, search: Search) -> Network:
         if len(data.classes or data.targets) > 1:
             task.say(f"searching for {(data.classes or data.targets)[output]}")
         latest = None if task.latest is None else task.latest[order, output]
-        rows = Rows(goal.targets[order, output], goal.weights[order], latest, len(task.learning))
-        found.append(search(graph, task.usable.tolist(), inputs, rows))
+        target, weights = goal.targets[order, output], goal.weights[order]
+        rows = Rows(task.usable.tolist(), inputs, target, weights, latest, len(task.learning))
+        found.append(search(task, options, graph, rows))
     if not data.classes:
         neurons = [each.neuron for each in found]
         return graph.network(list(map(rescaled, neurons, goal.spread, goal.centre)))
@@ -117,7 +125,7 @@ def search_each_output(task: Task, search: Search) -> Network:
 
 def _logit_gain(memberships: Floats, goal: Goal, rows: Ints) -> float:
     """The factor that turns fits to 0 and 1 into the logits of least log-loss."""
-    # One more row of doubt per class keeps the logits of separable classes moderate.
+    # Laplace smoothing: one more row per class keeps the logits of separable classes finite.
     targets, weights = goal.targets[rows], goal.weights[rows]
     targets = (len(rows) * targets + 1) / (len(rows) + targets.shape[1])
     return minimize_scalar(

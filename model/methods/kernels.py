@@ -1,4 +1,4 @@
-"""The compiled inner loops. They read a wavelet from cubic pieces, so every wavelet is as fast."""
+"""The compiled inner loops of the online rules. They read any wavelet from cubic pieces."""
 
 from functools import cache
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from wavelut.model.wavelets import MAX_REACH, PIECES_PER_UNIT, Wavelet, cubic_pi
 
 WEIGHTED, MARQUARDT, GRADIENT = range(3)
 WEIGHTS, CENTRES, SCALES, ALPHAS = range(4)
-# The least normaliser of the stable rules. The bias alone contributes as much.
+# The least normaliser of the stable rules. It equals the bias's own share of the squared Jacobian.
 FLOOR = 1.0
 # An error of this many standard deviations stops learning, well before anything overflows.
 DIVERGED = 1e9
@@ -20,11 +20,13 @@ LOGIT_STRIDE = 2.0
 
 
 class State(NamedTuple):
-    """A network as flat arrays, and what its learning rule remembers.
+    """A network as flat arrays, and the state of its learning rule.
 
-    `parameters` (groups, wavelets) are learned in their `units` and kept from `low` to `high`.
-    Neuron `n` owns the synapses `first[n]` to `first[n + 1]`. The wavelets `blocks[b, 0]` to
-    `blocks[b, 1]` belong to neuron `blocks[b, 2]`; as printed, they have their own `normalisers`.
+    `parameters` (groups, wavelets) take steps that are scaled by `units`, and stay from `low` to
+    `high`. Neuron `n` owns the synapses `first[n]` to `first[n + 1]`. Block `b` is the wavelets
+    `blocks[b, 0]` to `blocks[b, 1]`, of neuron `blocks[b, 2]`. The papers' rule (`as_printed`)
+    keeps one of the `normalisers` for each group and block, and the stable rule uses only the
+    first.
     """
 
     table: Floats
@@ -90,14 +92,13 @@ def respond(pieces: Floats, signals: Floats, centres: Floats, scales: Floats, ou
             values, responses = signals[signal], out[signal * centres.shape[1] + index]
             for row in range(len(values)):
                 p, u = _locate((values[row] - centre) * scale)
-                responses[row] = _cubic(pieces[p, 0], pieces[p, 1], pieces[p, 2], pieces[p, 3], u)[
-                    0
-                ]
+                a, b, c, d = pieces[p, 0], pieces[p, 1], pieces[p, 2], pieces[p, 3]
+                responses[row] = _cubic(a, b, c, d, u)[0]
 
 
 @compiled
 def _forward(state: State, signals: Floats, slopes: Floats, jacobian: Floats) -> None:
-    """Compute the neurons, each synapse's slope, and its sensitivities in `units`."""
+    """Compute the neurons, each synapse's slope, and the `jacobian` by each parameter."""
     table, parameters, units, ranges = state.table, state.parameters, state.units, state.ranges
     size, inputs = jacobian.shape[1] // len(slopes), len(signals) - len(state.biases)
     for neuron in range(len(state.biases)):
@@ -125,7 +126,7 @@ def _forward(state: State, signals: Floats, slopes: Floats, jacobian: Floats) ->
 
 @compiled
 def _backward(sources: Ints, first: Ints, slopes: Floats, shares: Floats, outputs: int) -> None:
-    """Hand the outputs' `shares` (signals,) back to the hidden neurons."""
+    """Back-propagate: from the outputs' entries of `shares`, fill those of the hidden neurons."""
     inputs = len(shares) - len(first) + 1
     for signal in range(len(shares) - outputs):
         shares[signal] = 0.0
@@ -137,7 +138,7 @@ def _backward(sources: Ints, first: Ints, slopes: Floats, shares: Floats, output
 
 @compiled
 def _stride(rule: RuleSettings, square: float, remembered: float) -> tuple[float, float]:
-    """The factor on `e J`, given the `square` of `J`, and the normaliser to remember."""
+    """The step size for `error * J`, given `square` = ‖J‖², and the new normaliser."""
     if rule.kind == GRADIENT:
         limited = not rule.as_printed and rule.constant * square > 1
         return 1 / square if limited else rule.constant, remembered
@@ -147,7 +148,7 @@ def _stride(rule: RuleSettings, square: float, remembered: float) -> tuple[float
 
 @compiled
 def _errors(outputs: Floats, targets: Floats, classify: bool, errors: Floats) -> float:
-    """Fill `errors` with the direction in which the outputs should move, and return how far."""
+    """Fill `errors` with the unit vector along the error, and return the error's length."""
     peak, total, square = outputs.max(), 0.0, 0.0
     if classify:
         for index in range(len(outputs)):
@@ -172,9 +173,10 @@ def learn(
     latest: Floats,
     out: Floats,
 ) -> bool:
-    """Learn the rows in turn, and put each one's prior forecast in `out`. False if it diverges.
+    """Learn the rows in turn. `out` gets each row's forecast from before it was learned.
 
-    With several outputs, `J` belongs to their mixture along the error, and `e` is its length.
+    With several outputs, the error is the length of the error vector, and the Jacobian is that of
+    the outputs projected onto it. Returns False if the rule diverges.
     """
     parameters, units, blocks = state.parameters, state.units, state.blocks
     inputs, outputs, neurons = x.shape[1], y.shape[1], len(state.biases)
@@ -228,7 +230,6 @@ def learn(
                     step = rule.turning_rate * rule.steepness * turns[signal]
                 for k in range(np.uint64(blocks[block, 0]), np.uint64(blocks[block, 1])):
                     moved = parameters[group, k] + step * jacobian[group, k] * units[group, k]
-                    parameters[group, k] = min(
-                        max(moved, state.low[group, k]), state.high[group, k]
-                    )
+                    low, high = state.low[group, k], state.high[group, k]
+                    parameters[group, k] = min(max(moved, low), high)
     return True

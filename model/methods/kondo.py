@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
-from itertools import combinations, combinations_with_replacement, compress
+from itertools import combinations, combinations_with_replacement, compress, repeat
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -52,17 +52,16 @@ class CandidateNeuron(NamedTuple):
 
 
 def fit_kondo(task: Task, options: KondoOptions) -> Network:
-    return search_each_output(task, partial(_search, task, options))
+    return search_each_output(task, options, _search)
 
 
-def _search(
-    task: Task, options: KondoOptions, graph: Graph, sources: list[int], signals: Floats, rows: Rows
-) -> Found:
-    taught = rows.target[: rows.learning]
-    gain = max(float(np.ptp(taught)), LEAST_SPREAD) / (1 - 2 * options.margin)
-    offset = taught.min() - options.margin * gain
+def _search(task: Task, options: KondoOptions, graph: Graph, rows: Rows) -> Found:
+    """Add layers to `graph` while the criterion falls, and return the best output neuron."""
+    learned = rows.target[: rows.learning]
+    gain = max(float(np.ptp(learned)), LEAST_SPREAD) / (1 - 2 * options.margin)
+    offset = learned.min() - options.margin * gain
     rows = replace(rows, target=(rows.target - offset) / gain)
-    variables = [Variable.of(s, "identity", x) for s, x in zip(sources, signals, strict=True)]
+    variables = list(map(Variable.of, rows.sources, repeat("identity"), rows.signals))
     families, least, found = options.families, math.inf, None
     for depth in range(1, options.max_layers + 1):
         values = np.array([variable.values for variable in variables])
@@ -109,16 +108,12 @@ def _layers(
             z = fit.weights @ design
             limits = float(z[learning].min()), float(z[learning].max())
             error = rows.error(FAMILIES[name].activate(np.clip(z[checking], *limits)), checking)
-            chosen = list(compress(terms, fit.chosen))
-            candidate = CandidateNeuron(
-                chosen, fit.weights[fit.chosen], limits, fit.criterion, error
-            )
+            chosen, weights = list(compress(terms, fit.chosen)), fit.weights[fit.chosen]
+            candidate = CandidateNeuron(chosen, weights, limits, fit.criterion, error)
             # Several pairs can end with the same terms, and are then one neuron.
             found[name].setdefault(tuple(chosen), candidate)
-    return {
-        name: sorted(own.values(), key=lambda candidate: candidate.error)[: options.keep]
-        for name, own in found.items()
-    }
+    by_error = attrgetter("error")
+    return {name: sorted(own.values(), key=by_error)[: options.keep] for name, own in found.items()}
 
 
 def _term_sets(count: int, linear_inputs: int | None) -> Iterator[list[Term]]:

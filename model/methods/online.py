@@ -2,6 +2,7 @@
 
 import math
 from copy import deepcopy
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +13,7 @@ from wavelut.model.errors import WavelutError
 from wavelut.model.network import Network, Neuron, Synapse
 from wavelut.model.train.basis import HIDDEN_LIMIT
 from wavelut.model.train.checks import check_trainable
-from wavelut.model.train.problem import Goal
+from wavelut.model.train.problem import Goal, input_ranges
 from wavelut.model.training import Training
 from wavelut.model.wavelets import Bank, wavelet_named
 
@@ -21,7 +22,7 @@ from .graph import rescaled
 from .options import GROUPS, ONLINE_RULES, LayersOptions, NeuronOptions
 from .outcome import conclude
 from .start import first_neurons
-from .task import Task, input_ranges
+from .task import Task
 
 MAX_WAVELETS = 100_000
 START_ROWS = 1000
@@ -120,16 +121,10 @@ class Learner:
         """A copy of the network as it is now."""
         state, columns, outputs = self._state, self._columns, len(self._centre)
         by_synapse = state.parameters.reshape(4, len(state.sources), -1).swapaxes(0, 1).copy()
-        synapses = [
-            Synapse(source, Bank(centres, scales, alphas, self._wavelet), weights)
-            for source, (weights, centres, scales, alphas) in zip(
-                state.sources.tolist(), by_synapse, strict=True
-            )
-        ]
-        neurons = [
-            Neuron(bias, tuple(synapses[state.first[index] : state.first[index + 1]]))
-            for index, bias in enumerate(state.biases.tolist())
-        ]
+        banks = (Bank(c, s, a, self._wavelet) for _, c, s, a in by_synapse)
+        synapses = [*map(Synapse, state.sources.tolist(), banks, by_synapse[:, kernels.WEIGHTS])]
+        by_neuron = (tuple(synapses[start:end]) for start, end in pairwise(state.first))
+        neurons = list(map(Neuron, state.biases.tolist(), by_neuron))
         neurons[-outputs:] = map(rescaled, neurons[-outputs:], self._spread, self._centre)
         names = columns.inputs, columns.targets, columns.classes
         return Network(*names, tuple(neurons), state.ranges.copy())
@@ -150,9 +145,8 @@ def _table(values: ArrayLike, name: str, columns: int, rows: int | None = None) 
 
 def _flattened(neurons: list[Neuron], ranges: Floats, options: NeuronOptions) -> kernels.State:
     synapses = [synapse for neuron in neurons for synapse in neuron.synapses]
-    parameters = np.hstack(
-        [[s.weights, s.bank.centres, s.bank.scales, s.bank.alphas] for s in synapses]
-    )
+    by_synapse = [[s.weights, s.bank.centres, s.bank.scales, s.bank.alphas] for s in synapses]
+    parameters = np.hstack(by_synapse)
     sources = np.array([synapse.source for synapse in synapses])
     counts = [len(neuron.synapses) for neuron in neurons]
     first, owners = np.r_[0, np.cumsum(counts)], np.arange(len(neurons))
@@ -189,7 +183,7 @@ def passes_for(options: NeuronOptions, rows: int) -> int:
     return options.passes or max(round(samples / rows), 1)
 
 
-def teach(
+def run_passes(
     learner: Learner, rows: Dataset, passes: int, shuffle: np.random.Generator | None
 ) -> None:
     """Pass over the `rows`, in their own order or each time in a new one."""
@@ -209,7 +203,7 @@ def fit_online(task: Task, options: NeuronOptions) -> Training:
     least, best = math.inf, learner
     while done < passes:
         more = min(math.ceil(passes / CHECKPOINTS), passes - done)
-        teach(learner, learning, more, None if data.series else task.random)
+        run_passes(learner, learning, more, None if data.series else task.random)
         done += more
         criterion = task.goal.criterion(learner.predict(checking.x), task.checking)
         task.say(f"pass {done} of {passes}: checking loss {criterion:.4g}")
@@ -219,5 +213,5 @@ def fit_online(task: Task, options: NeuronOptions) -> Training:
     if data.series and task.learning[-1] < task.checking[0]:
         # The newest rows matter most to a rule that forgets, so the last pass goes on to the end.
         forecasts = best.predict(checking.x)
-        teach(best, checking, 1, None)
+        run_passes(best, checking, 1, None)
     return conclude(best.network(), data, task.checking, task.class_weights, forecasts=forecasts)

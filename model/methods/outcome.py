@@ -19,10 +19,11 @@ def conclude(
     *,
     forecasts: Floats | None = None,
 ) -> Training:
-    """A front of one network, scored on the `validation` rows of `data`, which it has not learned.
+    """A front of one network, scored on the `validation` rows of `data`.
 
-    If it has learned them by now, give the `forecasts` that it made for them before. Without any
-    `validation` rows, as for a network that was trained elsewhere, it is scored on every row.
+    If the network has gone on to learn from those rows, give the `forecasts` that it made for them
+    before it did. Without any `validation` rows, as for an imported network, it is scored on every
+    row.
     """
     held_out = validation if forecasts is None else validation[:0]
     if not len(validation):
@@ -30,7 +31,7 @@ def conclude(
     goal, present = Goal.of(data, class_weights), network.predict(data.x[validation])
     unseen = present if forecasts is None else forecasts
     criterion = goal.criterion(unseen, validation)
-    loss, accuracy = goal.scores((unseen - goal.centre) / goal.spread, validation)
+    loss, accuracy = goal.scores(goal.standardized(unseen), validation)
     point = Point(
         network=network,
         luts=ROUGH_LUTS_PER_SYNAPSE * network.synapse_count,

@@ -3,7 +3,6 @@
 import heapq
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import combinations
 from operator import itemgetter
 from typing import NamedTuple
@@ -17,11 +16,11 @@ from wavelut.model.network import Network, Neuron, Synapse
 from wavelut.model.wavelets import wavelet_named
 
 from . import kernels
-from .criteria import aic, pss
 from .graph import Found, Graph, Rows, search_each_output
-from .online import Learner, passes_for, teach
+from .online import Learner, passes_for, run_passes
 from .options import LEAST_SQUARES, PairwiseOptions
 from .start import place
+from .stepwise import aic, pss
 from .task import Task
 
 BLOCK_ROWS = 1024
@@ -46,32 +45,26 @@ def fit_pairwise(task: Task, options: PairwiseOptions) -> Network:
         raise WavelutError(
             f"that makes {count:,} wavelets a layer, and the limit is {MAX_WAVELETS}"
         )
-    return search_each_output(task, partial(_search, task, options))
+    return search_each_output(task, options, _search)
 
 
-def _search(
-    task: Task,
-    options: PairwiseOptions,
-    graph: Graph,
-    sources: list[int],
-    signals: Floats,
-    rows: Rows,
-) -> Found:
+def _search(task: Task, options: PairwiseOptions, graph: Graph, rows: Rows) -> Found:
     fit_layer = _LeastSquares if options.rule == LEAST_SQUARES else _Online
     best = None
     for depth in range(1, options.max_layers + 1):
-        layer = fit_layer(task, options, sources, signals, rows).best()
+        layer = fit_layer(task, options, rows).best()
         task.say(f"layer {depth}: {options.criterion} {layer.criterion:.6g}")
         task.rounds.append(graph.round(layer.criterion))
         if best and layer.criterion >= best.criterion:
             break
-        best, taught = layer, layer.values[:, : rows.learning]
-        low, high = taught.min(axis=1), taught.max(axis=1)
+        best, learned = layer, layer.values[:, : rows.learning]
+        low, high = learned.min(axis=1), learned.max(axis=1)
         kept = np.flatnonzero(high - low > LEAST_SPAN)
         if len(kept) < 2:
             break
         sources = [graph.add(layer.neurons[index], low[index], high[index]) for index in kept]
         signals = np.clip(layer.values[kept], low[kept, None], high[kept, None])
+        rows = replace(rows, sources=sources, signals=signals)
     assert best
     return Found(best.neurons[0], best.values[0])
 
@@ -79,18 +72,16 @@ def _search(
 class _Candidates:
     """Every pair of the `signals` (signals, rows), or the only signal alone."""
 
-    def __init__(
-        self, task: Task, options: PairwiseOptions, sources: list[int], signals: Floats, rows: Rows
-    ) -> None:
+    def __init__(self, task: Task, options: PairwiseOptions, rows: Rows) -> None:
         self.task, self.options, self.rows = task, options, rows
-        self.sources, self.signals = sources, signals
-        self.pairs = np.array(list(combinations(range(len(sources)), min(len(sources), 2))))
+        self.sources, self.signals, count = rows.sources, rows.signals, len(rows.sources)
+        self.pairs = np.array(list(combinations(range(count), min(count, 2))))
 
 
 class _LeastSquares(_Candidates):
-    """Fits and judges all pairs from one Gram matrix per part of the rows.
+    """Fits and scores all pairs from two Gram matrices: of the learning and of the checking rows.
 
-    Its columns are the wavelets of every signal, then a constant, then the target.
+    Their columns are the wavelets of every signal, then a constant, then the target.
     """
 
     def best(self) -> PairLayer:
@@ -114,10 +105,8 @@ class _LeastSquares(_Candidates):
         return PairLayer(neurons, values, float(scores[chosen[0]]))
 
     def _neuron(self, pair: Ints, weights: Floats) -> Neuron:
-        synapses = (
-            Synapse(self.sources[signal], self.banks[signal], own)
-            for signal, own in zip(pair, np.split(weights[:-1], len(pair)), strict=True)
-        )
+        parts = zip(pair, np.split(weights[:-1], len(pair)), strict=True)
+        synapses = (Synapse(self.sources[signal], self.banks[signal], own) for signal, own in parts)
         return Neuron(float(weights[-1]), tuple(synapses))
 
     def _designs(
@@ -189,25 +178,25 @@ def _mean_square(gram: Floats, columns: Ints, weights: Floats) -> Floats:
 
 
 class _Online(_Candidates):
-    """Teaches every pair's neuron by an online rule."""
+    """Trains every pair's neuron by an online rule."""
 
     def best(self) -> PairLayer:
-        ranked = heapq.nsmallest(self.options.keep, map(self._judged, self.pairs), itemgetter(0))
+        ranked = heapq.nsmallest(self.options.keep, map(self._scored, self.pairs), itemgetter(0))
         scores, neurons, values = zip(*ranked, strict=True)
         return PairLayer(list(neurons), np.array(values), scores[0])
 
-    def _judged(self, pair: Ints) -> tuple[float, Neuron, Floats]:
+    def _scored(self, pair: Ints) -> tuple[float, Neuron, Floats]:
         options, rows = self.options, self.rows
         latest = None if rows.latest is None else rows.latest[:, None]
         x, names = self.signals[pair].T, ("u", "v")[: len(pair)]
         data = Dataset(names, ("y",), x, rows.target[:, None], latest=latest)
         learning, checking = rows.parts
-        network = self._taught(data, learning)
+        network = self._trained(data, learning)
         values = network.predict(x)[:, 0]
         if options.criterion == "regularity":
             score = rows.error(values[checking], checking)
         elif options.criterion == "min-bias":
-            gaps = values - self._taught(data, checking).predict(x)[:, 0]
+            gaps = values - self._trained(data, checking).predict(x)[:, 0]
             score = float(np.average(gaps**2, weights=rows.weights))
         else:
             count = 1 + len(options.learn) * options.wavelets * len(pair)
@@ -216,9 +205,9 @@ class _Online(_Candidates):
         synapses = (replace(s, source=self.sources[pair[s.source]]) for s in neuron.synapses)
         return score, Neuron(neuron.bias, tuple(synapses)), values
 
-    def _taught(self, data: Dataset, part: slice) -> Network:
+    def _trained(self, data: Dataset, part: slice) -> Network:
         random = self.task.random
         learner = Learner(data, self.options, seed=random)
         shuffle = None if self.task.data.series else random
-        teach(learner, data.take(part), passes_for(self.options, len(data)), shuffle)
+        run_passes(learner, data.take(part), passes_for(self.options, len(data)), shuffle)
         return learner.network()

@@ -1,4 +1,4 @@
-"""Where learning starts: static adjustment from the data, or chance."""
+"""Initial parameters: placed from the data (the papers' static adjustment), or at random."""
 
 import numpy as np
 
@@ -39,8 +39,8 @@ def first_neurons(
 ) -> list[Neuron]:
     """Fully connected layers from the `usable` inputs to the `targets` (rows, outputs).
 
-    Static adjustment makes every synapse a ramp, which is steep wherever its signal lies. A single
-    neuron that is given its target's last known value starts with that synapse alone.
+    Static adjustment makes every synapse a ramp, so that it has a gradient over its signal's whole
+    range. A single neuron that reads its target's last known value starts with that synapse alone.
     """
     neurons: list[Neuron] = []
     weights: Floats

@@ -1,12 +1,24 @@
-"""Stepwise regression: add or drop the one term that helps most, until none does."""
+"""Stepwise regression, and the criteria that score a fit from its learning rows alone."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from wavelut.model.arrays import Floats, Mask
+from wavelut.model.arrays import Floats, Ints, Mask
 
-from .criteria import aic, pss
+# Smaller mean squares of a standardized target are rounding noise, and count as exact fits.
+EXACT = 1e-12
+
+
+def aic(mean_square: Floats | float, rows: int, weights: Ints | int) -> Floats:
+    """Akaike's information criterion. The number of `weights` includes the bias."""
+    return rows * np.log(np.maximum(mean_square, EXACT)) + 2 * weights
+
+
+def pss(errors: Floats, leverages: Floats) -> Floats:
+    """The prediction sum of squares: the squared leave-one-out errors, over the last axis."""
+    # A row that decides its own fit cannot be predicted from the others, however small its error.
+    return ((errors**2 + EXACT) / np.maximum(1 - leverages, EXACT) ** 2).sum(axis=-1)
 
 
 class Fit(NamedTuple):
@@ -18,9 +30,11 @@ class Fit(NamedTuple):
 
 
 def stepwise(terms: Floats, gram: Floats, target: Floats, criterion: str, novelty: float) -> Fit:
-    """Fit `target` by `terms` (terms, rows), whose products are `gram`. The first always stays.
+    """Fit `target` by adding or dropping the one term that helps most, until none does.
 
-    A term can enter only if those already chosen leave the share `novelty` of its square open.
+    `terms` is (terms, rows), and `gram` is its Gram matrix. The first term always stays. A term can
+    enter only if the chosen ones leave at least the share `novelty` of its sum of squares
+    unexplained.
     """
     rows, moments, square = len(target), terms @ target, target @ target
     chosen, latest = np.arange(len(terms)) == 0, None

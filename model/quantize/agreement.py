@@ -23,7 +23,7 @@ def deviation(ports: Sequence[Port], decoded: Floats, exact: Floats) -> Floats:
 def bounds(
     program: Program, x: Floats, columns: Sequence[str], exact: Floats
 ) -> tuple[Floats, float]:
-    """The largest deviation on the rows `x` of each output, and of a classifier's index."""
+    """The largest deviation of each output on the rows `x`, and that of a classifier's index."""
 
     def largest(finished: Program) -> Floats:
         ports = [output.port for output in finished.outputs]

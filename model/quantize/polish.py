@@ -15,17 +15,17 @@ from wavelut.model.program import Output, Program, Sum, Table, Window
 from wavelut.model.train.problem import Goal
 
 SWEEPS = 4
-# A move must gain this many standard errors, or entries would be fitted to the rows' luck.
-CAUTION = 1.5
+# A move must gain this many standard errors, or the entries would be fitted to noise.
+SIGNIFICANCE = 1.5
 # A sweep's time grows with rows times neurons times outputs, so many classes get fewer rows.
 MOST_WORK = 4_000_000
 CACHE_SLOTS = 8
 
 
 class Wiring(NamedTuple):
-    """Neuron `n` owns tables `first[n]` to `first[n + 1]`, and its code is signal `n`.
+    """The Program as flat arrays. Neuron `n` owns tables `first[n]` to `first[n + 1]`.
 
-    Hidden neurons come first, then the outputs, then the signals that no neuron makes.
+    Its code is signal `n`. Signals are the hidden neurons, then the outputs, then the inputs.
     """
 
     first: Ints
@@ -73,7 +73,7 @@ def polish(program: Program, codes: Ints, goal: Goal, targets: Floats, weights: 
     ports = [output.port for output in program.outputs]
     scoring = Scoring(
         np.array([port.scale for port in ports]) / goal.spread,
-        (np.array([port.offset for port in ports]) - goal.centre) / goal.spread,
+        goal.standardized(np.array([port.offset for port in ports])),
         np.ascontiguousarray(targets),
         weights,
         goal.classify,
@@ -86,10 +86,7 @@ def polish(program: Program, codes: Ints, goal: Goal, targets: Floats, weights: 
         assert isinstance(table, Table)
         operations[index] = replace(table, entries=tuple(entries[: len(table.entries)].tolist()))
     ranges = Program(tuple(operations), ()).ranges
-    outputs = [
-        Output(source, replace(port, width=ranges[source].width, signed=ranges[source].signed))
-        for source, port in zip(neurons[len(windows) :], ports, strict=True)
-    ]
+    outputs = [Output.fitted(out.source, out.port, ranges) for out in program.outputs]
     return Program(tuple(operations), tuple(outputs))
 
 
@@ -103,11 +100,8 @@ def _wiring(
 ) -> Wiring:
     operations = program.operations
     tables = [table for index in table_indices if isinstance(table := operations[index], Table)]
-    windows = [
-        window
-        for index in signals[: len(neurons)]
-        if isinstance(window := operations[index], Window)
-    ]
+    codes = [operations[index] for index in signals[: len(neurons)]]
+    windows = [code for code in codes if isinstance(code, Window)]
     counts = [len(operations[neuron].sources) for neuron in neurons]
     entries = np.zeros((len(tables), max(len(table.entries) for table in tables)), np.int64)
     for row, table in zip(entries, tables, strict=True):
@@ -158,9 +152,8 @@ def _losses(
             touched[wiring.target[table]] = True
             for index in range(count):
                 code = _code(wiring, signal, sums[signal, rows[index]] + change[signal, index])
-                onward[index] += (
-                    entries[code >> shift] - entries[codes[signal, rows[index]] >> shift]
-                )
+                old = codes[signal, rows[index]]
+                onward[index] += entries[code >> shift] - entries[old >> shift]
     losses = np.empty(count)
     for index in range(count):
         row, loss, total = rows[index], 0.0, 0.0
@@ -192,7 +185,7 @@ def _sweep(wiring: Wiring, scoring: Scoring, sums: Ints, codes: Ints) -> int:
             entries, step = wiring.entries[table], wiring.step[table]
             addresses = codes[wiring.source[table]] >> wiring.shift[table]
             for move in range(3):
-                # A row's loss depends on the neuron's code alone, so few values are ever needed.
+                # A row's loss depends only on the neuron's code, so it is cached by that code.
                 misses = 0
                 for row in range(count):
                     code = _code(wiring, neuron, total[row] + (move - 1) * step)
@@ -204,11 +197,8 @@ def _sweep(wiring: Wiring, scoring: Scoring, sums: Ints, codes: Ints) -> int:
                 found = _losses(wiring, scoring, sums, codes, neuron, missing[:misses], trial)
                 for index in range(misses):
                     row, code = missing[index], _code(wiring, neuron, trial[index])
-                    tags[row, code % CACHE_SLOTS], cached[row, code % CACHE_SLOTS] = (
-                        code,
-                        found[index],
-                    )
-                    losses[move, row] = found[index]
+                    tags[row, code % CACHE_SLOTS] = code
+                    cached[row, code % CACHE_SLOTS] = losses[move, row] = found[index]
             changes = np.zeros(len(entries), np.int64)
             gains, squares = np.zeros((3, len(entries))), np.zeros((3, len(entries)))
             for move in (0, 2):
@@ -220,7 +210,7 @@ def _sweep(wiring: Wiring, scoring: Scoring, sums: Ints, codes: Ints) -> int:
                 best = 1e-12
                 for move in (0, 2):
                     entry = entries[address] + (move - 1) * step
-                    gain = gains[move, address] - CAUTION * np.sqrt(squares[move, address])
+                    gain = gains[move, address] - SIGNIFICANCE * np.sqrt(squares[move, address])
                     if gain > best and 0 <= entry <= wiring.limit[table]:
                         best, changes[address] = gain, (move - 1) * step
                 entries[address] += changes[address]
@@ -244,6 +234,5 @@ def _commit(wiring: Wiring, sums: Ints, codes: Ints, neuron: int, total: Ints) -
                 codes[signal, row] = code
                 for table in readers:
                     entries, shift = wiring.entries[table], wiring.shift[table]
-                    sums[wiring.target[table], row] += (
-                        entries[code >> shift] - entries[old >> shift]
-                    )
+                    change = entries[code >> shift] - entries[old >> shift]
+                    sums[wiring.target[table], row] += change

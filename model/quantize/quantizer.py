@@ -14,14 +14,15 @@ from .calibration.format_losses import FormatLosses
 from .calibration.sensitivities import Sensitivities
 from .forms.interpolated import InterpolatedFormats, Resources
 from .forms.operations import Interpolation
-from .forms.plain import TableFormats, choose
+from .forms.plain import TableFormats, TableSelector
 from .forms.profile import Profile
 from .forms.selector import cheapest
 from .forms.tabulate import Tabulation
 from .polish import polish
 
-# Polishing aims this share of the way from the float network's answers to the real targets.
-TRUST = 0.5
+# Polishing fits a blend of the float network's outputs and the real targets, with this share of the
+# targets.
+TARGET_SHARE = 0.5
 # Rounding that adds less than this share of the loss is not worth more logic.
 NEGLIGIBLE = 1e-3
 # No LUT is worth this much: a standardized loss is about 1 with no logic at all.
@@ -29,27 +30,28 @@ HIGHEST_PRICE = 10.0
 
 
 class Quantizer(ABC, Generic[Kind]):
-    """`sample` is that of the point's network."""
+    """Quantizes the network of `point`, whose calibration statistics are `stats`."""
 
     def __init__(
-        self, point: Point, sample: Sensitivities, binary: bool, resources: Resources
+        self, point: Point, stats: Sensitivities, binary: bool, resources: Resources
     ) -> None:
-        self.point, self.sample, self.binary, self.resources = point, sample, binary, resources
+        self.point, self.stats, self.binary, self.resources = point, stats, binary, resources
         self.criterion = max(point.criterion, 1e-10)
+        self._lowest_price = 1e-8 * self.criterion
 
     @abstractmethod
     def formats(self, price: float) -> Kind:
-        """The formats with the least expected loss plus price."""
+        """The formats that minimise the expected loss plus `price` times the LUTs."""
 
     @abstractmethod
-    def rough(self, formats: Kind) -> Program:
+    def unpolished(self, formats: Kind) -> Program:
         """The Program before any polishing, which changes its accuracy but hardly its size."""
 
     def program(self, formats: Kind) -> Program:
-        return self.rough(formats)
+        return self.unpolished(formats)
 
     def narrowest(self, loss: float) -> Kind:
-        """The cheapest formats expected to add at most `loss`, or else nearly the least."""
+        """The smallest formats expected to add at most `loss`, or else close to the least loss."""
         least = self.formats(self._lowest_price).loss
         allowed = loss if least < loss else 1.5 * least
         return self.formats(self._bracket(lambda formats: formats.loss <= allowed)[0])
@@ -60,10 +62,6 @@ class Quantizer(ABC, Generic[Kind]):
         low, high = self._bracket(lambda formats: formats.luts > luts or formats.loss < enough)
         formats = self.formats(high)
         return formats if formats.addresses else self.formats(low)
-
-    @property
-    def _lowest_price(self) -> float:
-        return 1e-8 * self.criterion
 
     def _bracket(self, holds: Callable[[Kind], bool]) -> tuple[float, float]:
         """Two close prices between which `holds` turns false."""
@@ -78,23 +76,23 @@ class TableQuantizer(Quantizer[TableFormats]):
     """One table per synapse, fitted to the rows. This is the smallest up to about eight bits."""
 
     @cached_property
-    def study(self) -> FormatLosses:
-        return FormatLosses(self.sample, self.binary)
+    def losses(self) -> FormatLosses:
+        return FormatLosses(self.stats, self.binary)
 
     def formats(self, price: float) -> TableFormats:
-        return choose(self.study, price, self.resources.lut_inputs)
+        return TableSelector(self.losses, price, self.resources.lut_inputs).formats()
 
-    def rough(self, formats: TableFormats) -> Program:
-        return Tabulation(self.sample, formats, self.binary).program()
+    def unpolished(self, formats: TableFormats) -> Program:
+        return Tabulation(self.stats, formats, self.binary).program()
 
     def program(self, formats: TableFormats) -> Program:
-        lesson, program = self.sample.lesson, self.rough(formats)
-        targets, real = self.sample.teaching().copy(), len(lesson.targets)
-        # A network that was not trained for logic is wanted as it is, not improved.
-        trust = TRUST if self.point.price else 0.0
-        targets[:real] += trust * (lesson.targets - targets[:real])
-        codes = program.encode(lesson.x, self.sample.network.inputs)
-        return polish(program, codes, lesson.goal, targets, self.sample.weights)
+        calibration, program = self.stats.rows, self.unpolished(formats)
+        targets, real = self.stats.float_targets().copy(), len(calibration.targets)
+        # Only the default method's networks have a price. Others are reproduced, not improved.
+        share = TARGET_SHARE if self.point.price else 0.0
+        targets[:real] += share * (calibration.targets - targets[:real])
+        codes = program.encode(calibration.x, self.stats.network.inputs)
+        return polish(program, codes, calibration.goal, targets, self.stats.weights)
 
 
 class InterpolatingQuantizer(Quantizer[InterpolatedFormats]):
@@ -102,10 +100,10 @@ class InterpolatingQuantizer(Quantizer[InterpolatedFormats]):
 
     @cached_property
     def profile(self) -> Profile:
-        return Profile(self.sample, self.binary)
+        return Profile(self.stats, self.binary)
 
     def formats(self, price: float) -> InterpolatedFormats:
         return cheapest(self.profile, price, self.resources)
 
-    def rough(self, formats: InterpolatedFormats) -> Program:
-        return Interpolation(self.sample, formats, self.binary).program()
+    def unpolished(self, formats: InterpolatedFormats) -> Program:
+        return Interpolation(self.stats, formats, self.binary).program()

@@ -13,17 +13,8 @@ import pyarrow.compute as pc
 
 from wavelut.model.errors import WavelutError
 
-from .layout import (
-    BLOCK_CELLS,
-    Grid,
-    Record,
-    TableLayout,
-    check_width,
-    head_of,
-    mentions,
-    names_and_start,
-    numbered,
-)
+from . import layout
+from .layout import Grid, Record, TableLayout
 
 # A sheet is loaded whole, with every empty cell between its corners.
 MAX_SHEET_CELLS = 20_000_000
@@ -47,8 +38,8 @@ class Sheet(Grid):
                     if entry.visible != SheetVisibleEnum.Visible:
                         continue
                     sheet = workbook.get_sheet_by_name(entry.name, load_merged_cells=False)
-                    head = head_of(_records(sheet))
-                    is_meant = any(mentions(cells, expected) for _, cells in head)
+                    head = layout.head_of(_records(sheet))
+                    is_meant = any(layout.mentions(cells, expected) for _, cells in head)
                     if head and (is_meant or not chosen):
                         chosen = sheet, head
                     if is_meant and len(head) > 1:
@@ -57,7 +48,7 @@ class Sheet(Grid):
             raise WavelutError(f"{path} cannot be read as a workbook: {error}") from None
         if not chosen:
             raise WavelutError(f"{path} is empty")
-        return cls(path, *names_and_start(path, chosen[1], expected), timed, chosen[0])
+        return cls(path, *layout.names_and_start(path, chosen[1], expected), timed, chosen[0])
 
     def records(self) -> Iterator[Record]:
         return _records(self.sheet)
@@ -128,11 +119,11 @@ class Array(TableLayout):
         array = _mapped(path)
         if array.ndim not in ((1,) if array.dtype.names else (1, 2)) or 0 in array.shape[1:]:
             raise WavelutError(f"{path} holds an array of shape {array.shape}, which is no table")
-        check_width(path, width := np.prod(array.shape[1:], dtype=int))
-        return cls(path, array.dtype.names or numbered(width))
+        layout.check_width(path, width := np.prod(array.shape[1:], dtype=int))
+        return cls(path, array.dtype.names or layout.numbered(width))
 
     def blocks(self) -> Iterator[list[pa.Array]]:
-        array, step = _mapped(self.path), BLOCK_CELLS // len(self.names)
+        array, step = _mapped(self.path), layout.BLOCK_CELLS // len(self.names)
         for start in range(0, len(array), step):
             rows = array[start : start + step].astype(array.dtype.newbyteorder("="))
             columns = map(rows.__getitem__, self.names) if rows.dtype.names else np.c_[rows].T

@@ -41,10 +41,12 @@ class StrayCell(NamedTuple):
 
 @dataclass(eq=False)
 class Column:
-    """A column, gathered block by block. `first` has the first cell of each notable kind.
+    """A column, gathered block by block.
 
-    The `spellings` of its cells are kept while they are few, unless it starts with numbers alone
-    and is not `labelled`. One that is `asked` for may hold ISO dates, which become days since 1970.
+    `first` has the first cell of each notable kind (a word, a date, a comma, a point), for error
+    messages. `spellings` numbers its distinct texts while they are few; they are not collected if
+    the column starts with numbers alone and is not `labelled`. A column that the user `asked` for
+    may hold ISO dates, which become days since 1970.
     """
 
     name: str
@@ -67,7 +69,7 @@ class Column:
 
     @property
     def is_text(self) -> bool:
-        """Whether words are the rule here, and not strays among numbers."""
+        """Whether this is a column of words, as opposed to numbers with a few stray words."""
         return self.words > self.numbers and not DECORATED_NUMBER.fullmatch(self.first["word"].text)
 
     @property

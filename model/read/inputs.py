@@ -10,7 +10,7 @@ from .layout import TableLayout, fold
 
 ROW_NUMBER_NAMES = {"", "#", "id", "index", "no", "no.", "nr", "row", "unnamed: 0"}
 DATE_NAMES = {"date", "datetime", "timestamp", "time stamp"}
-# Text with more labels than these, and fewer rows for each, names things and does not group them.
+# Text with more labels than this, and fewer rows for each, is an identifier and not a category.
 FEW_LABELS, ROWS_PER_LABEL = 8, 10
 
 Note = Callable[[str], None]
@@ -27,7 +27,7 @@ def choose_inputs(
         jumps = _clock_jumps(column) if timed and not column.asked else None
         if jumps is not None:
             reason = "it tells the time"
-        # A lone column that counts is a sweep, such as a converter's codes.
+        # A counting column is kept if it is the only one: it may be a sweep of a converter's codes.
         elif numbers > 1 and _numbers_rows(column):
             reason = "it numbers the rows"
         if column.asked or not reason:
@@ -62,7 +62,7 @@ def _unfit(column: Column, with_text: bool) -> str:
 
 
 def _clock_jumps(column: Column) -> list[int] | None:
-    """If a series' column rises in equal steps but for a few jumps, the rows after those."""
+    """For a time column, which rises in nearly equal steps, the rows after its jumps. Else None."""
     rows = np.flatnonzero(~np.isnan(column.values))
     with np.errstate(over="ignore", invalid="ignore"):
         steps = np.diff(column.values[rows]) / np.diff(rows)

@@ -213,12 +213,10 @@ def _is_data(cells: list[str], below: list[list[str]]) -> bool:
     filled = list(filter(None, cells))
     if filled == [str(index) for index in range(len(filled))] or not any(map(is_number, cells)):
         return False
-    words = [
-        at for at, cell in enumerate(cells) if not is_number(cell) and cell.lower() not in GAPS
-    ]
+    words = [k for k, cell in enumerate(cells) if not is_number(cell) and cell.lower() not in GAPS]
     return not any(is_number(row[at]) for row in below[:20] for at in words if at < len(row))
 
 
 def _is_like(row: list[str], model: list[str]) -> bool:
-    """Whether a row is the model but for empty cells at its end."""
+    """Whether a row is data of the same length as the row `model`."""
     return len(row) == len(model) and _is_data(row, [model])

@@ -1,6 +1,6 @@
 """Tables in files as Datasets.
 
-Whatever is left out is told to `note`, and whatever is ambiguous is refused.
+Every row or column that is left out is reported through `note`. Ambiguous input is refused.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -50,9 +50,10 @@ def read(
 ) -> Dataset:
     """The complete rows of a table.
 
-    Columns are given as one name, several, or several joined by commas. Without `inputs`, all that
-    hold measurements are inputs, but for those to `ignore`. Without `categories`, those of text
-    are. With any of `lags`, `column_lags` and `horizon` the table is a series, as for `lagged`.
+    Columns are given as one name, several, or several joined by commas. Without `inputs`, every
+    column of measurements is an input, except those to `ignore`. Without `categories`, every column
+    of text is a category. With any of `lags`, `column_lags` and `horizon` the table is a series, as
+    for `lagged`.
     """
     timed = lags is not None or horizon is not None or bool(column_lags)
     expected = [name for text in as_list(target) for name in (text, *text.split(","))]
@@ -243,9 +244,7 @@ def _labelled_table(
     layout: TableLayout, inputs: list[Column], targets: list[Column], classified: bool, note: Note
 ) -> Dataset:
     """Every row, with NaN for a gap. Only the labels of complete rows have a code."""
-    texts = [
-        column for column in inputs if column.labelled or (column.is_text and not column.is_date)
-    ]
+    texts = [each for each in inputs if each.labelled or (each.is_text and not each.is_date)]
     labelled = texts + targets * classified
     numeric = [column for column in inputs + targets if column not in labelled]
     check_numbers(layout, numeric)
@@ -282,9 +281,8 @@ def _refuse_totals(layout: TableLayout, inputs: list[Column]) -> None:
     def ends_in_total(values: Floats) -> bool:
         with np.errstate(over="ignore", invalid="ignore"):
             total = np.nansum(values[:-1])
-        return bool(
-            np.count_nonzero(values) > 5 and total and np.isclose(values[-1], total, atol=0)
-        )
+        matches = total and np.isclose(values[-1], total, atol=0)
+        return bool(matches and np.count_nonzero(values) > 5)
 
     if len(inputs) > 1 and all(ends_in_total(column.values) for column in inputs):
         raise WavelutError(f"{layout.where(inputs[0].rows - 1)} holds totals: remove that row")

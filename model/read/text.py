@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
+from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, open_csv
 
 from wavelut.model.errors import WavelutError
 
@@ -98,19 +98,12 @@ class TextFile(Grid):
         if f'{self.separator} "' in next(islice(_lines(self.path), self.start - 1, None)):
             raise pa.ArrowInvalid("a quote after a space would be taken for text")
         keys = [str(index) for index in range(len(self.names))]
+        read = ReadOptions(column_names=keys, block_size=BLOCK_BYTES, skip_rows=self.start - 1)
+        parse = ParseOptions(delimiter=self.separator, newlines_in_values=True)
+        parse.ignore_empty_lines = not self.keeps_gaps
+        convert = ConvertOptions(column_types=dict.fromkeys(keys, pa.string()))
         with pa.input_stream(self.path) as file:
-            for batch in pyarrow.csv.open_csv(
-                file,
-                pyarrow.csv.ReadOptions(
-                    column_names=keys, block_size=BLOCK_BYTES, skip_rows=self.start - 1
-                ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=self.separator,
-                    newlines_in_values=True,
-                    ignore_empty_lines=not self.keeps_gaps,
-                ),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
-            ):
+            for batch in open_csv(file, read, parse, convert):
                 block = _without_empty_rows(batch.columns)
                 if self.keeps_gaps and sum(map(len, block[:1])) < len(batch):
                     raise pa.ArrowInvalid("only the rows that follow tell a gap from the end")
@@ -145,7 +138,7 @@ def _records(path: Path, lines: Iterable[str], separator: str) -> Iterator[Recor
 
 
 def _plausibility(head: list[Record], expected: Sequence[str]) -> tuple[int, bool, bool]:
-    """The right separator puts the most digits into numbers, under a header that fits them."""
+    """A sort key: the right separator puts most digits into numbers, and fits the header."""
     numbers = (cell for _, cells in head for cell in cells if re.match(NUMBER, cell))
     line, names = top_row(head, expected)
     fits = all(filled_width(cells) <= len(names) for later, cells in head if later > line)

@@ -22,11 +22,11 @@ ARGUMENT_POINT = 10
 # The argument's lowest bits interpolate within a piece of the mother wavelet.
 PIECE_BITS = 6
 PIECES_PER_UNIT = 1 << ARGUMENT_POINT - PIECE_BITS
-# Of a wavelet's value, of alpha, and of each sensitivity.
+# The fraction bits of a wavelet's value, of alpha, and of each sensitivity.
 VALUE_POINT = 14
 VALUE_BITS = 16
 SUM_POINT = 6
-# A slope is the rise over one piece.
+# A slope is stored as the change in value over one piece.
 SLOPE_POINT = VALUE_POINT - (ARGUMENT_POINT - PIECE_BITS)
 
 # A parameter that is learned has these further bits, which only the updates see.
@@ -34,7 +34,7 @@ LEARNED_POINT = 10
 # An error counts as 8 standard deviations at most.
 ERROR_BITS = UNIT_BITS + 4
 ERROR_LIMIT = (1 << ERROR_BITS - 1) - 1
-# Of a step: the error, in codes, over the normaliser.
+# The fraction bits of a step, which is the error in codes divided by the normaliser.
 STEP_POINT = 9
 # The normaliser needs only the top bits of a sensitivity, so a small table squares them.
 SQUARE_SHIFT = 10
@@ -47,8 +47,8 @@ RECIPROCAL_POINT = 5
 RECIPROCALS = (1 << RECIPROCAL_POINT + MANTISSA_BITS) // (
     np.arange(1 << MANTISSA_BITS) + (1 << MANTISSA_BITS) + 1
 )
-# One point says nothing about a wavelet's shape, and noise would walk it away. So shapes learn only
-# from a sample in which some signal is two cells, about 1% of its range, from where it last was.
+# Repeating one input says nothing about a wavelet's shape, and noise would make it drift. So shapes
+# learn only from a sample in which some signal has moved by two cells, about 1% of its range.
 CELL_BITS = 7
 PULLS = 64
 # Beyond this, tanh is flat.
@@ -59,8 +59,11 @@ LEAK_TOLERANCE = 0.02
 
 @cache
 def pieces(wavelet: str, reach: int) -> Ints:
-    """Rows (4, pieces) over |t|: the start and the rise of the wavelet at alpha 0, and the same of
-    its derivative by alpha."""
+    """The wavelet as linear pieces over |t|, in rows (4, pieces).
+
+    The rows are each piece's first value and its slope at alpha 0, and then the same two for the
+    derivative by alpha.
+    """
     codes = np.arange(reach * PIECES_PER_UNIT + 1) << PIECE_BITS
     # The argument is rounded down, so on average it is half a code more than it says.
     t = (codes + 0.5) / (1 << ARGUMENT_POINT)
@@ -71,9 +74,10 @@ def pieces(wavelet: str, reach: int) -> Ints:
 
 @cache
 def interpolated(wavelet: str, reach: int) -> Ints:
-    """`pieces` as (codes of |t|, 4), with the value at that code in place of each start.
+    """`pieces` expanded to (codes of |t|, 4), with the interpolated value at every code.
 
-    The logic adds a shifted rise for each bit of the way along a piece, and rounds each down.
+    This matches the logic, which adds a shifted slope for each bit of the position within a piece,
+    and truncates each.
     """
     table = pieces(wavelet, reach).repeat(1 << PIECE_BITS, axis=1)
     along = np.arange(table.shape[1])

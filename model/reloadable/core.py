@@ -1,4 +1,4 @@
-"""Designs a core around one network, with room for others of its shape."""
+"""Sizes a programmable or learning core for one network, with room for others of its shape."""
 
 import math
 from collections.abc import Collection
@@ -47,19 +47,20 @@ class Learning:
 
 @dataclass(frozen=True, eq=False)
 class LoadedCore:
-    """A core that starts with the image of `point.network`. It stands in for a Core of tables.
+    """A reloadable core's counterpart of `Core`. It starts with the image of `point.network`.
 
-    `rise` is the relative rise of the validation error from float to fixed point.
+    `error_increase` is how much the validation error grows from float to fixed point, as a
+    fraction.
     """
 
     program: Image
     point: Point
-    rise: float
+    error_increase: float
 
     def to_json(self) -> dict[str, Any]:
         design = self.program.design
         stored = {"kind": design.kind, "design": design.to_json(), "image": self.program.to_json()}
-        return stored | {"point": self.point.to_json(), "rise": self.rise, "luts": None}
+        return stored | {"point": self.point.to_json(), "rise": self.error_increase, "luts": None}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "LoadedCore":
@@ -75,9 +76,9 @@ def design_for(
     learning: Learning | None = None,
     binary_ports: bool = True,
 ) -> Image:
-    """A new core's design, as part of the image of `network`, which learned from `data`.
+    """Design a core for `network`, which learned from `data`. Returns that network's image.
 
-    Without a `fold` it has the least that needs no more than DEFAULT_MULTIPLIERS.
+    The default `fold` is the smallest that needs no more than DEFAULT_MULTIPLIERS.
     """
     wavelet, taps = wavelet_of(network), read_taps(network, data)
     widest = WORD_BITS if binary_ports else 0
@@ -86,8 +87,7 @@ def design_for(
     hidden = dict(enumerate(hidden_formats(network), len(network.inputs)))
     formats = {index: inputs[columns.index(tap.column)] for index, tap in taps.items()} | hidden
     signals = {index: number for number, index in enumerate(formats)}
-    synapses = [synapse for neuron in network.neurons for synapse in neuron.synapses]
-    widths = np.concatenate([1 / np.abs(s.bank.scales) / formats[s.source].scale for s in synapses])
+    widths = np.hstack([1 / abs(s.bank.scales) / formats[s.source].scale for s in network.synapses])
     if len(widths) > MAX_WAVELETS:
         raise WavelutError(
             f"the network has {len(widths):,} wavelets; the limit is {MAX_WAVELETS:,}"
@@ -149,29 +149,24 @@ def _least_delay(design: Design) -> int:
 def _rule(start: Image, learning: Learning) -> Rule:
     design, centres, scales = start.design, start.parameters["centre"], start.parameters["scale"]
     width = (1 << design.width_bits + UNIT_BITS) // max(scales.min(), 1)
+    span = start.parameters["span"].max()
     bounds = {
         "weight": LIMITS["weight"],
-        "centre": (
-            min(centres.min(), -width),
-            max(centres.max(), start.parameters["span"].max() + width),
-        ),
+        "centre": (min(centres.min(), -width), max(centres.max(), span + width)),
         "scale": (scales.min() // WIDTH_FREEDOM, scales.max() * WIDTH_FREEDOM),
         "alpha": (0, 1 << VALUE_POINT),
     }
     moving = {"weight", *(ADAPTABLE[name] for name in learning.adapt)}
     groups = tuple(group for group in design.groups if group in moving)
-    turning = "turning-points" in learning.adapt
-    return Rule(
-        groups,
-        tuple(tuple(np.clip(bounds[group], *LIMITS[group]).tolist()) for group in groups),
-        leak_for(learning.beta),
-        _least_delay(design) if learning.delay is None else learning.delay,
-        (learning.steepness, learning.turning_rate) if turning else None,
-    )
+    turns = "turning-points" in learning.adapt
+    turning = (learning.steepness, learning.turning_rate) if turns else None
+    limits = tuple(tuple(np.clip(bounds[group], *LIMITS[group]).tolist()) for group in groups)
+    delay = _least_delay(design) if learning.delay is None else learning.delay
+    return Rule(groups, limits, leak_for(learning.beta), delay, turning)
 
 
 def _reach(design: Design, start: Image) -> int:
-    """A RASP table goes twice as far as `start` needs, or as far as learning can lead."""
+    """The table's largest |t|: twice what `start` needs, or as far as learning can lead."""
     if design.wavelet != "rasp":
         return LEAST_REACH
     learned = design.rule.groups if design.rule else ()

@@ -6,20 +6,15 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
+import msgspec
+
 from wavelut.model.arrays import Ints
 from wavelut.model.dataset import Series, Tap
 from wavelut.model.port import Port
 from wavelut.model.program import Input, Output, Program, Range, Sum
 
-from .arithmetic import (
-    ARGUMENT_POINT,
-    FACTOR_LIMIT,
-    LEARNED_POINT,
-    SIGNAL_BITS,
-    STEP_POINT,
-    UNIT_BITS,
-    VALUE_POINT,
-)
+from . import arithmetic
+from .arithmetic import FACTOR_LIMIT, LEARNED_POINT, SIGNAL_BITS, UNIT_BITS, VALUE_POINT
 
 # Each wavelet has one of each, except that RASP has no alpha.
 GROUPS = ("weight", "centre", "scale", "alpha")
@@ -46,7 +41,8 @@ class Rule:
     bounds: tuple[tuple[int, int], ...]
     leak: tuple[tuple[int, int], ...]
     delay: int
-    turning: tuple[float, float] | None
+    # A whole number must be read back as an int, since the identity is a checksum of the JSON.
+    turning: tuple[int | float, int | float] | None
 
     @property
     def beta(self) -> float:
@@ -54,12 +50,12 @@ class Rule:
 
     @property
     def caution_shift(self) -> int:
-        """`delay + 1` steps are under way at once, and together they may undo one error at most."""
+        """Shortens the steps, so that the `delay + 1` in flight undo one error at most."""
         return self.delay.bit_length()
 
     @property
     def normalised(self) -> tuple[str, ...]:
-        """The groups that follow the error."""
+        """The groups that the weighted rule updates, as opposed to the turning-point rule."""
         return tuple(group for group in self.groups if not (self.turning and group == "centre"))
 
 
@@ -137,12 +133,12 @@ class Design:
     @property
     def argument_shift(self) -> int:
         """`t` is `(x - centre) * scale >> argument_shift`."""
-        return self.width_bits + UNIT_BITS - ARGUMENT_POINT
+        return self.width_bits + UNIT_BITS - arithmetic.ARGUMENT_POINT
 
     def update_shift(self, group: str) -> int:
         """A parameter moves by `step * sensitivity >> update_shift`, rounded."""
         unit = {"centre": self.width_bits, "alpha": VALUE_POINT}.get(group, UNIT_BITS)
-        return STEP_POINT + UNIT_BITS + VALUE_POINT - LEARNED_POINT - unit
+        return arithmetic.STEP_POINT + UNIT_BITS + VALUE_POINT - LEARNED_POINT - unit
 
     def point(self, group: str) -> int:
         """The bits at the low end of a group's registers that predictions do not read."""
@@ -180,11 +176,7 @@ class Design:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Design":
-        fields = {key: _tuples(value) for key, value in stored.items()}
-        fields |= {key: ports_from_json(stored[key]) for key in ("inputs", "outputs")}
-        rule = stored["rule"] and Rule(**{k: _tuples(v) for k, v in stored["rule"].items()})
-        fields["rule"] = rule
-        return cls(**fields)
+        return msgspec.convert(stored, cls)
 
 
 LIMITS = {
@@ -194,11 +186,3 @@ LIMITS = {
     "alpha": Range(0, (2 << VALUE_POINT) - 1),
     "span": Range(0, (1 << SIGNAL_BITS) - 1),
 }
-
-
-def ports_from_json(stored: list[dict[str, Any]]) -> tuple[Port, ...]:
-    return tuple(Port(**{key: _tuples(value) for key, value in port.items()}) for port in stored)
-
-
-def _tuples(value: Any) -> Any:
-    return tuple(map(_tuples, value)) if isinstance(value, list) else value

@@ -18,7 +18,7 @@ from .ports import SPAN_CODES, input_ports, output_ports, read_taps
 
 WAVELETS = ("adaptive", "rasp")
 CHECK_ROWS = 2000
-# Of the outputs' standard deviation. More means that the ports are too coarse for the network.
+# The largest RMS rounding error, as a share of the outputs' standard deviation.
 MOST_ROUNDING = 0.02
 _MEANINGS = {
     "low": "an input's range begins beyond its port's",
@@ -32,7 +32,7 @@ _MEANINGS = {
 
 
 def wavelet_of(network: Network) -> str:
-    names = {s.bank.function.name for neuron in network.neurons for s in neuron.synapses}
+    names = {synapse.bank.function.name for synapse in network.synapses}
     if len(names) != 1 or not names <= set(WAVELETS):
         raise WavelutError(
             f"the network is made of {', '.join(sorted(names)) or 'no'} functions, and a "
@@ -42,11 +42,10 @@ def wavelet_of(network: Network) -> str:
 
 
 def hidden_formats(network: Network) -> list[Port]:
-    """Each hidden neuron counts from the low end of its range, as finely as its weights allow."""
+    """Each hidden neuron's format: from the low end of its range, in the finest step that fits."""
     formats = []
-    for neuron, (low, high) in zip(
-        network.neurons, network.ranges[len(network.inputs) :].tolist(), strict=False
-    ):
+    ranges = network.ranges[len(network.inputs) :].tolist()
+    for neuron, (low, high) in zip(network.neurons, ranges, strict=False):
         heaviest = max((np.abs(synapse.weights).max() for synapse in neuron.synapses), default=0)
         scale = max((high - low or 1) / SPAN_CODES, heaviest / FACTOR_LIMIT)
         formats.append(Port("", 1, scale=scale, offset=low))

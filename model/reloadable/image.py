@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -15,7 +16,7 @@ from wavelut.model.port import Port
 from wavelut.model.wavelets import FUNCTIONS, Bank
 
 from .arithmetic import UNIT_BITS, VALUE_POINT
-from .design import Design, Parameters, ports_from_json
+from .design import Design, Parameters
 from .registers import register_map
 
 FORMAT = 1
@@ -120,7 +121,7 @@ class Image:
         if stored.get("identity", design.identity) != design.identity:
             raise WavelutError("it belongs to another core")
         ports, outputs = (
-            ports_from_json(stored[key]) if key in stored else getattr(design, key)
+            msgspec.convert(stored.get(key, getattr(design, key)), tuple[Port, ...])
             for key in ("inputs", "outputs")
         )
         return cls(design, register_map(design).parameters(stored["words"]), ports, outputs)

@@ -94,14 +94,6 @@ def _saturated(design: Design, totals: Ints) -> Ints:
     return totals.clip([p.low for p in design.outputs], [p.high for p in design.outputs])
 
 
-def tapped(design: Design, codes: ArrayLike) -> Ints:
-    """The taps (rows, taps) for the codes (rows, ports) that have come since a reset."""
-    padded = np.pad(np.asarray(codes, np.int64), ((design.warmup, 0), (0, 0)))
-    return np.column_stack(
-        [padded[design.warmup - lag : len(padded) - lag, port] for port, lag in design.taps]
-    )
-
-
 def evaluate(design: Design, parameters: Parameters, taps: ArrayLike) -> Ints:
     """Output codes (rows, outputs) for the codes (rows, taps), with parameters that stay."""
     network, taps = _flattened(design, parameters), np.ascontiguousarray(taps, np.int64)
@@ -111,11 +103,7 @@ def evaluate(design: Design, parameters: Parameters, taps: ArrayLike) -> Ints:
 
 
 class CoreModel:
-    """A learning core, from a reset on.
-
-    learner = Learner(design, image.parameters)
-    predictions = learner.run(tapped(design, codes), truths)
-    """
+    """A learning core in software. It starts as after a reset, and keeps its state between runs."""
 
     def __init__(self, design: Design, parameters: Parameters) -> None:
         rule = design.rule
@@ -191,7 +179,11 @@ def _magnitude(value: int) -> int:
 
 @compiled
 def _total(network: _Network, neuron: int, signals: Ints, traces: Ints) -> int:
-    """A neuron's sum. `traces` (4, wavelets) get each one's value, slope, bend and gap."""
+    """A neuron's sum. `traces` (4, wavelets) get what learning needs of each wavelet.
+
+    These are its value, its derivatives by `t` and by alpha, and the signal's distance from its
+    centre.
+    """
     wavelets, points, table = network.wavelets, network.points, network.table
     last, total = len(table) - 1, 0
     for k in range(np.uint64(network.ends[neuron]), np.uint64(network.ends[neuron + 1])):
@@ -256,10 +248,8 @@ def _sense(network: _Network, rule: _Rule, traces: Ints, moved: bool, sensitivit
         sensitivities[WEIGHT, k] = traces[0, k]
         sensitivities[CENTRE, k] = sensitivities[SCALE, k] = sensitivities[ALPHA, k] = 0
         if moved:
-            weight, scale = (
-                wavelets[WEIGHT, k] >> LEARNED_POINT,
-                wavelets[SCALE, k] >> points[SCALE],
-            )
+            weight = wavelets[WEIGHT, k] >> LEARNED_POINT
+            scale = wavelets[SCALE, k] >> points[SCALE]
             rise = _factor(weight * traces[1, k] >> SLOPE_POINT)
             sensitivities[CENTRE, k] = _factor(-(rise * scale >> 2 * UNIT_BITS - VALUE_POINT))
             shift = rule.width_bits + UNIT_BITS - VALUE_POINT
@@ -312,10 +302,8 @@ def _learn(
         totals[row, 0] = total
 
         moved = learns_shapes and _has_moved(signals, memory.cells)
-        square, remembered = (
-            _sense(network, rule, traces, moved, sensitivities),
-            scalars[NORMALISER],
-        )
+        square = _sense(network, rule, traces, moved, sensitivities)
+        remembered = scalars[NORMALISER]
         normaliser = remembered + square
         for term in range(len(rule.leak)):
             normaliser -= rule.leak[term, 0] * (remembered >> rule.leak[term, 1])

@@ -1,4 +1,4 @@
-"""The register map. An address is a bank's number, above a slot's, above two zero bits."""
+"""The register map. An address is, from the top: a bank's number, a slot in it, two zero bits."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -87,15 +87,10 @@ def _names(design: Design) -> dict[str, list[str]]:
     """Inputs are x0, x1, ..., neurons n0, n1, ..., and n1_x0_w2 is the third wavelet between."""
     neurons = [f"n{index}" for index in range(len(design.neurons))]
     signals = [f"x{index}" for index in range(len(design.taps))] + neurons
-    wavelets = [
-        f"{neuron}_{signals[source]}_w{index}"
-        for neuron, own in zip(neurons, design.wavelets, strict=True)
-        for source, index in _numbered(design.sources[own.start : own.stop])
-    ]
+    wavelets = []
+    for neuron, own in zip(neurons, design.wavelets, strict=True):
+        counters: dict[int, Iterator[int]] = defaultdict(count)
+        sources = design.sources[own.start : own.stop]
+        wavelets += [f"{neuron}_{signals[source]}_w{next(counters[source])}" for source in sources]
     names = {"low": signals, "span": signals, "bias": neurons}
     return names | dict.fromkeys(GROUPS, wavelets)
-
-
-def _numbered(sources: list[int]) -> list[tuple[int, int]]:
-    counters: dict[int, Iterator[int]] = defaultdict(count)
-    return [(source, next(counters[source])) for source in sources]

@@ -10,21 +10,10 @@ from typing import NamedTuple, assert_never
 
 import numpy as np
 
+from wavelut.model import program as ops
 from wavelut.model.arrays import Floats, Ints
 from wavelut.model.errors import WavelutError
-from wavelut.model.program import (
-    Argmax,
-    Bits,
-    Delay,
-    Input,
-    Operation,
-    Product,
-    Program,
-    Sum,
-    Table,
-    Warmup,
-    Window,
-)
+from wavelut.model.program import Operation, Program
 
 from .hot_loop import run_loop
 
@@ -34,10 +23,10 @@ SET, ADD, LOOK_UP, INSERT, MULTIPLY, SATURATE, CHALLENGE = range(7)
 
 
 class Feedback(NamedTuple):
-    """Column `i` of a row takes result `outputs[i]` of the row `distances[i]` before it.
+    """Feeds results back: column `i` of a row is result `outputs[i]` from `distances[i]` rows ago.
 
-    A distance of 0 leaves the column as it is, and so does one beyond the row's entry in `ages`:
-    the number of rows before it since the last restart.
+    `ages` counts, for each row, the rows since the last restart. A column keeps its measured value
+    if its distance is 0, or greater than the row's age.
     """
 
     outputs: Ints
@@ -66,7 +55,7 @@ def evaluate(
     inputs = [
         (index, columns.index(step.port.column), step.port.low, step.port.high)
         for index, step in enumerate(program.operations)
-        if isinstance(step, Input)
+        if isinstance(step, ops.Input)
     ]
     if x.ndim != 2 or x.shape[1] < len(columns):
         raise ValueError(f"{len(columns)} columns are named, but the rows have the shape {x.shape}")
@@ -77,7 +66,7 @@ def evaluate(
         np.array(inputs, np.int64).reshape(-1, 4),
         np.array([output.source for output in program.outputs], np.int64),
         np.array([(port.offset, port.scale) for port in ports], np.float64),
-        *(feedback or [np.empty(0, np.int64)] * 3),
+        feedback or Feedback(*np.empty((3, 0), np.int64)),
     )
     results = np.empty((len(x), len(program.outputs)))
     share, block = (len(x) + 1, 1) if feedback else (THREAD_ROWS, BLOCK_ROWS)
@@ -101,11 +90,11 @@ def _steps(program: Program, entries: list[int]) -> Iterator[_Step]:
     """Each operation has its own register, and one more is spare. Tables go into `entries`."""
     operations, spare = program.operations, len(program.operations)
     # A Sum looks its Tables up itself, so most Tables need no register.
-    stored = {s for step in operations if not isinstance(step, Sum) for s in step.sources}
+    stored = {s for step in operations if not isinstance(step, ops.Sum) for s in step.sources}
     stored |= {output.source for output in program.outputs}
 
     def add(term: Operation, source: int, target: int) -> _Step:
-        if not isinstance(term, Table):
+        if not isinstance(term, ops.Table):
             return _Step(ADD, target, source)
         first = len(entries)
         entries.extend(term.entries)
@@ -113,28 +102,28 @@ def _steps(program: Program, entries: list[int]) -> Iterator[_Step]:
 
     for target, operation in enumerate(operations):
         match operation:
-            case Input():
+            case ops.Input():
                 pass
-            case Delay() | Warmup():
+            case ops.Delay() | ops.Warmup():
                 raise ValueError("the engine takes an unrolled program")
-            case Table():
+            case ops.Table():
                 if target in stored:
                     yield from (_Step(SET, target), add(operation, target, target))
-            case Sum():
+            case ops.Sum():
                 yield _Step(SET, target, constant=operation.bias)
                 yield from (add(operations[source], source, target) for source in operation.sources)
-            case Bits(source=source, zeros=position):
+            case ops.Bits(source=source, zeros=position):
                 yield _Step(SET, target)
                 for start, bits in operation.fields:
                     mask = (1 << bits) - 1
                     flips = mask if operation.inverted else 0
                     yield _Step(INSERT, target, source, position, start, flips, mask)
                     position += bits
-            case Product(sources=sources, shift=shift):
+            case ops.Product(sources=sources, shift=shift):
                 yield _Step(MULTIPLY, target, sources[0], sources[1], shift)
-            case Window(source=source, shift=shift, bits=bits):
+            case ops.Window(source=source, shift=shift, bits=bits):
                 yield _Step(SATURATE, target, source, shift=shift, mask=(1 << bits) - 1)
-            case Argmax():
+            case ops.Argmax():
                 yield _Step(SET, spare, constant=np.iinfo(np.int64).min)
                 for index, source in enumerate(operation.sources):
                     yield _Step(CHALLENGE, target, source, spare, constant=index)
@@ -148,13 +137,12 @@ def _interpret(
     inputs: Ints,
     outputs: Ints,
     formats: Floats,
-    fed_outputs: Ints,
-    distances: Ints,
-    ages: Ints,
+    feedback: Feedback,
     x: Floats,
     registers: Ints,
     results: Floats,
 ) -> None:
+    fed_outputs, distances, ages = feedback
     for start in range(0, len(x), registers.shape[1]):
         rows = min(registers.shape[1], len(x) - start)
         for port in range(len(inputs)):

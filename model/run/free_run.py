@@ -103,7 +103,7 @@ def _run(
 
 def _in_float(network: Network, x: Floats, feedback: Feedback) -> Floats:
     """Synapses are Python functions, so the loop reads each as cubic pieces over its range."""
-    synapses = [synapse for neuron in network.neurons for synapse in neuron.synapses]
+    synapses = network.synapses
     fractions = ((np.arange(PIECES)[:, None] + NODES) / PIECES).ravel()
     to_powers = np.linalg.inv(np.vander(NODES)).T
     cubics = np.empty((len(synapses), PIECES, len(NODES)))
@@ -120,7 +120,7 @@ def _in_float(network: Network, x: Floats, feedback: Feedback) -> Floats:
         cubics,
         np.array(network.ranges, np.float64, order="C"),
         np.array(x, np.float64, order="C"),
-        *feedback,
+        feedback,
         results,
     )
     return results
@@ -133,12 +133,10 @@ def _propagate(
     cubics: Floats,
     ranges: Floats,
     x: Floats,
-    fed_outputs: Ints,
-    distances: Ints,
-    ages: Ints,
+    feedback: Feedback,
     results: Floats,
 ) -> None:
-    inputs = x.shape[1]
+    inputs, (fed_outputs, distances, ages) = x.shape[1], feedback
     signals = np.empty(inputs + len(biases))
     for row in range(len(x)):
         for column in range(inputs):

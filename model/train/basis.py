@@ -30,7 +30,7 @@ DENSE = np.linspace(0, 1, 4 * KNOTS)
 
 @dataclass(frozen=True, eq=False)
 class WaveletBasis:
-    """`mixing` (wavelets, shapes) turns shapes into wavelet weights.
+    """The wavelets of one signal. `mixing` (wavelets, shapes) turns shapes into wavelet weights.
 
     `samples` (shapes, knots) are the shapes at the `knots`, between which training interpolates.
     """
@@ -45,7 +45,7 @@ class WaveletBasis:
         return np.interp(x, self.knots, np.arange(KNOTS, dtype=float))
 
 
-def input_axis(x: Floats, wavelet: Wavelet) -> WaveletBasis:
+def input_basis(x: Floats, wavelet: Wavelet) -> WaveletBasis:
     """Wavelets over a column that is not constant, closest where its values are most dense."""
     low, high = x.min(), x.max()
     unit = (x[:: 1 + len(x) // QUANTILE_ROWS] - low) / (high - low)
@@ -59,21 +59,23 @@ def input_axis(x: Floats, wavelet: Wavelet) -> WaveletBasis:
     # Wavelets of very different widths side by side would ripple.
     gaps = np.exp(gaussian_filter1d(np.log(np.maximum(gaps, 1e-9)), 2.0, mode="nearest"))
     knots = np.r_[0.0, np.cumsum(gaps)] / gaps.sum()
-    # The first shape is not penalised, so the likelier of the line and the ramp in rank gets it.
+    # The first shape has no roughness penalty. It is the straight line, or for a skewed column the
+    # ramp in rank.
     skew = np.mean((unit - unit.mean()) ** 3) / (unit.std() ** 3 or 1.0)
     line = np.interp(DENSE, ALONG, knots)
-    shapes = np.insert(
-        _smoothest_shapes(), int(abs(skew) > MOST_SKEW), (line - line.mean()) / line.std(), axis=1
-    )
-    return _axis(knots, shapes[:, :SHAPES], low, high, wavelet)
+    line = (line - line.mean()) / line.std()
+    shapes = np.insert(_smoothest_shapes(), int(abs(skew) > MOST_SKEW), line, axis=1)
+    return _basis(knots, shapes[:, :SHAPES], low, high, wavelet)
 
 
-def hidden_axis(wavelet: Wavelet) -> WaveletBasis:
-    return _axis(ALONG, _smoothest_shapes(), -HIDDEN_LIMIT, HIDDEN_LIMIT, wavelet)
+def hidden_basis(wavelet: Wavelet) -> WaveletBasis:
+    return _basis(ALONG, _smoothest_shapes(), -HIDDEN_LIMIT, HIDDEN_LIMIT, wavelet)
 
 
-def _axis(knots: Floats, shapes: Floats, low: float, high: float, wavelet: Wavelet) -> WaveletBasis:
-    """The axis whose knots lie at the given fractions of the way from `low` to `high`."""
+def _basis(
+    knots: Floats, shapes: Floats, low: float, high: float, wavelet: Wavelet
+) -> WaveletBasis:
+    """The basis whose knots lie at the given fractions of the way from `low` to `high`."""
     centres = np.interp(np.linspace(0, 1, WAVELETS - 2), ALONG, knots)
     centres = np.r_[2 * centres[0] - centres[1], centres, 2 * centres[-1] - centres[-2]]
     widths = wavelet.width * np.gradient(centres)

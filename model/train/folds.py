@@ -1,4 +1,4 @@
-"""The external criterion: drafts that are trained alike and judged on rows they never saw."""
+"""Validation, GMDH's external criterion: networks are scored on rows they did not learn from."""
 
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
@@ -33,12 +33,14 @@ class Validation(NamedTuple):
 
 @dataclass(eq=False)
 class Folds(Generic[Kind]):
-    """Draft `k` is judged on the rows `checking[k]`. The last draft is the one that is delivered.
+    """Networks that go through the same training steps, each on rows of its own.
 
-    With held-out rows that is the only draft. With folds it is one more, trained on all rows.
+    Network `k` is validated on the rows `checking[k]`, and the last network is delivered. With
+    held-out rows there is only that one. With cross-validation there is one for each fold, and the
+    delivered one learns from all rows.
     """
 
-    drafts: list[Kind]
+    nets: list[Kind]
     checking: list[Ints]
 
     @staticmethod
@@ -49,46 +51,46 @@ class Folds(Generic[Kind]):
         dealt = order[np.argsort(data.labels[order], kind="stable")] if data.classes else order
         if data.series:
             start = len(data) - min(round(HELD_OUT_SHARE * len(data)), MAX_HELD_OUT)
-            # The rows just before share samples with the first validation rows.
+            # The rows just before the validation rows share samples with them, so they are left
+            # out.
             overlap = min(data.series.warmup + data.series.horizon, start // 2)
-            checking, unseen = (
-                [np.arange(start, len(data))],
-                [np.arange(start - overlap, len(data))],
-            )
+            checking = [np.arange(start, len(data))]
+            unseen = [np.arange(start - overlap, len(data))]
         elif len(data) < HOLD_OUT_FROM:
             checking = [dealt[fold::FOLDS] for fold in range(FOLDS)]
             unseen = [*checking, order[:0]]
         else:
             stride = max(round(1 / HELD_OUT_SHARE), len(data) // MAX_HELD_OUT)
             checking = unseen = [np.sort(dealt[::stride])]
-        drafts = [
+        nets = [
             AdamNetwork(problem, order[~np.isin(order, rows)], stream)
             for rows, stream in zip(unseen, random.spawn(len(unseen)), strict=True)
         ]
-        return Folds(drafts, checking)
+        return Folds(nets, checking)
 
     @property
     def delivered(self) -> Kind:
-        return self.drafts[-1]
+        return self.nets[-1]
 
     @property
-    def folds(self) -> int:
-        return len(self.drafts) - 1
+    def count(self) -> int:
+        """The number of folds, which is 0 if rows are held out instead."""
+        return len(self.nets) - 1
 
     @property
     def validation(self) -> Ints:
         return np.concatenate(self.checking)
 
     def fork(self) -> "Folds[Kind]":
-        return Folds([draft.fork() for draft in self.drafts], self.checking)
+        return Folds([net.fork() for net in self.nets], self.checking)
 
-    def judge(self, *, rounded: bool = False) -> Validation:
-        pairs = zip(self.drafts, self.checking, strict=False)
-        outputs = np.concatenate([draft.predict(rows, rounded=rounded) for draft, rows in pairs])
+    def validate(self, *, rounded: bool = False) -> Validation:
+        pairs = zip(self.nets, self.checking, strict=False)
+        outputs = np.concatenate([net.predict(rows, rounded=rounded) for net, rows in pairs])
         return Validation(outputs, self.delivered.problem.goal.losses(outputs, self.validation))
 
     def learning_loss(self) -> float:
-        """The loss of the folds' drafts on the rows that they learned from."""
+        """The mean loss of the folds' networks on their own training rows."""
         goal = self.delivered.problem.goal
-        losses = [goal.losses(d.predict(d.learning), d.learning).mean() for d in self.drafts[:-1]]
+        losses = [goal.losses(d.predict(d.learning), d.learning).mean() for d in self.nets[:-1]]
         return float(np.mean(losses))

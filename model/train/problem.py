@@ -10,7 +10,7 @@ from wavelut.model.scores import rmse
 from wavelut.model.wavelets import Wavelet
 
 from .adam.descent import RowArrays
-from .basis import WaveletBasis, hidden_axis, input_axis
+from .basis import WaveletBasis, hidden_basis, input_basis
 from .objective import row_losses
 
 
@@ -38,16 +38,19 @@ class Goal:
         targets = np.eye(count)[data.labels]
         return cls(targets, weights / weights.mean(), np.zeros(count), np.ones(count), True)
 
+    def standardized(self, values: Floats) -> Floats:
+        return (values - self.centre) / self.spread
+
     def losses(self, outputs: Floats, rows: Ints) -> Floats:
         """The weighted loss of each of `rows`, given the standardized `outputs` for them."""
         return self.weights[rows] * row_losses(outputs, self.targets[rows], self.classify)
 
     def criterion(self, predictions: Floats, rows: Ints) -> float:
         """The mean loss of `predictions`, in the targets' own units, for `rows`."""
-        return float(self.losses((predictions - self.centre) / self.spread, rows).mean())
+        return float(self.losses(self.standardized(predictions), rows).mean())
 
-    def rise(self, criterion: float, former: float) -> float:
-        """The relative rise of the RMSE, or of the log-loss, from one criterion to another."""
+    def error_increase(self, criterion: float, former: float) -> float:
+        """The relative increase of the RMSE, or of the log-loss, from `former` to `criterion`."""
         return ((criterion + 1e-18) / (former + 1e-18)) ** (1 if self.classify else 0.5) - 1
 
     def scores(self, outputs: Floats, rows: Ints) -> tuple[float, float | None]:
@@ -58,8 +61,14 @@ class Goal:
         return rmse((outputs - self.targets[rows]) * self.spread), None
 
 
+def input_ranges(x: Floats) -> tuple[Floats, Ints]:
+    """Each column's least and greatest value, and the columns that are not constant."""
+    ranges = np.column_stack([x.min(axis=0), x.max(axis=0)])
+    return ranges, np.flatnonzero(ranges[:, 0] < ranges[:, 1])
+
+
 class Problem:
-    """The rows, and an axis for every input. Constant columns are not `usable`.
+    """The rows, and a wavelet basis for every input. Constant columns are not `usable`.
 
     A `coarse` column has so few values that a five-bit address can tell them apart.
     """
@@ -67,17 +76,16 @@ class Problem:
     def __init__(self, data: Dataset, class_weights: Floats | None, wavelet: Wavelet) -> None:
         self.data, self.wavelet = data, wavelet
         self.goal = Goal.of(data, class_weights)
-        self.ranges = np.column_stack([data.x.min(axis=0), data.x.max(axis=0)])
-        self.usable = np.flatnonzero(self.ranges[:, 0] < self.ranges[:, 1])
-        self.hidden_axis = hidden_axis(wavelet)
-        self.axes: list[WaveletBasis] = [self.hidden_axis] * len(data.inputs)
+        self.ranges, self.usable = input_ranges(data.x)
+        self.hidden_basis = hidden_basis(wavelet)
+        self.bases: list[WaveletBasis] = [self.hidden_basis] * len(data.inputs)
         positions = np.zeros(data.x.shape, np.float32)
         self.coarse = np.zeros(len(data.inputs), bool)
         for index in self.usable:
             column = np.ascontiguousarray(data.x[:, index])
-            self.axes[index] = input_axis(column, wavelet)
+            self.bases[index] = input_basis(column, wavelet)
             self.coarse[index] = len(np.unique(column[:4096])) <= 32
-            positions[:, index] = self.axes[index].locate(column)
+            positions[:, index] = self.bases[index].locate(column)
         self.rows = RowArrays(positions, self.goal.targets, self.goal.weights, self.goal.classify)
         self.inputs = len(data.inputs)
         self.outputs = self.goal.targets.shape[1]

@@ -20,7 +20,7 @@ from .trainable import TrainableNetwork
 
 # Steps of descent grow with the square root of the rows, within these multiples of the usual.
 LEAST_EFFORT, MOST_EFFORT = 0.5, 4.0
-# Lags are alike, which slows descent down.
+# Lags are correlated, which slows gradient descent down.
 SERIES_EFFORT = 2
 
 
@@ -37,22 +37,22 @@ def train(
     check_trainable(data)
     rounds: list[Round] = []
 
-    def record(draft: TrainableNetwork, criterion: float) -> None:
-        rounds.append(Round(draft.hidden, len(draft.source), criterion))
-        say(f"{draft.hidden or 'no'} hidden neurons: criterion {criterion:.4g}")
+    def record(net: TrainableNetwork, criterion: float) -> None:
+        rounds.append(Round(net.hidden, len(net.source), criterion))
+        say(f"{net.hidden or 'no'} hidden neurons: criterion {criterion:.4g}")
 
     with threadpool_limits(1):
         problem = Problem(data, class_weights, wavelet_named(wavelet))
-        panel = Folds.of(problem, np.random.default_rng(seed))
+        folds = Folds.of(problem, np.random.default_rng(seed))
         effort = np.sqrt(len(data) / HOLD_OUT_FROM) * (SERIES_EFFORT if data.series else 1)
         effort = float(np.clip(effort, LEAST_EFFORT, MOST_EFFORT))
-        grown = grow(panel, effort, record)
+        grown = grow(folds, effort, record)
         say("raising the price of logic")
-        stops = shrink(grown, effort)
-        if worth_trying(stops):
+        checkpoints = shrink(grown, effort)
+        if worth_trying(checkpoints):
             say("growing again, by second-order steps")
-            stops += search(stops, record)
-        best, front = front_of(stops)
+            checkpoints += search(checkpoints, record)
+        best, front = front_of(checkpoints)
     say(f"{len(front)} networks, from about {front[0].luts} to {front[-1].luts} LUTs")
-    held_out = panel.validation[:0] if panel.folds else panel.validation
-    return Training(best, front, held_out, panel.folds, class_weights, tuple(rounds))
+    held_out = folds.validation[:0] if folds.count else folds.validation
+    return Training(best, front, held_out, folds.count, class_weights, tuple(rounds))

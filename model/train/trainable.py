@@ -1,4 +1,4 @@
-"""The wiring of a network while it is being trained, whichever way its weights are found."""
+"""The structure of a network in training, which the Adam and the Newton trainer share."""
 
 import copy
 from abc import ABC, abstractmethod
@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from wavelut.model.arrays import Floats, Ints, Mask
-from wavelut.model.network import Network, Neuron, Synapse
+from wavelut.model.network import Network, Neuron, Synapse, connected
 from wavelut.model.wavelets import Bank
 
 from .basis import SHAPES
@@ -17,8 +17,13 @@ from .problem import Problem
 class TrainableNetwork(ABC):
     """Synapse `s` carries signal `source[s]` to neuron `target[s]`. Hidden neurons come first.
 
-    It learns from the rows `learning` alone. `noise` is what rounding will add to each neuron.
+    `amounts` (synapses, shapes) are the coefficients of the shapes (see `basis`). It learns from
+    the rows `learning` alone. `noise` is the standard deviation that rounding will add to each
+    neuron.
     """
+
+    # The arrays that training changes in place, which a fork must not share.
+    MUTABLE: tuple[str, ...] = ("amounts", "bias")
 
     def __init__(self, problem: Problem, learning: Ints, random: np.random.Generator) -> None:
         self.problem, self.learning, self.random = problem, learning, random
@@ -30,7 +35,7 @@ class TrainableNetwork(ABC):
     def fork(self) -> Self:
         """A copy with random numbers of its own."""
         twin = copy.copy(self)
-        twin.amounts, twin.bias = self.amounts.copy(), self.bias.copy()
+        vars(twin).update({name: getattr(self, name).copy() for name in self.MUTABLE})
         twin.random = self.random.spawn(1)[0]
         return twin
 
@@ -40,12 +45,12 @@ class TrainableNetwork(ABC):
 
     @property
     def depths(self) -> Ints:
-        """For each signal, the number of neurons on the longest path to it, itself included."""
+        """The layer of each hidden neuron: 1 if it reads only inputs, and so on."""
         inputs = self.problem.inputs
         depths = np.zeros(inputs + len(self.bias), np.int64)
         for source, target in zip(self.source, self.target + inputs, strict=True):
             depths[target] = max(depths[target], depths[source] + 1)
-        return depths
+        return depths[inputs : inputs + self.hidden]
 
     def add_neurons(self, count: int, position: int) -> Ints:
         """Insert hidden neurons without synapses before neuron `position`."""
@@ -63,26 +68,17 @@ class TrainableNetwork(ABC):
         self.amounts = np.r_[self.amounts, amounts]
         self._keep(np.lexsort((self.source, self.target)))
 
-    def remove(self, doomed: Mask, means: Floats) -> None:
+    def remove(self, removed: Mask, means: Floats) -> None:
         """Replace synapses by their means, and drop the neurons that no longer matter."""
-        inputs, neurons = self.problem.inputs, len(self.bias)
-        kept = ~doomed
-        while True:
-            fed = np.bincount(self.target[kept], minlength=neurons) > 0
-            read = np.bincount(self.source[kept], minlength=inputs + neurons)[inputs:] > 0
-            alive = np.r_[np.ones(inputs, bool), fed & read]
-            alive[inputs + self.hidden :] = True
-            useful = kept & alive[self.source] & alive[inputs + self.target]
-            if (useful == kept).all():
-                break
-            kept = useful
+        inputs = self.problem.inputs
+        kept = connected(self.source, self.target, ~removed, inputs, self.hidden)
+        alive = np.isin(np.arange(inputs + len(self.bias)), self.source[kept])
+        alive[:inputs] = alive[inputs + self.hidden :] = True
         np.add.at(self.bias, self.target[~kept], means[~kept])
         self._keep(kept)
         renumbered = np.cumsum(alive) - 1
-        self.source, self.target = (
-            renumbered[self.source],
-            renumbered[inputs + self.target] - inputs,
-        )
+        self.source = renumbered[self.source]
+        self.target = renumbered[inputs + self.target] - inputs
         self.bias, self.noise = self.bias[alive[inputs:]], self.noise[alive[inputs:]]
 
     def _keep(self, synapses: Ints | Mask) -> None:

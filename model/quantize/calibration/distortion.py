@@ -1,4 +1,9 @@
-"""How much loss each way of addressing a table, and of rounding its values, would add."""
+"""How much loss each way of addressing a table, and of rounding its values, would add.
+
+A signal's *readers* are the synapses that read it. With the rows sorted by that signal, `mass` is
+the running sum of each reader's weights, and `moment` that of its weighted values. Both are
+(readers, rows + 1), so the weighted mean over any bin of rows takes two subtractions.
+"""
 
 import numpy as np
 
@@ -9,14 +14,15 @@ from wavelut.model.luts import MAX_ADDRESS_BITS
 MAX_VALUE_BITS = 14
 # Steps and window widths are `2 ** (k / PHASES)` for whole numbers k.
 PHASES = 8
-# A compander maps one of these address widths onto a code of `COMPANDED_BITS`.
+# A compander is a table that maps one of these address widths onto `COMPANDED_BITS`, in uneven
+# steps.
 COMPANDER_INPUTS = (6, 7, 8, 9)
 COMPANDED_BITS = 5
 
 
 @compiled
 def _explained(mass: Floats, moment: Floats, edges: Ints, reader: int) -> float:
-    """The sum of squares that the bins' means account for, from running sums over sorted rows."""
+    """The weighted sum of squares that one mean for each bin explains."""
     total = 0.0
     for index in range(len(edges) - 1):
         left, right = edges[index], edges[index + 1]
@@ -28,7 +34,7 @@ def _explained(mass: Floats, moment: Floats, edges: Ints, reader: int) -> float:
 
 @compiled
 def addressing(mass: Floats, moment: Floats, edges: Ints) -> Floats:
-    """What is explained (windows, readers, address bits), given each window's finest `edges`."""
+    """The explained sum of squares (windows, readers, address bits), from the finest `edges`."""
     explained = np.zeros((len(edges), len(mass), MAX_ADDRESS_BITS + 1))
     for window in range(len(edges)):
         for bits in range(MAX_ADDRESS_BITS + 1):
@@ -53,9 +59,10 @@ def _merge_loss(mass: Floats, moment: Floats, left: int, middle: int, right: int
 
 @compiled
 def compand(mass: Floats, moment: Floats, edges: Ints) -> tuple[Ints, Floats]:
-    """Merge neighbouring bins, cheapest first, until a short code can number them.
+    """Merge neighbouring bins, least loss first, until `COMPANDED_BITS` can number them.
 
-    Returns which of the `edges` remain, and what the merged bins explain for each reader.
+    Returns which of the `edges` remain, and the sum of squares that the merged bins explain for
+    each reader.
     """
     count = len(edges)
     before, after = np.arange(count) - 1, np.arange(count) + 1
@@ -88,7 +95,7 @@ def compand(mass: Floats, moment: Floats, edges: Ints) -> tuple[Ints, Floats]:
 
 @compiled
 def best_offset(values: Floats, weights: Floats, step: float, bits: int) -> tuple[float, float]:
-    """The lowest level of a word of `bits` that rounds `values` best, and its squared error."""
+    """The offset at which a word of `bits` rounds `values` best, and the squared error there."""
     top = (1 << bits) - 1
     slack = values.max() - values.min() - top * step
     best, least = 0.0, 1e300
@@ -118,9 +125,10 @@ def rounding(values: Floats, weights: Floats, steps: Floats) -> Floats:
             if levels <= 8:
                 errors[index, column] = best_offset(values, weights, step, index + 1)[1]
                 continue
-            # With many levels, the luck of a few sample values says nothing about the real table.
+            # With many levels, a few values cannot predict the real table's error: assume it is
+            # uniform.
             errors[index, column] = weights.sum() * step * step / 12
             if levels * step < span:
-                fine = levels * step / (1 << 20)
-                errors[index, column] += best_offset(values, weights, fine, 20)[1]
+                tiny_step = levels * step / (1 << 20)
+                errors[index, column] += best_offset(values, weights, tiny_step, 20)[1]
     return errors

@@ -12,9 +12,9 @@ from . import distortion
 from .distortion import COMPANDER_INPUTS, MAX_VALUE_BITS, PHASES
 from .sensitivities import Sensitivities
 
-# The shares of rows that a window may leave to saturation, at either end.
+# The shares of the rows that a window may let saturate, at either end.
 TAILS = np.array([0, 0.002, 0.01, 0.03, 0.08, 0.2])
-# Subtracting an offset from a binary port, and saturating the result.
+# The LUTs that subtract an offset from a binary port, and saturate the result.
 OFFSET_LUTS = 3.0
 VALUE_POINTS = 48
 STEP_CHOICES = 2 * PHASES + 4
@@ -22,11 +22,12 @@ STEP_CHOICES = 2 * PHASES + 4
 
 @dataclass(frozen=True, eq=False)
 class Windows:
-    """The stretches `low` to `low + width` of a signal that addresses could cover.
+    """The candidate ranges, `low` to `low + width`, that a signal's table addresses could cover.
 
-    `loss` (windows, readers, address bits) is what each of the synapses `readers` loses through
-    reading that many top bits. An input can also be companded: `cuts` (windows, companders, 33)
-    are where each code starts, and `companded_loss` is (windows, companders, readers).
+    `readers` are the synapses that read the signal. `loss` (windows, readers, address bits) is the
+    loss that each adds if it reads only that many top bits. An input can also be companded: `cuts`
+    (windows, companders, 33) are where each code starts, and `companded_loss` is (windows,
+    companders, readers).
     """
 
     readers: Ints
@@ -39,36 +40,37 @@ class Windows:
 
 
 class FormatLosses:
-    """`value_loss` (synapses, bits, choices) is the loss of rounding to the steps `exponents`.
+    """The `windows` of each signal, and the loss of rounding each synapse's values.
 
-    A step is `2 ** (exponent / PHASES)`, and words start at 1 bit.
+    `value_loss` and `exponents` are (synapses, value bits - 1, choices of step). A choice's step is
+    `2 ** (exponent / PHASES)`.
     """
 
-    def __init__(self, sample: Sensitivities, binary: bool) -> None:
-        self.sample, self.binary = sample, binary
-        shape = (len(sample.source), MAX_VALUE_BITS, STEP_CHOICES)
+    def __init__(self, stats: Sensitivities, binary: bool) -> None:
+        self.stats, self.binary = stats, binary
+        shape = (len(stats.source), MAX_VALUE_BITS, STEP_CHOICES)
         self.exponents, self.value_loss = np.zeros(shape, np.int64), np.zeros(shape)
-        self.windows = {int(signal): self._study(signal) for signal in np.unique(sample.source)}
+        self.windows = {int(s): self._measure_signal(s) for s in np.unique(stats.source)}
 
-    def _study(self, signal: int) -> Windows:
-        sample = self.sample
-        readers = sample.readers(signal)
-        order = np.argsort(sample.signals[signal])
-        x = sample.signals[signal, order]
-        weights = sample.stiffness[sample.target[readers]][:, order] / 2
-        values = sample.values[readers][:, order]
+    def _measure_signal(self, signal: int) -> Windows:
+        stats = self.stats
+        readers = stats.readers(signal)
+        order = np.argsort(stats.signals[signal])
+        x = stats.signals[signal, order]
+        weights = stats.sensitivity[stats.target[readers]][:, order] / 2
+        values = stats.values[readers][:, order]
         values -= np.average(values, axis=1, weights=weights)[:, None]
         mass, moment = _running(weights), _running(weights * values)
         total = (weights * values**2).sum(axis=1)
-        self._study_values(readers, mass, moment)
+        self._measure_values(readers, mass, moment)
 
-        is_input = signal < sample.inputs
+        is_input = signal < stats.inputs
         propose = _hidden_windows if not is_input else _binary_windows if self.binary else _windows
-        ends = sample.network.ranges[signal] if is_input or x[0] == x[-1] else x[[0, -1]]
+        ends = stats.network.ranges[signal] if is_input or x[0] == x[-1] else x[[0, -1]]
         lows, highs = np.quantile(x, TAILS), np.quantile(x, 1 - TAILS)
         lows[0], highs[0] = ends
         low, width = propose(lows, highs)
-        labels = sample.lesson.labels[signal] if is_input else ()
+        labels = stats.rows.labels[signal] if is_input else ()
         finest = width_of(0, len(labels) - 1) if labels else MAX_ADDRESS_BITS
         if labels:
             low, width, ends = np.zeros(1), np.array([2.0**finest]), np.zeros(2)
@@ -92,16 +94,14 @@ class FormatLosses:
                 companded[window, index] = np.maximum(total - explained, 0)
         return Windows(readers, low, width, luts, loss, cuts, companded)
 
-    def _study_values(self, readers: Ints, mass: Floats, moment: Floats) -> None:
+    def _measure_values(self, readers: Ints, mass: Floats, moment: Floats) -> None:
         rows = mass.shape[1] - 1
         # Groups of rows are smallest at the ends, where a synapse's extremes tend to lie.
-        edges = np.unique(np.round(rows * np.sin(np.linspace(0, np.pi / 2, VALUE_POINTS)) ** 2))
-        groups = edges.astype(np.int64)
+        shares = np.sin(np.linspace(0, np.pi / 2, VALUE_POINTS)) ** 2
+        groups = np.unique(np.round(rows * shares)).astype(np.int64)
         weights = np.maximum(np.diff(mass[:, groups]), 1e-300)
-        for reader, weight, moments in zip(
-            readers, weights, np.diff(moment[:, groups]), strict=True
-        ):
-            values = moments / weight
+        means = np.diff(moment[:, groups]) / weights
+        for reader, weight, values in zip(readers, weights, means, strict=True):
             span = np.ptp(values) or 1.0
             covering = np.log2(span / (2.0 ** np.arange(1, MAX_VALUE_BITS + 1) - 1))
             exponents = np.ceil(PHASES * covering)[:, None] + PHASES - np.arange(STEP_CHOICES)
@@ -116,13 +116,13 @@ def _running(values: Floats) -> Floats:
 
 
 def _windows(lows: Floats, highs: Floats) -> tuple[Floats, Floats]:
-    """Any offset and scale will do: each pair of quantiles is a window."""
+    """The windows of a port that may have any offset and scale: one for each pair of quantiles."""
     low, high = np.unique(np.array(np.meshgrid(lows, highs)).reshape(2, -1), axis=1)
     return low[high > low], (high - low)[high > low]
 
 
 def _hidden_windows(lows: Floats, highs: Floats) -> tuple[Floats, Floats]:
-    """The width is a step of the neuron's tables times a power of two."""
+    """The windows of a hidden neuron. A width must be a step of its tables times a power of two."""
     widest = np.ceil(PHASES * np.log2(highs[0] - lows[0]))
     widths = 2 ** ((widest - np.arange(PHASES + 4)) / PHASES)
     starts = np.array([lows[1] + 0 * widths, highs[1] - widths, (lows[3] + highs[3] - widths) / 2])

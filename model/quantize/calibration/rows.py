@@ -14,10 +14,10 @@ REACH = 0.7
 
 
 class CalibrationRows:
-    """Some of the `learning` rows, and where those are few, crosses between neighbours too.
+    """Some of the `learning` rows. If they are few, synthetic rows between neighbours are added.
 
     Only the first `len(targets)` rows of `x` are real. `whole_inputs` and `whole_targets` tell
-    which columns hold nothing but whole numbers, and `labels` has those of each category.
+    which columns hold only whole numbers. `labels` has each input's labels, if it is a category.
     """
 
     def __init__(self, data: Dataset, goal: Goal, learning: Ints) -> None:
@@ -28,24 +28,22 @@ class CalibrationRows:
         self.whole_inputs, self.whole_targets = _whole(self.x), _whole(data.y[rows])
         self.labels = [data.categories.get(column, ()) for column in data.columns]
         if len(rows) < FEWEST_ROWS:
-            self._add_crosses(FEWEST_ROWS - len(rows), random)
+            self._add_synthetic(FEWEST_ROWS - len(rows), random)
 
     def lags(self, signal: int) -> list[int]:
         """The inputs that come from the same column as input `signal`, itself included."""
         return [other for other, name in enumerate(self.columns) if name == self.columns[signal]]
 
-    def _add_crosses(self, count: int, random: np.random.Generator) -> None:
-        """Each value lies between those of a row and a neighbour, or somewhat beyond."""
+    def _add_synthetic(self, count: int, random: np.random.Generator) -> None:
+        """Add rows whose values lie between those of a row and a neighbour, or somewhat beyond."""
         unit = (self.x - self.x.min(axis=0)) / np.maximum(np.ptp(self.x, axis=0), 1e-300)
         near = KDTree(unit).query(unit, np.arange(min(NEIGHBOURS, len(unit))) + 1)[1]
         own = np.resize(np.arange(len(unit)), count)
         partner = near[own, random.integers(near.shape[1], size=count)]
         shares = random.normal(0.5, REACH, (count, self.x.shape[1]))
-        # A column of few values stays on them.
-        coarse = [
-            bool(labels) or len(np.unique(column)) <= 32
-            for column, labels in zip(self.x.T, self.labels, strict=True)
-        ]
+        # A column with few distinct values gets no new ones.
+        few = [len(np.unique(column)) <= 32 for column in self.x.T]
+        coarse = np.logical_or(few, list(map(bool, self.labels)))
         shares[:, coarse] = shares[:, coarse] > 0.5
         self.x = np.r_[self.x, self.x[own] * (1 - shares) + self.x[partner] * shares]
         self.weights = np.r_[self.weights, self.weights[own]]

@@ -1,35 +1,38 @@
-"""A float network's signals on sample rows, and how much the loss minds an error in each."""
+"""A float network's signals on the calibration rows, and the loss's sensitivity to each neuron."""
 
 import numpy as np
 from scipy.special import softmax
 
 from wavelut.model.arrays import Floats, Ints, Mask
-from wavelut.model.network import Network
+from wavelut.model.network import Network, connected
 from wavelut.model.train.objective import probes
 
 from .rows import CalibrationRows
 
-# A curve is evaluated at so many even points, and at so many rows, which may lie far closer.
+# A synapse's curve is evaluated at this many even points, and at this many rows, since rows may
+# crowd into a small part of the range.
 CURVE_POINTS, CURVE_ROWS = 4096, 256
 OVERALL_SHARE = 0.05
-# The log-loss is flat where a classifier is sure, yet a large error there costs much. So curvature
-# is also probed with the scores divided by a temperature. These are (temperature, share).
+# The log-loss is flat where a classifier is confident, yet a large error there costs much. So its
+# curvature is also probed with the scores divided by a temperature. These are (temperature, share).
 SOFTENED = ((1, 0.35), (1, 0.35), (2, 0.12), (4, 0.03))
 
 
 class Sensitivities:
-    """Synapses are numbered through the network, neuron by neuron.
+    """The calibration statistics of a network, which the quantizer's code calls `stats`.
 
-    `signals` (signals, rows) are clamped; `values` (synapses, rows) are the synapses' results, and
-    `stiffness` (neurons, rows) is the curvature of the mean loss along each neuron's sum.
+    Synapses are numbered through the network, and synapse `s` leads from signal `source[s]` to
+    neuron `target[s]`. `signals` (signals, rows) are clamped, and `values` (synapses, rows) are the
+    synapses' results. `sensitivity` (neurons, rows) is the second derivative of the mean loss by
+    each neuron's sum, so an error `e` there adds about `sensitivity * e² / 2`.
     """
 
-    def __init__(self, network: Network, lesson: CalibrationRows) -> None:
-        x, goal = lesson.x, lesson.goal
-        self.network, self.lesson, self.x, self.goal = network, lesson, x, goal
-        self.weights = lesson.weights / lesson.weights.sum()
+    def __init__(self, network: Network, rows: CalibrationRows) -> None:
+        x, goal = rows.x, rows.goal
+        self.network, self.rows, self.x, self.goal = network, rows, x, goal
+        self.weights = rows.weights / rows.weights.sum()
         self.inputs = len(network.inputs)
-        self.synapses = [synapse for neuron in network.neurons for synapse in neuron.synapses]
+        self.synapses = network.synapses
         self.source = np.array([synapse.source for synapse in self.synapses], np.int64)
         counts = [len(neuron.synapses) for neuron in network.neurons]
         self.target = np.repeat(np.arange(len(counts)), counts)
@@ -40,29 +43,22 @@ class Sensitivities:
         slopes: dict[int, Floats] = {}
         for signal in np.unique(self.source):
             slopes |= self._read(signal)
-        self.outputs = (self.signals[-network.output_count :].T - goal.centre) / goal.spread
-        self.stiffness = self._stiffness(slopes)
+        self.outputs = goal.standardized(self.signals[-network.output_count :].T)
+        self.sensitivity = self._sensitivity(slopes)
 
     def readers(self, signal: int) -> Ints:
         return np.flatnonzero(self.source == signal)
 
     def connected(self, kept: Mask) -> Mask:
         """Those of the synapses `kept` that lie on a path from an input to an output."""
-        source, target = self.source, self.target + self.inputs
-        first_output = self.inputs + self.network.hidden_count
-        while True:
-            fed = (source < self.inputs) | np.isin(source, target[kept])
-            read = (target >= first_output) | np.isin(target, source[kept])
-            if (fed & read)[kept].all():
-                return kept
-            kept = kept & fed & read
+        return connected(self.source, self.target, kept, self.inputs, self.network.hidden_count)
 
-    def teaching(self) -> Floats:
-        """The network's own answers, in the form of the goal's targets."""
+    def float_targets(self) -> Floats:
+        """The float network's outputs, in the form of the goal's targets."""
         return softmax(self.outputs, axis=1) if self.goal.classify else self.outputs
 
     def _read(self, signal: int) -> dict[int, Floats]:
-        """Evaluate a signal's synapses on a grid and interpolate. Returns a hidden one's slopes."""
+        """Evaluate the synapses that read a signal. If it is hidden, return their slopes."""
         low, high = self.network.ranges[signal]
         raw = self.signals[signal].copy()
         x = self.signals[signal] = np.clip(raw, low, high)
@@ -84,25 +80,24 @@ class Sensitivities:
                 slopes[index] = rises / gaps[cell] * (raw == x)
         return slopes
 
-    def _stiffness(self, slopes: dict[int, Floats]) -> Floats:
+    def _sensitivity(self, slopes: dict[int, Floats]) -> Floats:
         random = np.random.default_rng(0)
         outputs = self.network.output_count
-        stiffness = np.zeros((len(self.network.neurons), len(self.x)))
+        sensitivity = np.zeros((len(self.network.neurons), len(self.x)))
         rounds = SOFTENED if self.goal.classify else [(1, 1)] if outputs == 1 else [(1, 1 / 3)] * 3
         for temperature, share in rounds:
-            errors = np.zeros_like(stiffness)
+            errors = np.zeros_like(sensitivity)
             found = probes(self.outputs / temperature, self.weights, self.goal.classify, random)
             errors[-outputs:] = (found / self.goal.spread).T
             for index in sorted(slopes, reverse=True):
-                errors[self.source[index] - self.inputs] += (
-                    errors[self.target[index]] * slopes[index]
-                )
-            stiffness += share * errors**2
-        # A large error leaves the flat stretch that a row happens to lie on, so mix in the slope
-        # that each synapse has overall.
-        overall = stiffness.mean(axis=1)
+                upstream = self.source[index] - self.inputs
+                errors[upstream] += errors[self.target[index]] * slopes[index]
+            sensitivity += share * errors**2
+        # A synapse may be flat at a row, yet a large error would move its input off the flat part.
+        # So mix in each synapse's overall slope.
+        overall = sensitivity.mean(axis=1)
         for index in sorted(slopes, reverse=True):
             source = self.source[index]
             slope = np.ptp(self.curves[index][1]) / np.ptp(self.network.ranges[source])
             overall[source - self.inputs] += overall[self.target[index]] * slope**2
-        return stiffness + OVERALL_SHARE * overall[:, None] + 1e-300
+        return sensitivity + OVERALL_SHARE * overall[:, None] + 1e-300

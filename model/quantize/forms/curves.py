@@ -7,7 +7,7 @@ from wavelut.model.arrays import Floats
 
 
 def extended(x: Floats, grid: Floats, curve: Floats) -> Floats:
-    """The curve at `x`. It runs on straight below its grid, so that a line has no kink there."""
+    """The curve at `x`, extrapolated linearly below its grid so that a line gets no kink there."""
     reach = len(grid) // 256
     slope = (curve[reach] - curve[0]) / (grid[reach] - grid[0])
     return np.interp(x, grid, curve) + slope * np.minimum(x - grid[0], 0)
@@ -21,7 +21,7 @@ def cell_means(values: Floats, bits: int) -> Floats:
 def slice_effects(values: Floats, mass: Floats, coarse: int, start: int, end: int) -> Floats:
     """What bits `start` to `end`, counted from the top, add in each cell of the top `coarse` bits.
 
-    Returns (cells, values of those bits). `mass` is how much each equal part of the codes counts.
+    Returns (cells, values of those bits). `mass` holds the weights of equal parts of the range.
     """
     blocks = cell_means(values, end).reshape(1 << coarse, -1, 1 << end - start)
     blocks = blocks - blocks.mean(axis=2, keepdims=True)
@@ -31,9 +31,9 @@ def slice_effects(values: Floats, mass: Floats, coarse: int, start: int, end: in
 
 
 def polynomials(values: Floats, bits: int, degree: int) -> tuple[Floats, Floats]:
-    """Least-squares polynomials (..., segments, powers) of the way through each segment.
+    """Least-squares polynomials (..., segments, powers) in the position, 0 to 1, in each segment.
 
-    The segments are the cells of the top `bits` bits. Also returns the values that they give.
+    The segments are the cells of the top `bits` bits. Also returns the fitted values.
     """
     segments = _cells(values, bits)
     powers = polyvander(np.arange(segments.shape[-1]) / segments.shape[-1], degree)

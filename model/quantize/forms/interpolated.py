@@ -10,7 +10,7 @@ from .plain import Formats
 
 
 class Resources(NamedTuple):
-    """The LUTs' size, and the multipliers and RAM blocks that a core may take, with theirs."""
+    """The inputs of a LUT, and the number and size of the DSP and RAM blocks a core may use."""
 
     lut_inputs: int = 6
     dsps: int = 0
@@ -64,7 +64,7 @@ Form = Tables | Shifts | Polynomials
 
 @dataclass(frozen=True, eq=False)
 class InterpolatedFormats(Formats):
-    """`form` gives a synapse's form. With a `rounding`, entries keep the bias that it causes."""
+    """`form` gives a synapse's form. A given `rounding` is applied as it is, bias included."""
 
     form: Callable[[int], Form]
     rounding: Callable[[Floats], Floats] | None = None

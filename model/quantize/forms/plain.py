@@ -1,4 +1,4 @@
-"""The formats that minimise loss plus the price of their LUTs."""
+"""One table per synapse: the formats that minimise the loss plus the price of their LUTs."""
 
 from dataclasses import dataclass, field
 
@@ -6,20 +6,16 @@ import numpy as np
 
 from wavelut.model.arrays import Floats, Ints, Mask
 from wavelut.model.luts import MAX_ADDRESS_BITS, NEURON_LUTS, table_luts, term_luts
-from wavelut.model.quantize.calibration.distortion import (
-    COMPANDED_BITS,
-    COMPANDER_INPUTS,
-    MAX_VALUE_BITS,
-    PHASES,
-)
+from wavelut.model.quantize.calibration import distortion
+from wavelut.model.quantize.calibration.distortion import COMPANDED_BITS, COMPANDER_INPUTS, PHASES
 from wavelut.model.quantize.calibration.format_losses import FormatLosses
 
 # An address bit may cost no LUT, but it has to be registered.
 ADDRESS_BIT_LUTS = 0.03
-# A compander rises steadily, so its upper bits need less than a full table.
+# A compander is monotonic, so its upper bits need fewer LUTs than an arbitrary table's.
 COMPANDER_SHARE = 0.8
 COMPANDED = MAX_ADDRESS_BITS + 1
-WORD_BITS = np.arange(1, MAX_VALUE_BITS + 1)
+WORD_BITS = np.arange(1, distortion.MAX_VALUE_BITS + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +42,9 @@ class Address:
 
 @dataclass(frozen=True, eq=False)
 class Formats:
-    """Per synapse: address bits (0 if it is dropped), and the finest step of its values.
+    """Each signal's address, and per synapse its address bits (0 if dropped) and finest step.
 
-    They are expected to take `luts`, and to add `loss`. They are the best at `price` per LUT.
+    They are the best formats at `price` per LUT, and are expected to take `luts` and to add `loss`.
     """
 
     addresses: dict[int, Address]
@@ -67,28 +63,28 @@ class TableFormats(Formats):
     value_bits: Ints
 
 
-def choose(study: FormatLosses, price: float, lut_inputs: int) -> TableFormats:
-    return _Chooser(study, price, lut_inputs).formats()
+class TableSelector:
+    """Chooses each signal's window, and each synapse's address bits, value bits and step.
 
+    A synapse is addressed in one of 12 *ways*: by 0 to 10 top bits, or through the compander. The
+    first table of a sum is its *head* and needs no adder; the others are its *terms*.
 
-class _Chooser:
-    """A synapse has `ways` of being addressed: by 0 to 10 top bits, or through the compander.
-
-    All steps within a neuron, and its window, differ by powers of two, so they share one *phase*.
+    The steps within a neuron, and its window, must differ by powers of two. So their exponents are
+    equal modulo PHASES, and that remainder is the neuron's *phase*.
     """
 
-    def __init__(self, study: FormatLosses, price: float, lut_inputs: int) -> None:
-        self.study, self.sample, self.price = study, study.sample, price
+    def __init__(self, losses: FormatLosses, price: float, lut_inputs: int) -> None:
+        self.losses, self.stats, self.price = losses, losses.stats, price
         self.bits = np.r_[np.arange(COMPANDED), COMPANDED_BITS]
         self.alone = table_luts(lut_inputs)
         self.term, self.head = term_luts(lut_inputs)[self.bits], self.alone[self.bits]
-        count = len(self.sample.source)
-        phases = (study.exponents % PHASES)[..., None] == np.arange(PHASES)
-        losses = np.where(phases, study.value_loss[..., None], np.inf)
-        self.step_choice, self.value_loss = losses.argmin(axis=2), losses.min(axis=2)
+        count = len(self.stats.source)
+        phases = (losses.exponents % PHASES)[..., None] == np.arange(PHASES)
+        by_phase = np.where(phases, losses.value_loss[..., None], np.inf)
+        self.step_choice, self.value_loss = by_phase.argmin(axis=2), by_phase.min(axis=2)
         self.as_term, self.as_head = self._costs(self.term), self._costs(self.head)
         self.address_loss = np.zeros((count, len(self.bits)))
-        self.phase = np.zeros(len(self.sample.network.neurons), np.int64)
+        self.phase = np.zeros(len(self.stats.network.neurons), np.int64)
         self.window: dict[int, tuple[int, int]] = {}
 
     def _costs(self, per_bit: Floats) -> Floats:
@@ -99,12 +95,12 @@ class _Chooser:
         return costs
 
     def _incoming(self, neuron: int) -> Floats:
-        """The cost (phases,) of a neuron's synapses, whose sources have their windows."""
-        own = self.sample.target == neuron
+        """The cost (phases,) of a neuron's synapses, once their sources' windows are chosen."""
+        own = self.stats.target == neuron
         return (self.address_loss[own, :, None] + self.as_term[own]).min(axis=1).sum(axis=0)
 
     def _choose_window(self, signal: int) -> None:
-        windows = self.study.windows[signal]
+        windows = self.losses.windows[signal]
         readers = windows.readers
         costs = self.as_term[readers].mean(axis=2)
         direct = (windows.loss + costs[:, :COMPANDED]).min(axis=2)
@@ -112,7 +108,7 @@ class _Chooser:
         compander_luts = COMPANDER_SHARE * COMPANDED_BITS * self.alone[list(COMPANDER_INPUTS)]
         totals = np.c_[companded.sum(axis=2) + self.price * compander_luts, direct.sum(axis=1)]
         totals += self.price * windows.luts[:, None]
-        neuron = signal - self.sample.inputs
+        neuron = signal - self.stats.inputs
         if neuron >= 0:
             phases = np.round(PHASES * np.log2(windows.width)).astype(np.int64) % PHASES
             totals += self._incoming(neuron)[phases, None]
@@ -122,53 +118,43 @@ class _Chooser:
         self.window[signal] = window, compander
         self.address_loss[readers, :COMPANDED] = windows.loss[window]
         used = compander < len(COMPANDER_INPUTS)
-        self.address_loss[readers, COMPANDED] = (
-            windows.companded_loss[window, compander] if used else np.inf
-        )
+        companded_loss = windows.companded_loss[window, compander] if used else np.inf
+        self.address_loss[readers, COMPANDED] = companded_loss
 
     def formats(self) -> TableFormats:
-        sample, network = self.sample, self.sample.network
-        for signal in self.study.windows:
+        stats, network = self.stats, self.stats.network
+        for signal in self.losses.windows:
             self._choose_window(signal)
-        if not self.study.binary:
+        if not self.losses.binary:
             outputs = range(network.hidden_count, len(network.neurons))
             costs = np.array([self._incoming(neuron) for neuron in outputs])
             # Scores are compared with each other, so they share a scale.
             self.phase[outputs] = costs.sum(axis=0).argmin() if network.classes else costs.argmin(1)
-        every, phase = np.arange(len(sample.source)), self.phase[sample.target]
+        every, phase = np.arange(len(stats.source)), self.phase[stats.target]
         as_term = self.address_loss + self.as_term[every, :, phase]
         as_head = self.address_loss + self.as_head[every, :, phase]
         # The first table of a sum needs no adder: give that place to the one that gains most.
         gain, is_head = as_term.min(axis=1) - as_head.min(axis=1), np.zeros(len(every), bool)
-        for neuron in np.unique(sample.target):
-            is_head[np.where(sample.target == neuron, gain, -1).argmax()] = True
+        for neuron in np.unique(stats.target):
+            is_head[np.where(stats.target == neuron, gain, -1).argmax()] = True
         way = np.where(is_head, as_head.argmin(axis=1), as_term.argmin(axis=1))
-        way[~sample.connected(way > 0)] = 0
+        way[~stats.connected(way > 0)] = 0
         per_bit = np.where(is_head, self.head[way], self.term[way]) * (way > 0)
-        word = (
-            self.value_loss[every, :, phase] + self.price * np.outer(per_bit, WORD_BITS)
-        ).argmin(1)
-        exponents = self.study.exponents[every, word, self.step_choice[every, word, phase]]
+        word_costs = self.value_loss[every, :, phase] + self.price * np.outer(per_bit, WORD_BITS)
+        word = word_costs.argmin(axis=1)
+        exponents = self.losses.exponents[every, word, self.step_choice[every, word, phase]]
         addresses, luts = {}, float(per_bit @ (word + 1))
-        for signal in np.unique(sample.source[way > 0]).tolist():
-            addresses[signal], overhead = self._address(signal, way[sample.source == signal])
+        for signal in np.unique(stats.source[way > 0]).tolist():
+            addresses[signal], overhead = self._address(signal, way[stats.source == signal])
             luts += overhead
-        loss = self.address_loss[every, way] + (way > 0) * self.value_loss[every, word, phase]
-        steps = 2 ** (exponents / PHASES)
-        return TableFormats(
-            addresses,
-            self.bits[way],
-            steps,
-            luts,
-            loss.sum(),
-            self.price,
-            way == COMPANDED,
-            word + 1,
-        )
+        value_loss = (way > 0) * self.value_loss[every, word, phase]
+        loss = (self.address_loss[every, way] + value_loss).sum()
+        bits, steps, companded = self.bits[way], 2 ** (exponents / PHASES), way == COMPANDED
+        return TableFormats(addresses, bits, steps, luts, loss, self.price, companded, word + 1)
 
     def _address(self, signal: int, ways: Ints) -> tuple[Address, float]:
-        windows, (window, compander) = self.study.windows[signal], self.window[signal]
-        luts = windows.luts[window] + NEURON_LUTS * (signal >= self.sample.inputs)
+        windows, (window, compander) = self.losses.windows[signal], self.window[signal]
+        luts = windows.luts[window] + NEURON_LUTS * (signal >= self.stats.inputs)
         compander_bits, cuts = 0, np.zeros(0, np.int64)
         if (ways == COMPANDED).any():
             compander_bits, cuts = COMPANDER_INPUTS[compander], windows.cuts[window, compander]

@@ -1,4 +1,4 @@
-"""How each synapse bends over its argument's window, and what the loss minds of that."""
+"""The loss of approximating each synapse's curve by truncation, slopes, lines or polynomials."""
 
 import math
 from functools import cached_property
@@ -14,7 +14,7 @@ from .curves import cell_means, extended, polynomials
 from .plain import Address
 
 GRID_BITS, MASS_BITS = 12, 6
-# This share of a synapse's weight is spread evenly, for rows unlike any in the sample.
+# This share of a synapse's weight is spread evenly, for inputs unlike any calibration row.
 EVEN_SHARE = 0.002
 DIGITS = 8
 SEGMENT_BITS = 9
@@ -23,19 +23,19 @@ SEGMENT_BITS = 9
 class Profile:
     """Arrays have a row per synapse. An argument runs from 0 to 1 over its window.
 
-    `truncation[:, p]` is the loss of reading only `p` top bits. `slope_misfit[:, c]` is the loss,
-    per variance of a slice of lower bits, of one slope for each cell of `c` top bits, and
-    `steepest[:, c]` the largest of those slopes. An error `e` on every row costs `weight * e²`.
-    Steps within a neuron are its `base` times powers of two.
+    `truncation[:, p]` is the loss of reading only the top `p` bits. Suppose that each cell of the
+    top `c` bits has one slope: then `slope_misfit[:, c]` times the variance of the lower bits is
+    the loss, and `steepest[:, c]` is the largest slope. An error `e` on every row costs `weight *
+    e²`. The steps within a neuron are its `base` times powers of two.
     """
 
-    def __init__(self, sample: Sensitivities, binary: bool) -> None:
-        self.sample = sample
-        self.windows = {int(s): _window(sample, int(s), binary) for s in np.unique(sample.source)}
-        count = len(sample.source)
+    def __init__(self, stats: Sensitivities, binary: bool) -> None:
+        self.stats = stats
+        self.windows = {int(s): _window(stats, int(s), binary) for s in np.unique(stats.source)}
+        count = len(stats.source)
         self.values, self.mass = np.zeros((2, count, 1 << GRID_BITS))
         self.span, self.weight, self.base = np.ones((3, count))
-        self.finest = np.array([self.windows[source].bits for source in sample.source], np.int64)
+        self.finest = np.array([self.windows[source].bits for source in stats.source], np.int64)
         for synapse in range(count):
             self._trace(synapse)
         self.truncation = self._truncation()
@@ -57,20 +57,20 @@ class Profile:
         self._fit_lines()
 
     def _trace(self, synapse: int) -> None:
-        sample, source = self.sample, int(self.sample.source[synapse])
-        window, (grid, curve) = self.windows[source], sample.curves[synapse]
+        stats, source = self.stats, int(self.stats.source[synapse])
+        window, (grid, curve) = self.windows[source], stats.curves[synapse]
         along = (np.arange(1 << GRID_BITS) + 0.5) / (1 << GRID_BITS)
         x = window.low + window.width * along
-        if _is_whole(sample, source, window):
+        if _is_whole(stats, source, window):
             x -= 0.5
         self.values[synapse], self.span[synapse] = extended(x, grid, curve), np.ptp(curve)
-        places = (sample.signals[source] - x[0]) / window.width * (1 << MASS_BITS)
+        places = (stats.signals[source] - x[0]) / window.width * (1 << MASS_BITS)
         cells = np.clip(places.astype(np.int64), 0, (1 << MASS_BITS) - 1)
-        mass = np.bincount(cells, sample.stiffness[sample.target[synapse]] / 2, 1 << MASS_BITS)
+        mass = np.bincount(cells, stats.sensitivity[stats.target[synapse]] / 2, 1 << MASS_BITS)
         self.weight[synapse] = mass.sum()
         mass = np.repeat(mass, len(x) >> MASS_BITS) + EVEN_SHARE * mass.mean() * (x >= grid[0])
         self.mass[synapse] = mass * (self.weight[synapse] / mass.sum())
-        if onward := self.windows.get(sample.inputs + int(sample.target[synapse])):
+        if onward := self.windows.get(stats.inputs + int(stats.target[synapse])):
             self.base[synapse] = onward.width
 
     def _loss(self, errors: Floats) -> Floats:
@@ -83,17 +83,19 @@ class Profile:
             losses[:, bits] = self._loss(self.values - means)
         beyond = np.arange(MAX_ARGUMENT_BITS + 1 - MAX_ADDRESS_BITS)
         losses[:, MAX_ADDRESS_BITS:] = losses[:, [MAX_ADDRESS_BITS]] / 4.0**beyond
-        for synapse, source in enumerate(self.sample.source):
-            if _is_whole(self.sample, source, self.windows[source]):
-                # Nothing lies between whole numbers.
-                losses[synapse] = np.maximum(
-                    losses[synapse] - losses[synapse, self.finest[synapse]], 0
-                )
+        for synapse, source in enumerate(self.stats.source):
+            if _is_whole(self.stats, source, self.windows[source]):
+                # An input of whole numbers is exact at its finest address.
+                at_finest = losses[synapse, self.finest[synapse]]
+                losses[synapse] = np.maximum(losses[synapse] - at_finest, 0)
         losses[np.arange(MAX_ARGUMENT_BITS + 1) > self.finest[:, None]] = np.inf
         return losses
 
     def _fit_lines(self) -> None:
-        """The best line's slope as `signs` times `base * 2 ** powers`, and the loss after each."""
+        """Write each best line's slope as a sum of digits, each `sign * base * 2 ** power`.
+
+        `line_loss[:, k]` is the loss if only the first `k + 1` digits are used.
+        """
         along = np.arange(1 << GRID_BITS) / (1 << GRID_BITS)
         along = along - (self.mass @ along / self.weight)[:, None]
         centred = self.values - ((self.mass * self.values).sum(axis=1) / self.weight)[:, None]
@@ -110,29 +112,26 @@ class Profile:
     @cached_property
     def polynomial_loss(self) -> Floats:
         """The loss (synapses, segment bits, degree - 1) of piecewise polynomials."""
-        losses = [
-            [
-                self._loss(self.values - polynomials(self.values, bits, degree)[1])
-                for degree in (1, 2)
-            ]
-            for bits in range(SEGMENT_BITS + 1)
-        ]
-        return np.array(losses).transpose(2, 0, 1)
+        losses = np.empty((len(self.values), SEGMENT_BITS + 1, 2))
+        for bits, index in np.ndindex(losses.shape[1:]):
+            fitted = polynomials(self.values, bits, index + 1)[1]
+            losses[:, bits, index] = self._loss(self.values - fitted)
+        return losses
 
 
-def _is_whole(sample: Sensitivities, signal: int, window: Address) -> bool:
-    return signal < sample.inputs and bool(sample.lesson.whole_inputs[signal]) and window.cell == 1
+def _is_whole(stats: Sensitivities, signal: int, window: Address) -> bool:
+    return signal < stats.inputs and bool(stats.rows.whole_inputs[signal]) and window.cell == 1
 
 
-def _window(sample: Sensitivities, signal: int, binary: bool) -> Address:
+def _window(stats: Sensitivities, signal: int, binary: bool) -> Address:
     """The finest address. A binary port's window is a power of two, and ends with its range."""
-    low, high = map(float, sample.network.ranges[signal])
-    if signal < sample.inputs and (labels := sample.lesson.labels[signal]):
+    low, high = map(float, stats.network.ranges[signal])
+    if signal < stats.inputs and (labels := stats.rows.labels[signal]):
         bits = width_of(0, len(labels) - 1)
         return Address(0.0, 2.0**bits, bits)
-    if signal >= sample.inputs or not binary:
+    if signal >= stats.inputs or not binary:
         return Address(low, high - low, MAX_ARGUMENT_BITS)
-    if sample.lesson.whole_inputs[sample.lesson.lags(signal)].all():
+    if stats.rows.whole_inputs[stats.rows.lags(signal)].all():
         bits = width_of(0, math.floor(high) - math.ceil(low))
         return Address(math.floor(high) + 1 - 2.0**bits, 2.0**bits, min(bits, MAX_ARGUMENT_BITS))
     width = 2.0 ** math.ceil(math.log2(high - low))

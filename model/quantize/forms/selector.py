@@ -1,4 +1,4 @@
-"""For each synapse, the form with the least loss plus price."""
+"""For each synapse, the interpolated form that minimises the loss plus the price of its logic."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,32 +10,24 @@ from wavelut.model.arrays import Floats, Ints, Mask
 from wavelut.model.luts import MAX_ARGUMENT_BITS, MAX_PART_BITS, NEURON_LUTS, table_luts, term_luts
 from wavelut.model.quantize.calibration.format_losses import OFFSET_LUTS
 
-from .interpolated import (
-    BitField,
-    Digit,
-    Form,
-    InterpolatedFormats,
-    Polynomials,
-    Resources,
-    Shifts,
-    Tables,
-)
+from . import interpolated as forms
+from .interpolated import Form, InterpolatedFormats, Resources
 from .plain import ADDRESS_BIT_LUTS, Address
 from .profile import SEGMENT_BITS, Profile
 
 MAX_SLICE_BITS = 6
 MAX_VALUE_BITS = 24
-# A DSP or RAM block counts as so many LUTs at first, and as more while there are too few.
+# A DSP or RAM block is first priced as this many LUTs, and higher while too many are wanted.
 BLOCK_LUTS = 6.0
 RAM_WORD_BITS = 16
-# What an offer takes and gives, along the first axis of an array.
+# The first axis of a cost array. Its dot product with the prices is what gets minimised.
 LOSS, LUTS, DSPS, RAMS = range(4)
 
 
 class FormChoice(NamedTuple):
-    """Each synapse's best form of one kind: its `bill` (4, synapses), and what it reads."""
+    """Each synapse's best form of one kind: its `cost` (4, synapses), argument bits and step."""
 
-    bill: Floats
+    cost: Floats
     bits: Ints
     steps: Floats
     form: Callable[[int], Form]
@@ -44,43 +36,41 @@ class FormChoice(NamedTuple):
 def cheapest(profile: Profile, price: float, resources: Resources) -> InterpolatedFormats:
     prices = np.array([1, price, price * BLOCK_LUTS, price * BLOCK_LUTS])
     while True:
-        market = FormSelector(profile, prices, resources)
-        offers = [market.tables(), market.shifts()]
+        selector = FormSelector(profile, prices, resources)
+        choices = [selector.tables(), selector.shifts()]
         if resources.dsps:
-            offers.append(market.polynomials())
-        chosen = np.argmin([prices @ offer.bill for offer in offers], axis=0)
-        bills = np.choose(chosen, [offer.bill for offer in offers])
-        short = bills[DSPS:].sum(axis=1) > [resources.dsps, resources.rams]
+            choices.append(selector.polynomials())
+        chosen = np.argmin([prices @ choice.cost for choice in choices], axis=0)
+        costs = np.choose(chosen, [choice.cost for choice in choices])
+        short = costs[DSPS:].sum(axis=1) > [resources.dsps, resources.rams]
         if not short.any():
             break
         prices[DSPS:] *= 1 + short / 2
-    bits = np.choose(chosen, [offer.bits for offer in offers])
-    kept = profile.sample.connected(bits > 0)
+    bits = np.choose(chosen, [choice.bits for choice in choices])
+    steps = np.choose(chosen, [choice.steps for choice in choices])
+    kept = profile.stats.connected(bits > 0)
     addresses = addresses_for(profile, bits * kept)
-    hidden = sum(signal >= profile.sample.inputs for signal in addresses)
-    return InterpolatedFormats(
-        addresses,
-        bits * kept,
-        np.choose(chosen, [offer.steps for offer in offers]),
-        bills[LUTS] @ kept + NEURON_LUTS * hidden + OFFSET_LUTS * (len(addresses) - hidden),
-        bills[LOSS].sum(),
-        price,
-        lambda synapse: offers[chosen[synapse]].form(synapse),
-    )
+    hidden = sum(signal >= profile.stats.inputs for signal in addresses)
+    luts = costs[LUTS] @ kept + NEURON_LUTS * hidden + OFFSET_LUTS * (len(addresses) - hidden)
+
+    def form(synapse: int) -> Form:
+        return choices[chosen[synapse]].form(synapse)
+
+    return InterpolatedFormats(addresses, bits * kept, steps, luts, costs[LOSS].sum(), price, form)
 
 
 def addresses_for(profile: Profile, bits: Ints) -> dict[int, Address]:
     """Each signal with as many bits as its readers take. The lags of a column get the same."""
-    sample, addresses = profile.sample, {}
-    for signal in np.unique(sample.source[bits > 0]).tolist():
-        kin = sample.lesson.lags(signal) if signal < sample.inputs else [signal]
-        window, most = profile.windows[signal], int(bits[np.isin(sample.source, kin)].max())
+    stats, addresses = profile.stats, {}
+    for signal in np.unique(stats.source[bits > 0]).tolist():
+        same_port = stats.rows.lags(signal) if signal < stats.inputs else [signal]
+        window, most = profile.windows[signal], int(bits[np.isin(stats.source, same_port)].max())
         addresses[signal] = replace(window, bits=min(most, window.bits))
     return addresses
 
 
 class FormSelector:
-    """Arrays of choices have the synapses on their last axis."""
+    """Finds the best form of each kind for all synapses at once, along the arrays' last axis."""
 
     def __init__(self, profile: Profile, prices: Floats, resources: Resources) -> None:
         self.profile, self.prices, self.resources = profile, prices, resources
@@ -89,7 +79,7 @@ class FormSelector:
         self.every = np.arange(len(profile.span))
 
     def _step(self, per_bit: Floats | float, least: Floats | float = 0.0) -> Floats:
-        """The step, of those that its neuron has, at which a bit more saves about its price."""
+        """The step at which one more bit saves about its price, among those its neuron allows."""
         profile = self.profile
         ideal = np.sqrt(6 / np.log(2) * self.prices[LUTS] * per_bit / profile.weight)
         ideal = np.maximum(ideal, np.maximum(least, profile.span / 2**MAX_VALUE_BITS))
@@ -98,33 +88,37 @@ class FormSelector:
     def _rounding(self, step: Floats) -> Floats:
         return self.profile.weight * step**2 / 12
 
-    def _best(self, bills: Floats) -> tuple[Ints, Floats]:
-        """For each synapse the cheapest of `bills` (4, choices, synapses): its number and bill."""
-        best = np.tensordot(self.prices, bills, 1).argmin(axis=0)
-        return best, bills[:, best, self.every]
+    def _best(self, costs: Floats) -> tuple[Ints, Floats]:
+        """The index and the cost of each synapse's cheapest of `costs` (4, choices, synapses)."""
+        best = np.tensordot(self.prices, costs, 1).argmin(axis=0)
+        return best, costs[:, best, self.every]
 
     def _table(self, address_bits: Ints, span: Floats) -> tuple[Floats, Floats, Mask]:
         """Bills, steps and whether RAM is used, for tables (choices, synapses) of a sum."""
 
-        def bill(per_bit: Floats | float, word_bits: Ints | None = None) -> tuple[Floats, Floats]:
+        def cost(per_bit: Floats | float, word_bits: Ints | None = None) -> tuple[Floats, Floats]:
             step = np.broadcast_to(self._step(per_bit), span.shape)
             bits = _bits(span, step)
             rams = 0 if word_bits is None else np.ceil(bits / word_bits)
-            return _bill(self._rounding(step), per_bit * bits, rams=rams), step
+            return _cost(self._rounding(step), per_bit * bits, rams=rams), step
 
-        bills, steps = bill(self.term[address_bits, None])
+        costs, steps = cost(self.term[address_bits, None])
         if not self.resources.rams:
-            return bills, steps, np.zeros(span.shape, bool)
+            return costs, steps, np.zeros(span.shape, bool)
         word_bits = np.minimum(self.resources.ram_bits >> address_bits, RAM_WORD_BITS)
-        stored, stored_steps = bill(1.0, word_bits[:, None])
-        in_ram = np.tensordot(self.prices, stored - bills, 1) < 0
-        return np.where(in_ram, stored, bills), np.where(in_ram, stored_steps, steps), in_ram
+        stored, stored_steps = cost(1.0, word_bits[:, None])
+        in_ram = np.tensordot(self.prices, stored - costs, 1) < 0
+        return np.where(in_ram, stored, costs), np.where(in_ram, stored_steps, steps), in_ram
 
     def tables(self) -> FormChoice:
-        """The best way to each number of bits is the best way to fewer, and one table more."""
+        """Multipartite tables, by dynamic programming over the number of argument bits.
+
+        The best form for `end` bits is the best one for `start` bits, plus a table for the bits
+        between.
+        """
         profile, every = self.profile, self.every
-        bills = np.zeros((4, MAX_ARGUMENT_BITS + 1, len(every)))
-        steps = np.full(bills.shape[1:], np.inf)
+        costs = np.zeros((4, MAX_ARGUMENT_BITS + 1, len(every)))
+        steps = np.full(costs.shape[1:], np.inf)
         last: list[tuple[np.ndarray, ...]] = [()]
         for end in range(1, MAX_ARGUMENT_BITS + 1):
             coarse, start = _slices(end)
@@ -133,22 +127,22 @@ class FormSelector:
             added, step, in_ram = self._table(coarse + end - start, span)
             variance = (start > 0) * (4.0**-start - 4.0**-end) / 12
             added[LOSS] += profile.slope_misfit.T[coarse] * variance[:, None]
-            best, bills[:, end] = self._best(bills[:, start] + added)
+            best, costs[:, end] = self._best(costs[:, start] + added)
             last.append((coarse[best], start[best], step[best, every], in_ram[best, every]))
             steps[end] = np.minimum(steps[start[best], every], step[best, every])
-        bills[LOSS] += profile.truncation.T
-        bills[LUTS] += ADDRESS_BIT_LUTS * np.arange(MAX_ARGUMENT_BITS + 1)[:, None]
-        bits, bill = self._best(bills)
+        costs[LOSS] += profile.truncation.T
+        costs[LUTS] += ADDRESS_BIT_LUTS * np.arange(MAX_ARGUMENT_BITS + 1)[:, None]
+        bits, cost = self._best(costs)
 
-        def form(synapse: int) -> Tables:
+        def form(synapse: int) -> forms.Tables:
             slices, end = [], int(bits[synapse])
             while end:
                 coarse, start, step, in_ram = (field[synapse].item() for field in last[end])
-                slices.append(BitField(coarse, start, end, step, in_ram))
+                slices.append(forms.BitField(coarse, start, end, step, in_ram))
                 end = start
-            return Tables(tuple(reversed(slices)))
+            return forms.Tables(tuple(reversed(slices)))
 
-        return FormChoice(bill, bits, steps[bits, every], form)
+        return FormChoice(cost, bits, steps[bits, every], form)
 
     def shifts(self) -> FormChoice:
         profile = self.profile
@@ -157,25 +151,27 @@ class FormSelector:
         steps = sizes / 2**bits
         exact = (bits == profile.finest) & (profile.truncation[self.every, profile.finest] == 0)
         losses = profile.line_loss.T + np.cumsum(self._rounding(steps) * ~exact, axis=0)
-        best, bill = self._best(_bill(losses, np.cumsum(bits, axis=0)))
+        best, cost = self._best(_cost(losses, np.cumsum(bits, axis=0)))
 
-        def form(synapse: int) -> Shifts:
+        def form(synapse: int) -> forms.Shifts:
             signed = profile.signs[synapse] * steps[:, synapse]
-            digits = map(Digit, map(int, bits[:, synapse]), signed.tolist())
-            return Shifts(tuple(digits)[: best[synapse] + 1])
+            digits = map(forms.Digit, map(int, bits[:, synapse]), signed.tolist())
+            return forms.Shifts(tuple(digits)[: best[synapse] + 1])
 
         finest = np.minimum.accumulate(steps)[best, self.every]
-        return FormChoice(bill, bits[0].astype(np.int64), finest, form)
+        return FormChoice(cost, bits[0].astype(np.int64), finest, form)
 
     def polynomials(self) -> FormChoice:
         profile, every, factor_bits = self.profile, self.every, self.resources.dsp_bits
         segments, degrees = np.mgrid[: SEGMENT_BITS + 1, 1:3].reshape(2, -1, 1)
         looked_up = np.where(segments > 0, self.term[segments], 0)
         rises = profile.steepest[:, -1] / 2.0**segments
-        # A slope has a sign and half steps, and must fit a multiplier however the step rounds.
+        # A slope has a sign bit and counts in half steps. It must fit a multiplier, whichever way
+        # the step is rounded.
         step = self._step(1 + looked_up * (degrees + 1) / 3, rises / 2 ** (factor_bits - 3))
         rise_bits = _bits(rises, step)
-        # A segment's square term is about 13 times what a line misses, and is kept in half steps.
+        # A segment's square term is about 13 times the RMS error of a line, and counts in half
+        # steps.
         missed = np.sqrt(profile.polynomial_loss[:, segments[:, 0], 0].T / profile.weight)
         slope_bits, bend_bits = rise_bits + 2, _bits(30 * missed, step)
         along_bits = np.clip(rise_bits + 1, 2, factor_bits - 1)
@@ -185,19 +181,17 @@ class FormSelector:
         losses[bits <= segments + degrees] = np.inf
         luts = looked_up * _bits(profile.span, step) + (degrees - 1) * bend_bits * (1 + looked_up)
         luts += slope_bits * (1 + (segments > 0) * self.alone[segments])
-        best, bill = self._best(_bill(losses, luts, dsps=degrees))
+        best, cost = self._best(_cost(losses, luts, dsps=degrees))
 
-        def form(synapse: int) -> Polynomials:
-            choice = best[synapse]
-            return Polynomials(
-                segments[choice].item(), degrees[choice].item(), step[choice, synapse]
-            )
+        def form(synapse: int) -> forms.Polynomials:
+            at = best[synapse]
+            return forms.Polynomials(segments[at].item(), degrees[at].item(), step[at, synapse])
 
-        return FormChoice(bill, bits[best, every], step[best, every], form)
+        return FormChoice(cost, bits[best, every], step[best, every], form)
 
 
 def _slices(end: int) -> tuple[Ints, Ints]:
-    """Every `coarse` and `start` of a Slice that ends at bit `end`."""
+    """Every `coarse` and `start` of a BitField that ends at bit `end`."""
     coarse, start = np.mgrid[:MAX_PART_BITS, :end].reshape(2, -1)
     lower = (coarse < start) & (end - start <= MAX_SLICE_BITS)
     possible = (lower | (coarse + start == 0)) & (coarse + end - start <= MAX_PART_BITS)
@@ -208,5 +202,5 @@ def _bits(span: Floats, step: Floats) -> Floats:
     return np.maximum(np.ceil(np.log2(span / step + 1)), 1)
 
 
-def _bill(loss: Floats, luts: Floats, dsps: Floats | int = 0, rams: Floats | int = 0) -> Floats:
+def _cost(loss: Floats, luts: Floats, dsps: Floats | int = 0, rams: Floats | int = 0) -> Floats:
     return np.array(np.broadcast_arrays(loss, luts, dsps, rams), float)

@@ -27,7 +27,7 @@ def uniform(profile: Profile, bits: int, rounding: str) -> InterpolatedFormats:
         raise WavelutError(f"a word length is 2 to {MAX_ARGUMENT_BITS} bits, not {bits}")
     if rounding not in ROUNDINGS:
         raise WavelutError(f"there is no rounding {rounding!r}: choose from {', '.join(ROUNDINGS)}")
-    read = np.minimum(bits, profile.finest) * profile.sample.connected(profile.span > 0)
+    read = np.minimum(bits, profile.finest) * profile.stats.connected(profile.span > 0)
     covering = np.maximum(profile.span, 1e-300) / (2**bits - 2) / profile.base
     steps = profile.base * 2 ** np.ceil(np.log2(covering))
 

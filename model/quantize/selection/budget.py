@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from .candidates import Candidate, Candidates, QuantizerChoice
 
 MAX_SYNTHESES = 12
 MAX_FITS = 8
-# Criteria this close are within the luck of rounding: half a percent of an RMSE.
+# Criteria this close differ only by chance in rounding. It is half a percent of an RMSE.
 TIE = 0.01
 # About this share of the expected loss is left once plain tables are polished.
 POLISHED = 0.6
@@ -66,11 +67,11 @@ def _points(candidates: Candidates) -> list[Point]:
 
 
 def _plan(candidates: Candidates, point: Point, luts: float) -> QuantizerChoice:
-    plain, fine = (
-        QuantizerChoice(each, each.widest(luts)) for each in candidates.quantizers(point)
-    )
-    fits = fine.formats.luts <= max(luts, plain.formats.luts)
-    return fine if fits and fine.formats.loss < POLISHED * plain.formats.loss else plain
+    """The formats for `point` in about `luts`: plain tables, unless interpolation is better."""
+    choices = (QuantizerChoice(each, each.widest(luts)) for each in candidates.quantizers(point))
+    plain, other = choices
+    fits = other.formats.luts <= max(luts, plain.formats.luts)
+    return other if fits and other.formats.loss < POLISHED * plain.formats.loss else plain
 
 
 def _most_promising(candidates: Candidates, max_luts: int) -> Candidate:
@@ -78,42 +79,39 @@ def _most_promising(candidates: Candidates, max_luts: int) -> Candidate:
     points = _points(candidates)
     planned = float(max_luts)
     for _ in range(2):
-        # Ports, the argmax and the clock add logic that training knows nothing of.
+        # Ports, the argmax and pipelining add logic that training's estimate leaves out.
         middle = min(points, key=lambda point: abs(point.luts - planned))
         quantizer, formats = _plan(candidates, middle, planned)
-        scale = (formats.luts + 1) / (candidates.estimate(quantizer.rough(formats))[0] + 1)
+        scale = (formats.luts + 1) / (candidates.estimate(quantizer.unpolished(formats))[0] + 1)
         planned = max_luts * scale
         if abs(scale - 1) < 0.2:
             break
     chosen: list[Point] = []
     for stretch in STRETCHES:
         others = [point for point in points if point not in chosen]
-        chosen += sorted(others, key=lambda point: _promise(point, stretch * planned))[:1]
+        chosen += sorted(others, key=partial(_predicted_criterion, luts=stretch * planned))[:1]
 
-    def attempt(point: Point) -> Candidate:
-        return candidates.make(*_plan(candidates, point, planned))
-
-    def outlook(candidate: Candidate) -> float:
-        """The criterion once the estimate is brought to the budget."""
+    def at_budget(candidate: Candidate) -> float:
+        """The criterion that is expected once the candidate is resized to the budget."""
         excess = max(candidate.estimate - max_luts, -0.05 * max_luts)
         return candidate.criterion + candidate.formats.price * excess
 
-    tried = in_parallel(attempt, chosen)
-    best = min(tried, key=outlook)
-    # Among those that are as good as equal, flip-flops decide.
-    equal = [other for other in tried if outlook(other) <= (1 + TIE) * outlook(best)]
-    return min(equal, key=lambda candidate: (candidate.flip_flops, outlook(candidate)))
+    tried = in_parallel(lambda point: candidates.make(*_plan(candidates, point, planned)), chosen)
+    best = min(tried, key=at_budget)
+    # Among the nearly equal ones, take that with the fewest flip-flops.
+    equal = [other for other in tried if at_budget(other) <= (1 + TIE) * at_budget(best)]
+    return min(equal, key=lambda candidate: (candidate.flip_flops, at_budget(candidate)))
 
 
-def _promise(point: Point, luts: float) -> float:
-    """A guess at the point's criterion in `luts` LUTs: a bit more per table halves the noise."""
+def _predicted_criterion(point: Point, luts: float) -> float:
+    """A guess at the point's criterion in `luts` LUTs: one more bit per table halves the noise."""
     synapses = max(point.network.synapse_count, 1)
     noise = max(point.rounded_criterion - point.criterion, point.price * synapses)
     return point.criterion + noise * 4 ** float(np.clip((point.luts - luts) / synapses, -15, 15))
 
 
 def _fit(candidates: Candidates, start: Candidate, aim: int) -> Candidate:
-    """Add or take bits until the estimate is just within `aim`, or as near as it gets."""
+    """Add or remove bits until the estimated LUTs are just within `aim`, or as near as they get."""
     latest, tried = start, {start.formats.luts: start}
     for attempt in range(MAX_FITS):
         spare = aim - latest.estimate

@@ -1,7 +1,8 @@
-"""Networks of the front, quantized in various ways and judged on validation rows."""
+"""Networks of the front, quantized in various ways and scored on validation rows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -44,19 +45,13 @@ class Candidate:
 
 
 class Candidates:
-    """Makes candidates. `judged` are the validation rows."""
+    """Makes candidates, and scores them on the rows `validation`: all rows if cross-validated."""
 
     def __init__(
-        self,
-        training: Training,
-        data: Dataset,
-        estimate: Estimate,
-        *,
-        binary: bool,
-        resources: Resources,
+        self, training: Training, data: Dataset, estimate: Estimate, binary: bool, blocks: Resources
     ) -> None:
         self.training, self.data, self.estimate = training, data, estimate
-        self.binary, self.resources = binary, resources
+        self.binary, self.resources = binary, blocks
         self.goal = Goal.of(data, training.class_weights)
         if np.abs(np.log10(self.goal.spread)).max() > MOST_DECADES:
             raise WavelutError(
@@ -64,35 +59,31 @@ class Candidates:
                 "for quantizing: give it in another unit"
             )
         every = np.arange(len(data))
-        self.judged = every if training.folds else training.validation
-        self.x = data.x[self.judged]
+        self.validation = every if training.folds else training.validation
+        self.x = x = data.x[self.validation]
         learning = np.delete(every, training.validation)
-        self.lesson = CalibrationRows(data, self.goal, learning if len(learning) else every)
+        self.calibration = CalibrationRows(data, self.goal, learning if len(learning) else every)
         self._quantizers: dict[Point, tuple[TableQuantizer, InterpolatingQuantizer]] = {}
-        self._exact: dict[Point, Floats] = {}
+        # The float network's outputs for the validation rows.
+        self.exact = cache(lambda point: point.network.predict(x))
 
     def quantizers(self, point: Point) -> tuple[TableQuantizer, InterpolatingQuantizer]:
         if point not in self._quantizers:
-            given = point, Sensitivities(point.network, self.lesson), self.binary, self.resources
+            stats = Sensitivities(point.network, self.calibration)
+            given = point, stats, self.binary, self.resources
             self._quantizers[point] = TableQuantizer(*given), InterpolatingQuantizer(*given)
         return self._quantizers[point]
-
-    def exact(self, point: Point) -> Floats:
-        """The float network's outputs for the validation rows."""
-        if point not in self._exact:
-            self._exact[point] = point.network.predict(self.x)
-        return self._exact[point]
 
     def make(self, quantizer: Quantizer, formats: Formats) -> Candidate:
         program = quantizer.program(formats)
         criterion = self._criterion(quantizer.point, program.predict(self.x, self.data.inputs))
         return Candidate(quantizer, formats, program, *self.estimate(program), criterion)
 
-    def rise(self, candidate: Candidate) -> float:
-        """The relative rise of the RMSE or the log-loss from float to fixed point."""
+    def error_increase(self, candidate: Candidate) -> float:
+        """The relative increase of the RMSE or the log-loss from float to fixed point."""
         exact = self._criterion(candidate.point, self.exact(candidate.point))
-        return self.goal.rise(candidate.criterion, exact)
+        return self.goal.error_increase(candidate.criterion, exact)
 
     def _criterion(self, point: Point, outputs: Floats) -> float:
-        """The objective on validation rows, or its estimate where every row was learned from."""
-        return self.goal.criterion(outputs, self.judged) + point.training_gap
+        """The objective on the validation rows, plus the training gap if they were learned from."""
+        return self.goal.criterion(outputs, self.validation) + point.training_gap

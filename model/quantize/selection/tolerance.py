@@ -1,4 +1,4 @@
-"""The smallest core that validation cannot tell from the best, rounded within a tolerance."""
+"""The smallest core that is not significantly worse than the best, and meets a tolerance."""
 
 from collections.abc import Callable
 from itertools import chain
@@ -10,10 +10,11 @@ from .candidates import Candidate, Candidates, QuantizerChoice
 
 # Standard errors by which a network must be worse before it counts as worse: one-sided 95%.
 SIGNIFICANCE = 1.645
-# Few rows can tell almost nothing apart, which is no reason to give up more of the criterion.
+# With few rows almost no difference is significant, so the criterion may grow by this share at
+# most.
 MOST_LOST = 0.05
-# Below this log-loss, more logic would buy only confidence.
-SURE_LOG_LOSS = 1e-3
+# Below this log-loss, more logic would only make a classifier more confident.
+LOG_LOSS_FLOOR = 1e-3
 SHORTLIST = 4
 ATTEMPTS = 7
 
@@ -21,40 +22,40 @@ ATTEMPTS = 7
 def within_tolerance(
     candidates: Candidates, tolerance: float, progress: Callable[[str], None]
 ) -> Candidate:
-    """If no word lengths meet the tolerance, those beyond which little more is gained."""
+    """The smallest candidate whose rounding increases the error by at most `tolerance`.
+
+    If none does, this is the one beyond which wider words gain little.
+    """
     best = candidates.training.best
-    most_lost = MOST_LOST * best.criterion
-    sure = SURE_LOG_LOSS * candidates.goal.classify
-    points = [
-        point
-        for point in candidates.training.front
-        if point.criterion
-        <= max(best.criterion + min(SIGNIFICANCE * point.standard_error, most_lost), sure)
-    ] or [best]
+    floor = LOG_LOSS_FLOOR * candidates.goal.classify
+
+    def is_as_good(point: Point) -> bool:
+        margin = min(SIGNIFICANCE * point.standard_error, MOST_LOST * best.criterion)
+        return point.criterion <= max(best.criterion + margin, floor)
+
+    points = list(filter(is_as_good, candidates.training.front)) or [best]
     share = (1 + tolerance) ** (1 if candidates.goal.classify else 2) - 1
 
     def plans(point: Point) -> list[QuantizerChoice]:
-        # The expected loss must fit too, or luck on the validation rows would set the widths.
-        allowed = share * point.criterion
-        return [
-            QuantizerChoice(each, each.narrowest(allowed)) for each in candidates.quantizers(point)
-        ]
+        # The expected loss must fit too, or chance on the validation rows would set the widths.
+        quantizers, allowed = candidates.quantizers(point), share * point.criterion
+        return [QuantizerChoice(each, each.narrowest(allowed)) for each in quantizers]
 
-    offers = list(chain(*in_parallel(plans, points[:SHORTLIST])))
-    fitting = [plan for plan in offers if plan.formats.loss <= share * plan.quantizer.criterion]
+    choices = list(chain(*in_parallel(plans, points[:SHORTLIST])))
+    fitting = [plan for plan in choices if plan.formats.loss <= share * plan.quantizer.criterion]
     if fitting:
         quantizer, formats = min(fitting, key=lambda plan: plan.formats.luts)
     else:
-        # No word is fine enough. A network that was trained for coarser ones may end up better.
+        # No word length meets the tolerance. A network trained for coarser rounding may do better.
         robust = sorted(candidates.training.front, key=lambda other: other.rounded_criterion)
-        offers += chain(*in_parallel(plans, robust[: 2 * SHORTLIST]))
-        quantizer, formats = min(offers, key=lambda p: p.quantizer.criterion + p.formats.loss)
+        choices += chain(*in_parallel(plans, robust[: 2 * SHORTLIST]))
+        quantizer, formats = min(choices, key=lambda p: p.quantizer.criterion + p.formats.loss)
     tried = []
     for attempt in range(1, ATTEMPTS + 1):
         tried.append(candidates.make(quantizer, formats))
-        rise = candidates.rise(tried[-1])
-        progress(f"about {tried[-1].estimate} LUTs: rounding changes the error by {rise:+.2%}")
-        if rise <= tolerance:
+        increase = candidates.error_increase(tried[-1])
+        progress(f"about {tried[-1].estimate} LUTs: rounding changes the error by {increase:+.2%}")
+        if increase <= tolerance:
             return tried[-1]
         formats = quantizer.formats(formats.price / 1.5**attempt)
     least = min(candidate.criterion for candidate in tried)

@@ -1,6 +1,5 @@
 """Changes of units: a network and its rows into codes, and a Program onto other ports."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -8,20 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wavelut.model import program as ops
 from wavelut.model.arrays import Floats
 from wavelut.model.network import Network, Neuron, Synapse
 from wavelut.model.port import MAX_WIDTH, Port
-from wavelut.model.program import (
-    Bits,
-    Input,
-    Operation,
-    Output,
-    Program,
-    Range,
-    Sum,
-    Window,
-    renumbered,
-)
+from wavelut.model.program import OperationList, Output, Program, Range, renumbered
 from wavelut.model.wavelets import Bank
 
 
@@ -49,18 +39,12 @@ def in_units(network: Network, inputs: Sequence[Unit], outputs: Sequence[Unit]) 
         unit = inputs[source]
         return replace(old, centres=unit.of(old.centres), scales=old.scales * unit.scale)
 
-    neurons = tuple(
-        Neuron(
-            (neuron.bias - offset) / scale,
-            tuple(
-                Synapse(s.source, bank(s.source, s.bank), s.weights / scale)
-                for s in neuron.synapses
-            ),
-        )
-        for neuron, (scale, offset) in zip(
-            network.neurons, [*[Unit()] * network.hidden_count, *outputs], strict=True
-        )
-    )
+    def converted(neuron: Neuron, unit: Unit) -> Neuron:
+        (scale, offset), old = unit, neuron.synapses
+        synapses = (Synapse(s.source, bank(s.source, s.bank), s.weights / scale) for s in old)
+        return Neuron((neuron.bias - offset) / scale, tuple(synapses))
+
+    neurons = tuple(map(converted, network.neurons, [*[Unit()] * network.hidden_count, *outputs]))
     ranges = network.ranges.copy()
     for index, unit in enumerate(inputs):
         ranges[index] = np.sort(unit.of(ranges[index]))
@@ -70,15 +54,15 @@ def in_units(network: Network, inputs: Sequence[Unit], outputs: Sequence[Unit]) 
 def on_ports(
     program: Program, inputs: Mapping[str, Port | Unit], outputs: Mapping[str, Port | Unit]
 ) -> Program:
-    """`program`, whose binary ports count in the given words or units, with ports in their terms.
+    """Give new ports to a `program` that was quantized in the codes or units of the given words.
 
-    A Port takes the place of the old one, behind logic that shifts, rounds and saturates. A Unit
-    only changes what the old port's codes stand for.
+    A Port replaces the old one, with logic that shifts, rounds and saturates. A Unit only changes
+    what the old port's codes stand for.
     """
     rewriter = _Rewriter()
     positions: list[int] = []
     for position, step in enumerate(program.operations):
-        if not isinstance(step, Input):
+        if not isinstance(step, ops.Input):
             positions.append(rewriter.add(renumbered(step, positions)))
             continue
         word = inputs[step.port.column]
@@ -103,35 +87,22 @@ def _port(old: Port, word: Port | Unit) -> Port:
 
 
 def _exponent(port: Port) -> int:
-    mantissa, exponent = math.frexp(port.scale)
-    if port.offset or mantissa != 0.5:
+    if port.exponent is None:
         raise ValueError(f"port {port.column} is not binary")
-    return exponent - 1
+    return port.exponent
 
 
 def _only_windowed(program: Program, position: int) -> bool:
-    """Whether all that read an operation saturate it, at once or after adding a constant."""
-    return all(output.source != position for output in program.outputs) and all(
-        isinstance(step, Window)
-        or (isinstance(step, Sum) and len(step.sources) == 1 and _only_windowed(program, reader))
-        for reader, step in enumerate(program.operations)
-        if position in step.sources
-    )
+    """Whether every reader of an operation saturates it, at once or after adding a constant."""
+    for reader, step in enumerate(program.operations):
+        if position in step.sources and not isinstance(step, ops.Window):
+            adds_constant = isinstance(step, ops.Sum) and len(step.sources) == 1
+            if not (adds_constant and _only_windowed(program, reader)):
+                return False
+    return all(output.source != position for output in program.outputs)
 
 
-class _Rewriter:
-    def __init__(self) -> None:
-        self.operations: list[Operation] = []
-        self.ranges: list[Range] = []
-
-    def add(self, step: Operation) -> int:
-        self.ranges.append(step.range([self.ranges[source] for source in step.sources]))
-        self.operations.append(step)
-        return len(self.operations) - 1
-
-    def offset(self, name: str, code: int, bias: int) -> int:
-        return self.add(Sum(name, (code,), bias)) if bias else code
-
+class _Rewriter(OperationList):
     def convert(self, code: int, shift: int, port: Port, *, saturate: bool) -> int:
         """`code * 2 ** shift`, to the nearest whole number, ties up, and within `port`."""
         name = f"{port.column} word"
@@ -141,7 +112,7 @@ class _Rewriter:
                 code = self.convert(code, 0, roomy, saturate=True)
             found = self.ranges[code]
             lift = found.signed << found.width - 1
-            wires = Bits(name, self.offset(name, code, lift), ((0, found.width),), shift)
+            wires = ops.Bits(name, self.offset(name, code, lift), ((0, found.width),), shift)
             code = self.offset(name, self.add(wires), -lift << shift)
         drop = max(-shift, 0)
         half = 1 << drop >> 1
@@ -153,4 +124,4 @@ class _Rewriter:
             bits = min(port.width, found.width)
             lowest = -1 << bits - 1
         code = self.offset(name, code, half - (lowest << drop))
-        return self.offset(name, self.add(Window(name, code, drop, bits)), lowest)
+        return self.offset(name, self.add(ops.Window(name, code, drop, bits)), lowest)

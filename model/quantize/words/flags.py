@@ -1,11 +1,11 @@
-"""One-bit outputs that say when a result deserves less trust."""
+"""Status outputs: one bit each, high when a result is less reliable."""
 
 from collections.abc import Collection
 
 from wavelut.model.errors import WavelutError
 from wavelut.model.network import Network
 from wavelut.model.port import Port
-from wavelut.model.program import Input, Operation, Output, Program, Sum, Table, Warmup, Window
+from wavelut.model.program import Input, OperationList, Output, Program, Sum, Table, Warmup, Window
 
 FLAGS = {
     "warmup": "for a result whose history is not yet full",
@@ -16,14 +16,12 @@ FLAGS = {
 def with_flags(program: Program, network: Network, names: Collection[str]) -> Program:
     """`program`, which computes `network`, with a further output for each of the named FLAGS."""
     check_flags(names, series=program.series is not None)
-    operations, outputs = list(program.operations), list(program.outputs)
-    for name in (name for name in FLAGS if name in names):
-        if name == "warmup":
-            operations.append(Warmup(name, program.warmup))
-        else:
-            _append_clamped(operations, program, network)
-        outputs.append(Output(len(operations) - 1, Port(name, 1), flag=True))
-    return Program(tuple(operations), tuple(outputs), program.series) if names else program
+    steps, outputs = OperationList(program.operations, program.ranges), list(program.outputs)
+    if "warmup" in names:
+        outputs.append(Output(steps.add(Warmup("warmup", program.warmup)), Port("warmup", 1), True))
+    if "clamped" in names:
+        outputs.append(Output(_add_clamped(steps, program, network), Port("clamped", 1), True))
+    return Program(tuple(steps.operations), tuple(outputs), program.series) if names else program
 
 
 def check_flags(names: Collection[str], *, series: bool) -> None:
@@ -34,11 +32,8 @@ def check_flags(names: Collection[str], *, series: bool) -> None:
         raise WavelutError("the flag warmup is for a series, which needs --lags or --horizon")
 
 
-def _append_clamped(operations: list[Operation], program: Program, network: Network) -> None:
-    def add(operation: Operation) -> int:
-        operations.append(operation)
-        return len(operations) - 1
-
+def _add_clamped(steps: OperationList, program: Program, network: Network) -> int:
+    """Add the comparisons of every tap with its range, and return the position of the flag."""
     taps = [program.unrolled.operations[position] for position in program.taps]
     ports = [tap.port for tap in taps if isinstance(tap, Input)]
     # The lags of a column have nearly the same range. With the widest, they share the comparisons.
@@ -53,8 +48,7 @@ def _append_clamped(operations: list[Operation], program: Program, network: Netw
             if port.low < threshold <= port.high:
                 # The top bit of this sum says whether the code has reached the threshold.
                 name = f"{side} {port.column}"
-                total = add(Sum(name, (position,), (1 << port.width) - threshold))
-                outside.append(
-                    add(Table(name, add(Window(name, total, port.width, 1)), 0, entries))
-                )
-    add(Window("clamped", add(Sum("outside", tuple(outside))), 0, 1))
+                total = steps.add(Sum(name, (position,), (1 << port.width) - threshold))
+                top_bit = steps.add(Window(name, total, port.width, 1))
+                outside.append(steps.add(Table(name, top_bit, 0, entries)))
+    return steps.add(Window("clamped", steps.add(Sum("outside", tuple(outside))), 0, 1))

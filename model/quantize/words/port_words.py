@@ -1,6 +1,7 @@
-"""The user's own words on a core's ports, with a converter's gain and offset.
+"""Port formats (words) that the user fixes, also with a converter's gain and offset.
 
-The quantizer sees the network and the rows in codes, so gain and offset end up in the tables.
+The network and the rows are converted to port codes before quantizing, so gain and offset end up in
+the tables and cost no logic.
 """
 
 import math
@@ -38,9 +39,7 @@ def by_column(texts: Sequence[str]) -> dict[str, str]:
     for text in texts:
         # Both a column's name and a format may hold an equals sign.
         found = re.fullmatch(rf"(?i)(?:(.*?)=)??\s*((?:{_NOTATION.pattern})\s*(?:,.*)?)", text)
-        column, word = (
-            (found[1] or "", found[2]) if found else text.split(",")[0].rpartition("=")[::2]
-        )
+        column, word = found.groups("")[:2] if found else text.split(",")[0].rpartition("=")[::2]
         if formats.setdefault(column.strip(), word) != word:
             raise WavelutError(f"{text!r} is a second format for the same column")
     return formats
@@ -99,24 +98,15 @@ class Words:
         return cls(inputs, outputs, tuple(filter(None, notes)))
 
     def deliver(
-        self,
-        deliver: Callable[..., Core],
-        training: Training,
-        data: Dataset,
-        *,
-        ports: str = "binary",
-        estimate: Callable[[Program], Any],
-        measure: Callable[[Program], Any],
-        **options: Any,
+        self, deliver: Callable[..., Core], training: Training, data: Dataset, **options: Any
     ) -> Core:
-        """What `deliver` gives for these arguments, with these words on its ports.
+        """Call `deliver` with these arguments, and give its core these words as ports.
 
         With `ports="codes"` every other input gets a scale and an offset, the same at every lag.
         """
+        ports = options.get("ports", "binary")
         if not (self.inputs or self.outputs or (data.series and ports == "codes")):
-            return deliver(
-                training, data, ports=ports, estimate=estimate, measure=measure, **options
-            )
+            return deliver(training, data, **options)
         for note in self.notes:
             (options.get("progress") or (lambda message: None))(note)
         columns = {name: self._input(data, name, ports) for name in dict.fromkeys(data.columns)}
@@ -139,27 +129,24 @@ class Words:
         ]
         y = [unit.of(values) for unit, values in zip(after, data.y.T, strict=True)]
         front = tuple(points[point] for point in training.front)
-        quantize = partial(
-            deliver,
-            replace(training, best=points[training.best], front=front),
-            replace(data, x=np.column_stack(x).astype(np.float64), y=np.column_stack(y)),
-            ports="binary",
-            estimate=lambda program: estimate(ported(program)),
-            measure=lambda program: measure(ported(program)),
-            **options,
-        )
+        coded_training = replace(training, best=points[training.best], front=front)
+        coded_data = replace(data, x=np.column_stack(x).astype(np.float64), y=np.column_stack(y))
+        estimate, measure = options["estimate"], options["measure"]
+        options["estimate"] = lambda program: estimate(ported(program))
+        options["measure"] = lambda program: measure(ported(program))
+        quantize = partial(deliver, coded_training, coded_data, **options | {"ports": "binary"})
 
         def restored(core: Core) -> Core:
             point = converted(core.point, [u.inverse for u in before], [u.inverse for u in after])
-            return _judged(replace(core, program=ported(core.program), point=point), training, data)
+            core = replace(core, program=ported(core.program), point=point)
+            return _rescored(core, training, data)
 
         inner = quantize()
         core, tolerance = restored(inner), options.get("tolerance", math.inf)
-        # The words' own rounding takes a share of the tolerance, which only now is known.
-        left = tolerance - (core.rise - inner.rise)
-        if 0 < left < inner.rise <= tolerance and not (
-            options.get("max_luts") or options.get("bits")
-        ):
+        # Rounding at the ports uses up part of the tolerance, and only now is that part known.
+        left = tolerance - (core.error_increase - inner.error_increase)
+        by_tolerance = not (options.get("max_luts") or options.get("bits"))
+        if by_tolerance and 0 < left < inner.error_increase <= tolerance:
             return restored(quantize(tolerance=0.8 * left))
         return core
 
@@ -197,8 +184,8 @@ def _fit(port: Port, values: Floats) -> str | None:
     return f"{port.column!r} saturates in {outside:,} rows: {spans}" if outside else None
 
 
-def _judged(core: Core, training: Training, data: Dataset) -> Core:
-    """`core` with the bounds and the rise that hold once its ports have rounded."""
+def _rescored(core: Core, training: Training, data: Dataset) -> Core:
+    """`core` with bounds and an error increase that include the rounding at its ports."""
     from wavelut.model.train.problem import Goal
 
     network, goal = core.point.network, Goal.of(data, training.class_weights)
@@ -206,5 +193,6 @@ def _judged(core: Core, training: Training, data: Dataset) -> Core:
     outputs, index = bounds(core.program, checked, data.inputs, network.predict(checked))
     rows = np.arange(len(data)) if training.folds else training.validation
     both = core.program.predict(data.x[rows], data.inputs), network.predict(data.x[rows])
-    rise = goal.rise(*(goal.criterion(found, rows) + core.point.training_gap for found in both))
-    return replace(core, output_bounds=outputs, index_bound=index, rise=rise)
+    criteria = (goal.criterion(found, rows) + core.point.training_gap for found in both)
+    increase = goal.error_increase(*criteria)
+    return replace(core, output_bounds=outputs, index_bound=index, error_increase=increase)

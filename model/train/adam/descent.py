@@ -20,7 +20,7 @@ ONE = np.uint32(1)
 
 
 class RowArrays(NamedTuple):
-    """Inputs as positions among the knots; standardized targets or one-hot classes; weights."""
+    """The rows: inputs as positions among the knots, standardized or one-hot targets, weights."""
 
     positions: NDArray[np.float32]
     targets: Floats
@@ -29,12 +29,14 @@ class RowArrays(NamedTuple):
 
 
 class NetworkArrays(NamedTuple):
-    """Neuron `n` owns the synapses `first[n]` to `first[n + 1]`. The outputs come last.
+    """A network as flat arrays. Neuron `n` owns the synapses `first[n]` to `first[n + 1]`.
 
-    A synapse reads signal `source` through its first `size` shapes, in the given `amounts`.
-    `samples` (signals, shapes, knots) holds the shapes of every signal that can be read.
-    Rounding is imitated by `noise`, a standard deviation for each neuron's sum, and by `blur`,
-    one for each input's position.
+    A synapse reads signal `source`, and is a sum of its first `size` shapes (see `basis`) with the
+    coefficients `amounts`. `samples` (signals, shapes, knots) holds the shapes of every signal that
+    can be read. The outputs are the last neurons.
+
+    Gaussian noise stands in for rounding: `noise` is its standard deviation on each neuron's sum,
+    and `blur` that on each input's position.
     """
 
     first: Ints
@@ -56,8 +58,12 @@ class Batches(NamedTuple):
     dither: Floats
 
 
-class Charges(NamedTuple):
-    """Each synapse adds `price * log(step + span)` and `ridge * amounts²` to the loss."""
+class Penalties(NamedTuple):
+    """What each synapse adds to the loss, for its logic and for its roughness.
+
+    These are `price * log(step + span)`, where `span` is the range of its values, and `ridge *
+    amounts²`.
+    """
 
     price: Floats
     step: Floats
@@ -205,11 +211,11 @@ def descend(
     graph: NetworkArrays,
     rows: RowArrays,
     batches: Batches,
-    charges: Charges,
+    penalties: Penalties,
     rates: Floats,
     pace: Floats,
 ) -> None:
-    """One step of Adam per batch, in place. `pace` is each shape's share of the step `rates`."""
+    """One step of Adam per batch, in place. A shape's learning rate is `rates * pace`."""
     inputs = rows.positions.shape[1]
     work = _workspace(graph)
     moments = np.zeros((len(graph.source), 2, graph.amounts.shape[1]))
@@ -234,10 +240,11 @@ def descend(
                     right = gradient[row] * fraction[row]
                     pulls[cell[row]] += gradient[row] - right
                     pulls[np.uint32(cell[row] + ONE)] += right
-                _charge(work.tables[synapse], charges.price[synapse], charges.step[synapse], pulls)
+                price, value_step = penalties.price[synapse], penalties.step[synapse]
+                _add_penalty(work.tables[synapse], price, value_step, pulls)
                 size, amounts = graph.size[synapse], graph.amounts[synapse]
                 for shape in range(size):
-                    slope = 2 * charges.ridge[synapse, shape] * amounts[shape]
+                    slope = 2 * penalties.ridge[synapse, shape] * amounts[shape]
                     for knot in range(KNOTS):
                         slope += pulls[knot] * graph.samples[source, shape, knot]
                     slopes[shape] = slope
@@ -264,7 +271,7 @@ def spans(tables: Floats) -> Floats:
 
 
 @compiled
-def _charge(table: Floats, price: float, step: float, pulls: Floats) -> None:
+def _add_penalty(table: Floats, price: float, step: float, pulls: Floats) -> None:
     """Add the gradient of `price * log(step + span)` to `pulls`."""
     mean, width = _span(table)
     factor = price / (step + width) * 80 / (KNOTS * width**3)
@@ -291,13 +298,13 @@ def evaluate(graph: NetworkArrays, rows: RowArrays, batches: Batches) -> Floats:
 
 
 @compiled
-def survey(
+def measure(
     graph: NetworkArrays, rows: RowArrays, batches: Batches, probes: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """Each synapse's table, and how much the loss minds an error at each knot, and its rows there.
+    """Each synapse's table, the loss's curvature at each knot, and the share of the rows there.
 
-    `probes` (batches, outputs, BATCH) are random output errors whose covariance is the curvature
-    of the loss; carried backwards and squared they give that curvature at every neuron.
+    `probes` (batches, outputs, BATCH) are random output errors whose covariance is the curvature of
+    the loss. Back-propagated and squared, they estimate that curvature at every neuron.
     """
     work = _workspace(graph)
     outputs = rows.targets.shape[1]

@@ -18,26 +18,21 @@ MOST_WEIGHTS = 512
 ROUNDING = 4.0 ** (1 - MAX_ADDRESS_BITS)
 
 
-def fit_outputs(draft: AdamNetwork, ridge: Floats) -> None:
+def fit_outputs(net: AdamNetwork, ridge: Floats) -> None:
     """Set the weights of a regression's outputs, with the penalty `ridge` (synapses, shapes)."""
-    problem, rows = draft.problem, draft.learning[:MOST_ROWS]
-    for output in np.unique(draft.target):
-        own = np.flatnonzero(draft.target == output)
+    problem, rows = net.problem, net.learning[:MOST_ROWS]
+    positions, knots = problem.rows.positions[rows], np.arange(KNOTS)
+    for output in np.unique(net.target):
+        own = np.flatnonzero(net.target == output)
         size = int(np.clip(MOST_WEIGHTS // len(own), 1, SHAPES))
-        design = np.array(
-            [
-                np.interp(problem.rows.positions[rows, source], np.arange(KNOTS), shape)
-                for source in draft.source[own]
-                for shape in problem.axes[source].samples[:size]
-            ]
-        )
+        shapes = [(s, shape) for s in net.source[own] for shape in problem.bases[s].samples[:size]]
+        design = np.array([np.interp(positions[:, s], knots, shape) for s, shape in shapes])
         means, target = design.mean(axis=1), problem.goal.targets[rows, output]
         design -= means[:, None]
-        penalty = 2 * len(draft.learning) * ridge[own, :size]
+        penalty = 2 * len(net.learning) * ridge[own, :size]
         penalty += len(rows) * ROUNDING * np.arange(1, size + 1) ** 2
-        amounts = solve(
-            design @ design.T + np.diag(penalty.ravel()), design @ target, assume_a="pos"
-        )
-        draft.amounts[own] = 0
-        draft.amounts[own, :size] = amounts.reshape(len(own), size)
-        draft.bias[output] = target.mean() - means @ amounts
+        normal = design @ design.T + np.diag(penalty.ravel())
+        amounts = solve(normal, design @ target, assume_a="pos")
+        net.amounts[own] = 0
+        net.amounts[own, :size] = amounts.reshape(len(own), size)
+        net.bias[output] = target.mean() - means @ amounts

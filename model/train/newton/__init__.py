@@ -1,1 +1,1 @@
-"""Second-order training, for signals and tables with so little noise that descent stalls first."""
+"""Second-order training, for data with so little noise that Adam stalls above it."""

@@ -1,4 +1,7 @@
-"""Candidate neurons: of many directions, those along which the residual still bends."""
+"""Candidate neurons, by projection pursuit: the directions that best explain the residual.
+
+A *wide* neuron reads a random mix of inputs. A *narrow* one reads the sum or difference of two.
+"""
 
 from typing import NamedTuple
 
@@ -22,7 +25,7 @@ FILL = 0.8
 WIDE_SHAPES, NARROW_SHAPES = 10, 5
 # A deep neuron also reads so many hidden ones.
 DEEP_FAN_IN = 4
-# Each neuron that is there already is offered so many more inputs.
+# In each round, every existing neuron gets this many more inputs.
 NEW_INPUTS = 3
 FIRST_DAMPING = 1e-5
 
@@ -33,60 +36,59 @@ class Direction(NamedTuple):
     bias: float
 
 
-def weights_per_neuron(sketch: NewtonNetwork) -> int:
-    """Of a wide neuron. A narrow one has half as many at most."""
-    problem = sketch.problem
+def weights_per_neuron(net: NewtonNetwork) -> int:
+    """The number of weights of a wide neuron. A narrow one has at most half as many."""
+    problem = net.problem
     return min(FAN_IN, len(problem.usable)) + WIDE_SHAPES * problem.outputs + 1
 
 
-def offer(sketch: NewtonNetwork, wide: int, deep: int, narrow: int) -> None:
-    """Add neurons that do nothing yet. `deep` of the `wide` ones also read hidden neurons.
+def add_candidates(net: NewtonNetwork, wide: int, deep: int, narrow: int) -> None:
+    """Add neurons that do not affect the outputs yet. `deep` of the `wide` also read hidden ones.
 
-    The `narrow` ones read one input, or GMDH's pair, and come only where they clearly gain.
+    Up to `narrow` narrow ones are added, but only those that gain significantly.
     """
-    inputs = sketch.problem.inputs
-    sketch.damping = max(sketch.damping, FIRST_DAMPING)
-    for neuron in np.arange(sketch.hidden)[:, None]:
-        unread = np.setdiff1d(sketch.problem.usable, sketch.source[sketch.target == neuron])
-        sketch.link(sketch.random.permutation(unread)[:NEW_INPUTS], neuron, 1)
-    for direction in _screen(sketch, _pairs(sketch), NARROW_ROWS, narrow, SIGNIFICANCE):
+    net.damping = max(net.damping, FIRST_DAMPING)
+    for neuron in np.arange(net.hidden)[:, None]:
+        unread = np.setdiff1d(net.problem.usable, net.source[net.target == neuron])
+        net.link(net.random.permutation(unread)[:NEW_INPUTS], neuron, 1)
+    for direction in _screen(net, _pairs(net), NARROW_ROWS, narrow, SIGNIFICANCE):
         if len(direction.sources) == 1:
-            _bend(sketch, direction.sources)
+            _bend(net, direction.sources)
         else:
-            _add(sketch, direction, NARROW_SHAPES)
-    drawn = _random_ramps(sketch, wide * DIRECTIONS_PER_NEURON)
-    for number, direction in enumerate(_screen(sketch, drawn, WIDE_ROWS, wide, 0.0)):
-        shallow = inputs + np.flatnonzero(sketch.depths[inputs : inputs + sketch.hidden] <= 1)
-        neuron = _add(sketch, direction, WIDE_SHAPES)
+            _add(net, direction, NARROW_SHAPES)
+    drawn = _random_ramps(net, wide * DIRECTIONS_PER_NEURON)
+    for number, direction in enumerate(_screen(net, drawn, WIDE_ROWS, wide, 0.0)):
+        shallow = net.problem.inputs + np.flatnonzero(net.depths <= 1)
+        neuron = _add(net, direction, WIDE_SHAPES)
         if number >= wide - deep:
-            sketch.link(sketch.random.permutation(shallow)[:DEEP_FAN_IN], neuron, NARROW_SHAPES)
+            net.link(net.random.permutation(shallow)[:DEEP_FAN_IN], neuron, NARROW_SHAPES)
 
 
-def _add(sketch: NewtonNetwork, direction: Direction, shapes: int) -> Ints:
-    neuron = sketch.add_neurons(1, sketch.hidden)
-    sketch.bias[neuron] = direction.bias
-    sketch.link(direction.sources, neuron, 1, direction.ramps)
-    sketch.link(sketch.problem.inputs + neuron, np.arange(sketch.hidden, len(sketch.bias)), shapes)
+def _add(net: NewtonNetwork, direction: Direction, shapes: int) -> Ints:
+    neuron = net.add_neurons(1, net.hidden)
+    net.bias[neuron] = direction.bias
+    net.link(direction.sources, neuron, 1, direction.ramps)
+    net.link(net.problem.inputs + neuron, np.arange(net.hidden, len(net.bias)), shapes)
     return neuron
 
 
-def _bend(sketch: NewtonNetwork, source: Ints) -> None:
+def _bend(net: NewtonNetwork, source: Ints) -> None:
     """Give an input a curved synapse to every output."""
-    direct = (sketch.source == source) & (sketch.target >= sketch.hidden)
-    sketch.sizes[direct] = np.maximum(sketch.sizes[direct], NARROW_SHAPES)
-    sketch.smoothing[direct] = np.minimum(sketch.smoothing[direct], 1)
-    missing = np.setdiff1d(np.arange(sketch.hidden, len(sketch.bias)), sketch.target[direct])
-    sketch.link(source, missing, NARROW_SHAPES)
+    direct = (net.source == source) & (net.target >= net.hidden)
+    net.sizes[direct] = np.maximum(net.sizes[direct], NARROW_SHAPES)
+    net.smoothing[direct] = np.minimum(net.smoothing[direct], 1)
+    missing = np.setdiff1d(np.arange(net.hidden, len(net.bias)), net.target[direct])
+    net.link(source, missing, NARROW_SHAPES)
 
 
 def _screen(
-    sketch: NewtonNetwork, ramps: Floats, most_rows: int, count: int, significance: float
+    net: NewtonNetwork, ramps: Floats, most_rows: int, count: int, significance: float
 ) -> list[Direction]:
-    """Up to `count` of the `ramps` (directions, inputs), each the best beside those before it."""
-    rows = sketch.learning[:most_rows]
-    x = sketch.space.inputs(rows)
-    found = sketch.forward(x)
-    residual = sketch.problem.goal.targets[rows].T - found.outputs
+    """Greedily pick up to `count` of the `ramps` (directions, inputs) by their gain."""
+    rows = net.learning[:most_rows]
+    x = net.space.inputs(rows)
+    found = net.forward(x)
+    residual = net.problem.goal.targets[rows].T - found.outputs
     sums = ramps @ x
     scale = 2 * FILL / np.maximum(np.ptp(sums, axis=1), 1e-9)
     bias = -scale * (sums.max(axis=1) + sums.min(axis=1)) / 2
@@ -95,8 +97,8 @@ def _screen(
     for power in range(POWERS):
         np.multiply(sums, bends[:, power - 1] if power else sums, out=bends[:, power])
 
-    # Only what the present weights cannot do counts.
-    known = sketch.jacobian(found)[:, : len(rows)]
+    # Project out whatever the present weights could fit already.
+    known = net.jacobian(found)[:, : len(rows)]
     known = known[known.any(axis=1)]
     gram = known @ known.T
     gram += np.diag(1e-6 + 1e-10 * gram.diagonal())
@@ -120,29 +122,29 @@ def _screen(
     return best
 
 
-def _pairs(sketch: NewtonNetwork) -> Floats:
+def _pairs(net: NewtonNetwork) -> Floats:
     """Ramps (directions, inputs) for single inputs, and for sums and differences of two."""
-    problem = sketch.problem
+    problem = net.problem
     first, second = problem.usable[np.array(np.triu_indices(len(problem.usable)))]
     series = problem.data.series
     lags = np.array([tap.lag for tap in series.taps] if series else [0] * problem.inputs)
     # Samples of one moment are the likeliest to act together.
     apart = (first != second) * (0.5 + (lags[first] != lags[second]))
-    chosen = np.argsort(apart + sketch.random.random(len(first)))[:MOST_PAIRS]
+    chosen = np.argsort(apart + net.random.random(len(first)))[:MOST_PAIRS]
     one, other = np.eye(problem.inputs)[first[chosen]], np.eye(problem.inputs)[second[chosen]]
     ramps = np.r_[one + other, one - other]
     return ramps[ramps.any(axis=1)]
 
 
-def _random_ramps(sketch: NewtonNetwork, count: int) -> Floats:
+def _random_ramps(net: NewtonNetwork, count: int) -> Floats:
     """Ramps (count, inputs), over a few inputs or many."""
-    usable, random = sketch.problem.usable, sketch.random
-    x = sketch.space.inputs(sketch.learning[:WIDE_ROWS])
-    # Lags are alike, so plain random weights would all point the same way.
+    usable, random = net.problem.usable, net.random
+    x = net.space.inputs(net.learning[:WIDE_ROWS])
+    # Lags correlate, so without some whitening all random directions would give much the same sum.
     spreads, axes = np.linalg.eigh(np.atleast_2d(np.cov(x[usable])))
     evener = axes * (spreads + 1e-4 * spreads.max() + 1e-30) ** -0.25 @ axes.T
     drawn = random.standard_normal((count, len(usable))) @ evener
-    in_use = np.isin(usable, sketch.source)
+    in_use = np.isin(usable, net.source)
     ranks = (random.random(drawn.shape) - in_use / 2).argsort(axis=1).argsort(axis=1)
     fan_in = np.minimum(random.integers(2, 2 * len(usable) + 1, (count, 1)), FAN_IN)
     ramps = np.zeros((count, len(x)))

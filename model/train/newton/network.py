@@ -1,6 +1,6 @@
-"""A network with few enough weights for their whole Jacobian. Most of its synapses are straight."""
+"""A network that is small enough for its full Jacobian. Most of its synapses are linear."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ ROUGHNESS = np.arange(SHAPES) ** 3.0
 
 
 class Space:
-    """What the sketches of one problem share: inputs are scaled so that their ranges are ±1."""
+    """What all networks of one problem share: the basis, and the scaling of each input to ±1."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
@@ -35,7 +35,7 @@ class Space:
 
 
 class Reading(NamedTuple):
-    """A clamped signal: its `cell` of the grid, how far `along` that it is, and if it is `free`."""
+    """A clamped signal: its grid `cell`, the position `along` it, and where it is unclamped."""
 
     value: Floats
     cell: Ints
@@ -52,21 +52,18 @@ class Pass(NamedTuple):
 
 
 class NewtonNetwork(TrainableNetwork):
-    """Synapse `s` has the first `sizes[s]` shapes, and `smoothing[s]` is the prior on its ripples.
+    """Synapse `s` has the first `sizes[s]` shapes, and `smoothing[s]` scales its roughness prior.
 
-    The weights as one vector are the biases, then each synapse's amounts.
+    The vector `weights` holds the biases, and then each synapse's amounts.
     """
+
+    MUTABLE = ("amounts", "bias", "sizes", "smoothing")
 
     def __init__(self, space: Space, learning: Ints, random: np.random.Generator) -> None:
         super().__init__(space.problem, learning, random)
         self.space = space
         self.sizes, self.smoothing = np.zeros(0, np.int64), np.zeros(0)
-        self.damping, self.caution = 1e-3, 1e-2
-
-    def fork(self) -> Self:
-        twin = super().fork()
-        twin.sizes, twin.smoothing = self.sizes.copy(), self.smoothing.copy()
-        return twin
+        self.damping, self.pruning_damping = 1e-3, 1e-2
 
     def link(self, source: Ints, target: Ints, size: int, ramps: Floats | float = 0.0) -> None:
         """Add synapses of `size` shapes, from every source to every target."""

@@ -1,25 +1,59 @@
-"""Levenberg-Marquardt steps on all weights, with priors that the evidence adjusts."""
+"""Levenberg-Marquardt steps on a batch of rows, with priors set by MacKay's evidence update."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lapack
 
-from wavelut.model.arrays import Floats
+from wavelut.model.arrays import Floats, Ints
 from wavelut.model.compiled import in_parallel
 from wavelut.model.luts import MAX_ARGUMENT_BITS
 
-from .batch import Batch
 from .network import ROUGHNESS, NewtonNetwork
 
-# Weights that cancel amplify the rounding of their arguments. This is the variance that the finest
-# argument adds, counted so many times over that it stays a small part of the loss.
+# Weights that cancel amplify the rounding of their arguments, so they are penalised. This is the
+# rounding variance of the finest argument, times 16 so that it ends up a small part of the loss.
 ROUNDING = 16 * 4.0 ** (2 - MAX_ARGUMENT_BITS) / 12
 LEAST_DAMPING = 1e-13
-MOST_RETREATS = 8
+MOST_RETRIES = 8
 STEPS_PER_EVIDENCE = 4
 # Refinement ends after two steps in a row that gain less than this share of the objective.
 LEAST_GAIN = 1e-3
+FEWEST_ERRORS_PER_WEIGHT = 14
+SEARCHED_ROWS = 65_536
+WORST_SHARE = 0.15
+
+
+class Batch(NamedTuple):
+    """Scaled inputs `x`, `targets` (outputs, rows), and the `roots` of the rows' weights."""
+
+    x: Floats
+    targets: Floats
+    roots: Floats
+
+    @classmethod
+    def of(cls, net: NewtonNetwork, rows: Ints, weights: Floats | None = None) -> "Batch":
+        roots = np.ones(len(rows)) if weights is None else np.sqrt(weights / weights.mean())
+        return cls(net.space.inputs(rows), net.problem.goal.targets[rows].T, roots)
+
+    def errors(self, outputs: Floats) -> Floats:
+        return ((self.targets - outputs) * self.roots).ravel()
+
+
+def draw_batch(net: NewtonNetwork, cells: int) -> Batch:
+    """As many learning rows as give a Jacobian of about `cells` cells, weighted to stand for all.
+
+    The rows with the largest errors are always included, since a random draw would miss rare ones.
+    """
+    count, rows = len(net.weights), net.learning[:SEARCHED_ROWS]
+    wanted = max(cells // count, FEWEST_ERRORS_PER_WEIGHT * count) // net.problem.outputs
+    if wanted >= len(rows):
+        return Batch.of(net, rows)
+    losses = net.problem.goal.losses(net.predict(rows), rows)
+    worst, others = np.split(np.argsort(-losses, kind="stable"), [round(WORST_SHARE * wanted)])
+    drawn = np.sort(others)[: wanted - len(worst)]
+    weights = np.r_[np.ones(len(worst)), np.full(len(drawn), len(others) / len(drawn))]
+    return Batch.of(net, rows[np.r_[worst, drawn]], weights)
 
 
 class Curvature(NamedTuple):
@@ -29,35 +63,35 @@ class Curvature(NamedTuple):
     loss: float
 
 
-def refine(sketch: NewtonNetwork, batch: Batch, steps: int) -> Curvature:
+def refine(net: NewtonNetwork, batch: Batch, steps: int) -> Curvature:
     """Take up to `steps` steps."""
-    count, targets, rows = len(sketch.weights), batch.targets, len(batch.roots)
+    count, targets, rows = len(net.weights), batch.targets, len(batch.roots)
     freedom, stalls = targets.size - min(count, targets.size / 2), 0
     for step in range(steps + 1):
-        found = sketch.forward(batch.x)
-        jacobian, errors = sketch.jacobian(found, batch.roots), batch.errors(found.outputs)
+        found = net.forward(batch.x)
+        jacobian, errors = net.jacobian(found, batch.roots), batch.errors(found.outputs)
         halves = in_parallel(lambda half: half @ half.T, np.array_split(jacobian, 2, axis=1))
         matrix = np.add(*halves) / rows
         variance = max(float(errors @ errors) / freedom, 1e-14) / rows
         if step % STEPS_PER_EVIDENCE == STEPS_PER_EVIDENCE - 1:
-            determined = _weigh_evidence(sketch, matrix, variance)
+            determined = _update_smoothing(net, matrix, variance)
             freedom = max(targets.size - determined, targets.size / 4)
-        ridge = variance * sketch.prior
-        rounding = np.outer(matrix.diagonal()[sketch.target], sketch.space.basis.steepness)
-        ridge[len(sketch.bias) :] += ROUNDING * rounding[sketch.active]
+        ridge = variance * net.prior
+        rounding = np.outer(matrix.diagonal()[net.target], net.space.basis.steepness)
+        ridge[len(net.bias) :] += ROUNDING * rounding[net.active]
         matrix[np.diag_indices(count)] += ridge
         if step == steps or stalls == 2:
             break
-        gain = _step(sketch, batch, jacobian, errors, matrix, ridge)
+        gain = _step(net, batch, jacobian, errors, matrix, ridge)
         stalls = stalls + 1 if gain < LEAST_GAIN else 0
     return Curvature(matrix, float(errors @ errors) / rows / 2)
 
 
-def fragility(sketch: NewtonNetwork, batch: Batch) -> float:
-    """By what factor the loss would rise if each row had been left out of the fit."""
-    spread = inverse(refine(sketch, batch, 0).matrix)
-    found = sketch.forward(batch.x)
-    jacobian = sketch.jacobian(found, batch.roots)
+def leave_one_out_ratio(net: NewtonNetwork, batch: Batch) -> float:
+    """The leave-one-out loss over the training loss, estimated from each row's leverage."""
+    spread = inverse(refine(net, batch, 0).matrix)
+    found = net.forward(batch.x)
+    jacobian = net.jacobian(found, batch.roots)
     squares = batch.errors(found.outputs) ** 2 + 1e-300
     leverage = np.einsum("ij,ij->j", spread @ jacobian, jacobian) / len(batch.roots)
     return float(np.average(np.maximum(1 - leverage, 0.01) ** -2, weights=squares))
@@ -73,48 +107,44 @@ def _factor(matrix: Floats, damping: float) -> tuple[Floats, bool]:
     return cho_factor(matrix + np.diag(damping + 1e-12 * matrix.diagonal()), check_finite=False)
 
 
-def _weigh_evidence(sketch: NewtonNetwork, matrix: Floats, variance: float) -> float:
+def _update_smoothing(net: NewtonNetwork, matrix: Floats, variance: float) -> float:
     """MacKay's update of each synapse's smoothing. Returns how many weights the rows determine."""
-    ridge = variance * sketch.prior
+    ridge = variance * net.prior
     determined = 1 - ridge * inverse(matrix + np.diag(ridge)).diagonal()
-    by_shape = np.zeros(sketch.amounts.shape)
-    by_shape[sketch.active] = determined[len(sketch.bias) :]
-    energy = sketch.amounts**2 @ ROUGHNESS + 0.01 * variance * len(sketch.learning)
-    sketch.smoothing = (np.maximum(by_shape[:, 1:].sum(axis=1), 0) + 0.1) / energy
+    by_shape = np.zeros(net.amounts.shape)
+    by_shape[net.active] = determined[len(net.bias) :]
+    energy = net.amounts**2 @ ROUGHNESS + 0.01 * variance * len(net.learning)
+    net.smoothing = (np.maximum(by_shape[:, 1:].sum(axis=1), 0) + 0.1) / energy
     return float(determined.sum())
 
 
 def _step(
-    sketch: NewtonNetwork,
-    batch: Batch,
-    jacobian: Floats,
-    errors: Floats,
-    matrix: Floats,
-    ridge: Floats,
+    net: NewtonNetwork, batch: Batch, jacobian: Floats, errors: Floats, gram: Floats, ridge: Floats
 ) -> float:
     """Move the weights downhill. Returns the share of the objective that this gained."""
-    rows, weights = len(batch.roots), sketch.weights
+    rows, weights = len(batch.roots), net.weights
 
     def moved(change: Floats) -> tuple[float, Floats]:
-        sketch.weights = weights + change
-        left = batch.errors(sketch.forward(batch.x).outputs)
+        net.weights = weights + change
+        left = batch.errors(net.forward(batch.x).outputs)
         return float(left @ left / rows + ridge @ (weights + change) ** 2), left
 
     before = float(errors @ errors / rows + ridge @ weights**2) + 1e-300
     downhill = jacobian @ errors / rows - ridge * weights
-    for _ in range(MOST_RETREATS):
-        factor = _factor(matrix, sketch.damping)
+    for _ in range(MOST_RETRIES):
+        factor = _factor(gram, net.damping)
         change = cho_solve(factor, downhill)
         after, left = moved(change)
         if after > before - downhill @ change / 2:
-            # The valley bends: a second solve takes back what the linear model did not foresee.
+            # A second solve corrects for the curvature that the linear model of the errors left
+            # out.
             bent = change + cho_solve(factor, jacobian @ (left - errors + change @ jacobian) / rows)
             if (corrected := moved(bent)[0]) < after:
                 change, after = bent, corrected
         if after < before:
-            sketch.weights = weights + change
-            sketch.damping = max(sketch.damping / 4, LEAST_DAMPING)
+            net.weights = weights + change
+            net.damping = max(net.damping / 4, LEAST_DAMPING)
             return 1 - after / before
-        sketch.damping = min(5 * sketch.damping, 1.0)
-    sketch.weights = weights
+        net.damping = min(5 * net.damping, 1.0)
+    net.weights = weights
     return 0.0

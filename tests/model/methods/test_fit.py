@@ -140,7 +140,7 @@ def test_what_cannot_be_done_is_refused(data, options, message):
 def test_the_core_is_as_good_as_the_network_and_stays_within_its_bounds(method, data):
     training = train(data, method)
     core, network = wavelut.quantize(training, data), training.best.network
-    assert core.rise <= 0.01
+    assert core.error_increase <= 0.01
     x = data.x[core.check_rows]
     ports = [output.port for output in core.program.outputs]
     gaps = deviation(ports, core.program.predict(x, data.inputs), network.predict(x))

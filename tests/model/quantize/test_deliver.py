@@ -42,8 +42,8 @@ def test_the_tolerance_holds_and_a_looser_one_is_cheaper(regression):
     for tolerance in (0.01, 0.2):
         core = core_of(*regression, tolerance=tolerance)
         exact = rmse(core.point.network.predict(rows.x) - rows.y)
-        assert core.rise == pytest.approx(error(core, rows) / exact - 1)
-        assert core.rise <= tolerance
+        assert core.error_increase == pytest.approx(error(core, rows) / exact - 1)
+        assert core.error_increase <= tolerance
         sizes.append(luts(core.program))
     assert sizes[1] < 0.7 * sizes[0]
 

@@ -27,11 +27,9 @@ def one_synapse(bank, weights, **resources):
     neuron = Neuron(0.0, (Synapse(0, bank, np.array(weights)),))
     network = Network(("x",), ("y",), (), (neuron,), np.array([[0.0, 65535.0]]))
     data = replace(data, inputs=("x",), targets=("y",), x=x, y=network.predict(x))
-    sample = Sensitivities(
-        network, CalibrationRows(data, Goal.of(data, None), np.arange(len(data)))
-    )
+    stats = Sensitivities(network, CalibrationRows(data, Goal.of(data, None), np.arange(len(data))))
     point = replace(template.point, network=network, criterion=1e-8)
-    return InterpolatingQuantizer(point, sample, True, template.resources), data
+    return InterpolatingQuantizer(point, stats, True, template.resources), data
 
 
 CUBIC = Bank.cubic(30000, 1 / 30000), [1.0, 0.4, -0.7]
@@ -83,7 +81,7 @@ def test_inputs_out_of_range_saturate_as_in_float(seed, binary):
     quantizer, data = random_quantizer(seed, binary, InterpolatingQuantizer)
     program = quantizer.program(quantizer.narrowest(1e-7))
     far = np.random.default_rng(seed).choice([-1e300, 1e300], (20, len(data.inputs)))
-    errors = program.predict(far, data.inputs) - quantizer.sample.network.predict(far)
+    errors = program.predict(far, data.inputs) - quantizer.stats.network.predict(far)
     assert (np.abs(errors) < 0.01 * data.y.std(axis=0)).all()
 
 
@@ -115,7 +113,7 @@ def test_an_impossible_word_is_refused(bits, rounding, cause):
 def test_a_network_without_synapses_becomes_its_constant():
     template, data = one_synapse(*LINE, dsps=1, rams=1)
     network = replace(template.point.network, neurons=(Neuron(3.0, ()),))
-    sample = Sensitivities(network, template.sample.lesson)
-    quantizer = InterpolatingQuantizer(template.point, sample, True, template.resources)
+    stats = Sensitivities(network, template.stats.rows)
+    quantizer = InterpolatingQuantizer(template.point, stats, True, template.resources)
     for formats in quantizer.narrowest(1e-3), uniform(quantizer.profile, 8, "floor"):
         assert quantizer.program(formats).predict(data.x[:1], data.inputs) == 3

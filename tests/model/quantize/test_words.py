@@ -145,7 +145,7 @@ def test_a_narrow_output_saturates_and_says_so():
     found = core.program.predict(data.x, data.inputs)
     assert np.abs(found - np.clip(data.y, -1, 1)).max() < 0.15
     assert "'y0' saturates in" in notes[0]
-    assert core.rise > 1
+    assert core.error_increase > 1
 
 
 def test_a_series_may_leave_the_scaling_to_the_sender():

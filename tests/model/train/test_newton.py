@@ -7,68 +7,67 @@ from tables import dataset, uniform
 import wavelut
 from wavelut.model.scores import rmse
 from wavelut.model.series import lagged
-from wavelut.model.train.newton.batch import Batch
-from wavelut.model.train.newton.candidates import offer
+from wavelut.model.train.newton.candidates import add_candidates
 from wavelut.model.train.newton.network import NewtonNetwork, Space
 from wavelut.model.train.newton.pruning import prune
-from wavelut.model.train.newton.steps import fragility, refine
+from wavelut.model.train.newton.steps import Batch, leave_one_out_ratio, refine
 from wavelut.model.train.problem import Problem
 from wavelut.model.wavelets import BUILT_IN
 
 
 def additive(data, shapes, wavelet=BUILT_IN[0], seed=0):
     space = Space(Problem(data, None, wavelet))
-    sketch = NewtonNetwork(space, np.arange(len(data)), np.random.default_rng(seed))
-    sketch.link(np.arange(len(data.inputs)), np.arange(len(data.targets)), shapes)
-    return sketch
+    net = NewtonNetwork(space, np.arange(len(data)), np.random.default_rng(seed))
+    net.link(np.arange(len(data.inputs)), np.arange(len(data.targets)), shapes)
+    return net
 
 
 def deep(seed, wavelet=BUILT_IN[0]):
     x, _ = uniform(200, 3, seed)
-    sketch = additive(dataset(x * [1, 50, 1e-3] - 7, np.sin(9 * x[:, :2])), 4, wavelet, seed)
-    offer(sketch, 2, 0, 2)
-    offer(sketch, 2, 2, 0)
-    sketch.weights = sketch.weights + sketch.random.normal(0, 0.02, len(sketch.weights))
-    return sketch
+    net = additive(dataset(x * [1, 50, 1e-3] - 7, np.sin(9 * x[:, :2])), 4, wavelet, seed)
+    add_candidates(net, 2, 0, 2)
+    add_candidates(net, 2, 2, 0)
+    net.weights = net.weights + net.random.normal(0, 0.02, len(net.weights))
+    return net
 
 
 @settings(max_examples=5, deadline=None, derandomize=True)
 @given(st.integers(0, 1000))
 def test_the_jacobian_equals_finite_differences(seed):
-    sketch = deep(seed)
-    x, weights = sketch.space.inputs(sketch.learning), sketch.weights
-    before = sketch.forward(x)
-    jacobian, change = sketch.jacobian(before), sketch.random.normal(0, 1e-9, len(weights))
-    sketch.weights = weights + change
-    moved = (sketch.forward(x).outputs - before.outputs).ravel()
+    net = deep(seed)
+    x, weights = net.space.inputs(net.learning), net.weights
+    before = net.forward(x)
+    jacobian, change = net.jacobian(before), net.random.normal(0, 1e-9, len(weights))
+    net.weights = weights + change
+    moved = (net.forward(x).outputs - before.outputs).ravel()
     assert np.allclose(moved, change @ jacobian, atol=1e-12)
 
 
 @pytest.mark.parametrize("wavelet", BUILT_IN, ids=lambda wavelet: wavelet.name)
 def test_the_network_of_wavelets_gives_what_was_trained(wavelet):
-    sketch = deep(1, wavelet)
-    problem = sketch.problem
-    trained = problem.goal.centre + problem.goal.spread * sketch.predict(sketch.learning)
-    assert np.abs(sketch.network().predict(problem.data.x) - trained).max() < 1e-4
+    net = deep(1, wavelet)
+    problem = net.problem
+    trained = problem.goal.centre + problem.goal.spread * net.predict(net.learning)
+    assert np.abs(net.network().predict(problem.data.x) - trained).max() < 1e-4
 
 
 def test_of_two_inputs_that_say_the_same_one_is_dropped_and_a_line_is_straightened():
     x, noise = uniform(2000, 3)
     x[:, 1] = x[:, 0] + 1e-3 * x[:, 1]
-    sketch = additive(dataset(x, 3 * x[:, 0] + x[:, 2] ** 3 + 0.01 * noise), 6)
-    refine(sketch, Batch.of(sketch, sketch.learning), 8)
-    pruned, _ = prune(sketch, Batch.of(sketch, sketch.learning), 1e-6)
+    net = additive(dataset(x, 3 * x[:, 0] + x[:, 2] ** 3 + 0.01 * noise), 6)
+    refine(net, Batch.of(net, net.learning), 8)
+    pruned, _ = prune(net, Batch.of(net, net.learning), 1e-6)
     assert pruned.source.tolist() in ([0, 2], [1, 2])
     assert pruned.sizes.tolist() == [1, 6]
-    assert rmse(pruned.network().predict(x) - sketch.problem.data.y) < 0.011
+    assert rmse(pruned.network().predict(x) - net.problem.data.y) < 0.011
 
 
 def test_a_fit_that_leans_on_single_rows_is_fragile():
     def of(rows):
         x, noise = uniform(rows, 3)
-        sketch = additive(dataset(x, np.sin(20 * x).sum(axis=1) + 0.01 * noise), 20)
-        refine(sketch, Batch.of(sketch, sketch.learning), 8)
-        return fragility(sketch, Batch.of(sketch, sketch.learning))
+        net = additive(dataset(x, np.sin(20 * x).sum(axis=1) + 0.01 * noise), 20)
+        refine(net, Batch.of(net, net.learning), 8)
+        return leave_one_out_ratio(net, Batch.of(net, net.learning))
 
     assert of(3000) < 1.1 < 2 < of(100)
 
