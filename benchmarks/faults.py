@@ -50,7 +50,7 @@ def lost_register(core: Sound, rng: random.Random) -> tuple[str, HdlDesign]:
 
 
 def lut_bit(core: Sound, rng: random.Random) -> tuple[str, HdlDesign]:
-    """A bit that no connected input can address would be no fault, so another is drawn."""
+    """Flips one LUT bit that the connected inputs can address. Any other would be no fault."""
     sound = netlist_design(core.placed, core.verilog.top)
     while True:
         module = core.placed.module()

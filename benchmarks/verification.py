@@ -34,7 +34,7 @@ PARTS = ("speed", "proofs")
 
 
 def seconds(work: Callable[[], object]) -> tuple[float, float]:
-    """Of the wall clock, and of all processes together."""
+    """The wall-clock time, and the CPU time of all processes together."""
     before, start = sum(os.times()[:4]), time.perf_counter()
     work()
     return time.perf_counter() - start, sum(os.times()[:4]) - before
@@ -55,7 +55,7 @@ def block_rate(run: Path) -> tuple[float, float]:
 
 
 def per_cycle_rate(run: Path) -> float:
-    """Of the bench in testbench/, as cocotb times its test, without start-up."""
+    """Cycles a second of the bench in testbench/, as cocotb times it, without start-up."""
     folders = Path(sys.executable).parent, tools.folder()
     path = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
     bench = run / "testbench"

@@ -1,4 +1,4 @@
-"""Cores with what a system adds to them, for the tests of buses and boards."""
+"""Cores with their bus and C header, for the tests of buses and boards."""
 
 import json
 from dataclasses import replace

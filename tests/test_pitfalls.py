@@ -1,4 +1,4 @@
-"""Faults that users of similar tools have reported, as far as no package's own tests have them."""
+"""Faults that users of similar tools have reported, where no other test covers them."""
 
 import hashlib
 import subprocess

@@ -1,4 +1,4 @@
-"""Proofs hold for right cores, fail for wrong ones, and never pass without a verdict."""
+"""Proofs hold for correct cores, fail for wrong ones, and never pass without a verdict."""
 
 import re
 
@@ -22,7 +22,7 @@ def core(tmp_path):
 
 
 def proof(core, netlist=None, **options):
-    """Of the netlist, or else of the VHDL."""
+    """The proof for the netlist, or without one for the VHDL."""
     design = netlist_design(netlist, "plant") if netlist else rtl_design(core.rtl, "plant", "ghdl")
     check = attempt("", "", lambda: prove(core.rtl, design, in_vhdl=not netlist, **options))
     if "ghdl is not installed" in check.detail:

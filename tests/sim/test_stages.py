@@ -1,4 +1,4 @@
-"""Right cores pass at every stage, and one wrong table word fails at every stage."""
+"""Correct cores pass at every stage, and one wrong table word fails at every stage."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""The benches that users take away pass for their core alone, and need no wavelut."""
+"""The stand-alone benches pass only for their own core, and need no wavelut."""
 
 import os
 import shutil
