@@ -4,7 +4,7 @@ import io
 import json
 from dataclasses import asdict, dataclass
 from functools import lru_cache
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from wavelut.model.core import Core
 from wavelut.model.dataset import Dataset, Series
 from wavelut.model.errors import WavelutError
 
-from .folder import FORMAT, Folder, digest, encode
+from . import kinds
+from .folder import Folder, digest, encode
 from .options import Options
 
 Json = dict[str, Any]
@@ -27,18 +28,20 @@ _parse = lru_cache(maxsize=8)(json.loads)
 
 @dataclass(frozen=True)
 class Record:
-    """A JSON file that `wavelut <step>` makes from `source`."""
+    """A JSON file that `wavelut <step>` makes from `source`, and writes in this `format`."""
 
     name: str
     step: str
     source: "Record | None" = None
+    format: int = 1
 
     def origin(self, folder: Folder) -> str:
         """The hash of what a record made now would be made from."""
         return digest(folder.read(self.source.name if self.source else ROWS))
 
     def save(self, folder: Folder, content: Json) -> None:
-        folder.put(self.name, encode({"made_from": self.origin(folder)} | content))
+        heading = {"format": self.format, "made_from": self.origin(folder)}
+        folder.put(self.name, encode(heading | content))
 
     def current(self, folder: Folder) -> Json | None:
         """The content, unless it is missing or stale. Damage is an error."""
@@ -47,7 +50,7 @@ class Record:
         if not folder.has(self.name):
             return None
         stored = _parse(folder.read_intact(self.name, self.step))
-        if stored["format"] != FORMAT:
+        if stored["format"] not in range(1, self.format + 1):
             raise WavelutError(f"{folder.path / self.name} has an unknown format")
         # The rows are large, so only the steps that use them compare them.
         return None if self.source and stored["made_from"] != self.origin(folder) else stored
@@ -78,7 +81,7 @@ class _Results(Record):
 MODEL = Record("model.json", "train")
 FIXED = Record("fixed.json", "quantize", MODEL)
 RTL = Record("rtl.json", "generate", FIXED)
-RESULTS = _Results("checks.json", "verify", RTL)
+RESULTS = _Results("checks.json", "verify", RTL, format=2)
 
 
 def check_not_a_sweep(folder: Folder) -> None:
@@ -87,13 +90,15 @@ def check_not_a_sweep(folder: Folder) -> None:
 
 
 def load_core(folder: Folder) -> Core:
-    """A programmable or learning core is a LoadedCore, which stands in for a Core of tables."""
-    stored = FIXED.load(folder)["core"]
-    if "kind" not in stored:
-        return Core.from_json(stored)
-    from wavelut.model.reloadable.core import LoadedCore
+    """The folder's core. That of another kind than `tables` has another class, with like fields."""
+    stored = FIXED.load(folder)
+    return kinds.find(stored["options"].get("core", "tables")).load(stored["core"])
 
-    return cast(Core, LoadedCore.from_json(stored))
+
+def stored_core(folder: Folder) -> kinds.StoredCore:
+    rtl, (data, _) = RTL.load(folder), load_rows(folder)
+    found = load_core(folder), options_of(rtl), data, folder.path / "rtl", rtl.get("interface")
+    return kinds.StoredCore(*found)
 
 
 def options_of(stored: Json) -> Options:

@@ -11,7 +11,7 @@ from wavelut.sim.run.failure import CheckFailed
 from . import records
 from .folder import Folder, encode
 from .options import STEPS, Options
-from .pipeline import buses, steps
+from .pipeline import steps
 from .plan import Plan
 from .records import FIXED, MODEL, REPORT, RESULTS, ROWS, RTL, Json
 from .report import page
@@ -53,35 +53,34 @@ def make_core(folder: Folder, options: Options, wanted: Collection[str], say: Pr
             step(folder, options, say)
 
 
-def carry_out(folder: Folder, plan: Plan, say: Progress) -> bool:
-    """Verify and build as the plan says. Tells whether every check passed."""
-    from .pipeline.jobs import Jobs
+def carry_out(folder: Folder, plan: Plan, say: Progress, *, board: str | None = None) -> bool:
+    """Verify and build as the plan says, or build for a `board`. Tells whether all passed."""
+    from .pipeline.chain import Chain
 
     folder.check_free(SUMMARIZED)
     tools.ensure(say)
-    jobs = Jobs(folder, plan, say)
-    errors = jobs.run()
-    if errors and not jobs.mismatch:
+    chain, target = Chain(folder, plan, say), None
+    if board:
+        from .pipeline.board import BoardTarget
+
+        target = BoardTarget(folder, chain.options, plan, board)
+    errors = chain.run(target)
+    if errors and not chain.mismatch:
         save(folder)
         raise errors[0]
     for error in errors:
         say(f"wavelut: {error}")
-    if errors or not records.options_of(RTL.load(folder)).bus:
-        return not jobs.failed
-    save(folder)
-    return buses.check(folder, plan, say) and not jobs.failed
+    return chain.passed
 
 
-def build_board(folder: Folder, board: str, say: Progress, *, program: bool) -> bool:
+def build_board(folder: Folder, name: str, say: Progress, *, program: bool) -> bool:
     """Tells whether every check passed. Only then is the board programmed."""
-    from .pipeline import board_builds
+    from .pipeline import board
 
-    folder.check_free(SUMMARIZED)
-    tools.ensure(say)
-    passed = board_builds.build(folder, board, say)
+    passed = carry_out(folder, Plan(), say, board=name)
     if passed and program:
         save(folder)
-        board_builds.program(folder, board, say)
+        board.program(folder, name, say)
     return passed
 
 

@@ -22,7 +22,8 @@ from faults import KINDS, Sound
 from wavelut.flow.netlist import Netlist
 from wavelut.folder import Folder
 from wavelut.hw.interface import Interface
-from wavelut.pipeline import benches
+from wavelut.kinds import tables
+from wavelut.records import stored_core
 from wavelut.plan import Plan
 from wavelut.sim.benches.player import play
 from wavelut.sim.formal.equivalence import find_difference
@@ -40,7 +41,7 @@ def load(run: Path) -> tuple[Sound, Reference, Interface]:
     interface = Interface.read(run / "rtl")
     placed = Netlist("ecp5", interface.top, (run / PART / "placed.json").read_text())
     core = Sound(rtl_design(run / "rtl", interface.top, "icarus"), placed)
-    return core, benches.reference(Folder(run), Plan()), interface
+    return core, tables.KIND.reference(stored_core(Folder(run)), Plan()), interface
 
 
 def fails(run: Path, design: HdlDesign, simulator: str) -> bool:

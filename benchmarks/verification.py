@@ -23,7 +23,8 @@ from headline.peers import generated, read_peers, trained
 from wavelut.flow import synthesis, tools
 from wavelut.folder import Folder
 from wavelut.hw.interface import Interface
-from wavelut.pipeline import benches
+from wavelut.kinds import tables
+from wavelut.records import stored_core
 from wavelut.plan import Plan
 from wavelut.sim.formal.equivalence import prove
 from wavelut.sim.run.simulation import attempt, carry_out, netlist_design, rtl_design
@@ -42,7 +43,7 @@ def seconds(work: Callable[[], object]) -> tuple[float, float]:
 
 def block_rate(run: Path) -> tuple[float, float]:
     """Vectors a second, from drawing them to the verdict, once the build is in the cache."""
-    bench = benches.bench_for(Folder(run), Plan(vectors=MAX_VECTORS))
+    bench = tables.KIND.bench(stored_core(Folder(run)), Plan(vectors=MAX_VECTORS))
     design = rtl_design(run / "rtl", Interface.read(run / "rtl").top, "verilator")
 
     def check() -> None:

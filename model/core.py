@@ -31,6 +31,7 @@ class Core(Stored):
     price: float
     error_increase: float
     luts: int | None
+    kind: ClassVar[str] = "tables"
 
     def bounds(self, class_output: str) -> Floats:
         """The largest `agreement.deviation` allowed on each output port of the finished core."""

@@ -1,5 +1,6 @@
 """The float network: sums of one-dimensional functions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,6 +68,15 @@ class Network:
     def used_inputs(self) -> tuple[str, ...]:
         read = {synapse.source for synapse in self.synapses}
         return tuple(name for index, name in enumerate(self.inputs) if index in read)
+
+    def count_clamped(self, x: Floats, columns: Sequence[str]) -> int:
+        """The rows of `x` in which an input that the network reads lies outside its range."""
+        outside = np.zeros(len(x), bool)
+        for name in set(self.used_inputs) & set(columns):
+            low, high = self.ranges[self.inputs.index(name)]
+            values = x[:, columns.index(name)]
+            outside |= (values < low) | (values > high)
+        return int(np.count_nonzero(outside))
 
     @property
     def depth(self) -> int:

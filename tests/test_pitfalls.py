@@ -14,7 +14,6 @@ from programs import Draft, wave
 import wavelut
 from wavelut.model.port import MAX_WIDTH
 from wavelut.model.program import Product, Sum, Table, Window
-from wavelut.pipeline.cores import count_clamped
 from wavelut.sim.stimulus.reference import Reference
 
 four_state = pytest.mark.parametrize("simulator", ["icarus", "ghdl"])
@@ -103,7 +102,7 @@ def test_one_feature_with_one_row_lists_strides_and_values_out_of_range(table):
         assert np.allclose(predict(data.x[:1].tolist()), whole[:1], rtol=0, atol=1e-12)
         assert np.allclose(predict(strided), whole[::-3], rtol=0, atol=1e-12)
         assert np.abs(predict([[-1e9], [1e9]]) - at_the_ends).max() < 0.1
-    assert count_clamped(network, np.array([[-1e9], [0], [1e9]]), ["x"]) == 2
+    assert network.count_clamped(np.array([[-1e9], [0], [1e9]]), ["x"]) == 2
 
 
 @pytest.mark.slow

@@ -4,15 +4,15 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
-from wavelut import runs
+from wavelut import kinds, results, runs
 from wavelut.flow import tools as flow_tools
 from wavelut.folder import Folder
-from wavelut.kinds import reloadable
+from wavelut.kinds.tables import checked_words
 from wavelut.model.errors import WavelutError
 from wavelut.model.methods.options import ALL_METHODS
 from wavelut.options import DEFAULT_METHOD, IMPORTED, Options
 from wavelut.options.training import TrainingOptions
-from wavelut.pipeline import cores, steps
+from wavelut.pipeline import steps
 from wavelut.records import FIXED, MODEL, RESULTS, RTL, options_of
 from wavelut.report import page, summary
 from wavelut.report.gather import gather
@@ -31,9 +31,9 @@ def run(arguments: Namespace) -> int:
     request.check_board(arguments)
     options = request.new_options(arguments)
     if arguments.board:
-        from wavelut.pipeline import board_builds
+        from wavelut.pipeline import board
 
-        options = board_builds.suited(options, arguments.board)
+        options = board.suited(options, arguments.board)
     builds = "build" in wanted and not arguments.board
     plan = request.plan(
         arguments,
@@ -104,7 +104,7 @@ def generate(arguments: Namespace) -> int:
 
 def verify(arguments: Namespace) -> int:
     with Folder.existing(arguments.folder).locked() as folder:
-        built = (RESULTS.current(folder) or {}).get("parts", ())
+        built = results.load(folder).of("core")
         names = arguments.parts or [*options_of(RTL.load(folder)).parts, *built]
         plan = request.plan(arguments, names, verify=True)
         return _finish(folder, runs.carry_out(folder, plan, say))
@@ -133,7 +133,7 @@ def predict(arguments: Namespace) -> int:
         return DONE
     if arguments.float or arguments.free_run:
         raise WavelutError("--port runs the core on measured rows, without --float or --free-run")
-    from wavelut.pipeline.board_builds import connect
+    from wavelut.pipeline.board import connect
 
     with connect(folder, arguments.port, say) as run_on_board:
         predict(folder, arguments.data, sys.stdout, run=run_on_board, **how)
@@ -205,12 +205,12 @@ def _train(folder: Folder, arguments: Namespace, options: Options, *, needs_tool
     from wavelut.pipeline.reading import class_weights
 
     chosen = TrainingOptions(**request.given(arguments, TrainingOptions))
-    method = chosen.method or reloadable.DEFAULT_METHODS.get(options.core, DEFAULT_METHOD)
+    method = chosen.method or kinds.find(options.core).default_method
     seed = chosen.seed
     settings = methods.settings(method, **request.given(arguments, *ALL_METHODS.values()))
     tables = request.tables(arguments, say)
     data = tables.data
-    cores.checked_words(options, data)
+    checked_words(options, data)
     weights = class_weights(chosen.class_weight, data)
     if needs_tools:
         flow_tools.ensure(say)

@@ -80,6 +80,6 @@ def check_board(arguments: Namespace) -> None:
     if arguments.parts or arguments.pins:
         extra = "--part" if arguments.parts else "--pins"
         raise WavelutError(f"--board sets the part and the pins: leave out {extra}")
-    from wavelut.pipeline import board_builds
+    from wavelut.pipeline import board
 
-    board_builds.check_request(arguments.board, arguments.program)
+    board.check_request(arguments.board, arguments.program)

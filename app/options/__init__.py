@@ -15,7 +15,6 @@ from wavelut.model.options import flag as flag
 from .checking import SIMULATORS as SIMULATORS
 from .checking import STAGES as STAGES
 from .generating import GeneratingOptions
-from .generating import Kind as Kind
 from .quantizing import QuantizingOptions
 
 STEPS = ("train", "quantize", "generate", "verify", "build")

@@ -3,10 +3,10 @@
 import math
 from typing import Literal
 
+from wavelut import kinds
 from wavelut.model.options import Declared, domains, option
 from wavelut.model.options.domains import number, one_of, or_none, repeated, several, text, whole
 
-Kind = Literal["tables", "programmable", "learning"]
 ClassOutput = Literal["index", "scores"]
 Flag = Literal["warmup", "clamped"]
 Adapted = Literal["centres", "widths", "alphas", "turning-points"]
@@ -39,9 +39,9 @@ class GeneratingOptions(Declared, step="generate"):
     bus: str | None = option(
         None, or_none(one_of(["axis"])), "add an AXI4-Stream wrapper", cores=TABLES, but=("sweep",)
     )
-    core: Kind = option(
+    core: str = option(
         "tables",
-        one_of(Kind),
+        one_of(kinds.NAMES),
         "fixed tables, wavelets loaded at run time, or a neuron that learns",
         also=("train",),
         but=("sweep",),

@@ -22,8 +22,6 @@ from wavelut.model.series import histories
 from wavelut.model.training import Training
 from wavelut.records import FIXED, MODEL, RTL, load_core, options_of
 
-from .cores import count_clamped
-
 # Below the size from which a Program loads its compiled engine, which one table does not repay.
 BLOCK_ROWS = 65536
 
@@ -85,7 +83,7 @@ def predict(
     if not known.all():
         cause = "with a history that is not full" if series else "with an empty input"
         note(f"Rows {cause}, and so an empty result: {np.count_nonzero(~known):,}")
-    if clamped := count_clamped(network, x, inputs):
+    if clamped := network.count_clamped(x, inputs):
         note(f"Rows with an input outside the model's range, which saturates: {clamped:,}")
     _write(out, network, results, known)
 

@@ -6,9 +6,8 @@ from dataclasses import asdict
 
 import numpy as np
 
-from wavelut import records
+from wavelut import kinds, records
 from wavelut.folder import Folder
-from wavelut.kinds import reloadable
 from wavelut.model import scores
 from wavelut.model.arrays import Floats
 from wavelut.model.core import Core
@@ -77,8 +76,8 @@ def quantize(folder: Folder, options: Options, progress: Progress) -> None:
         options,
         delivered=_describe(core.point, rows),
         fixed=_score(rows, lambda x: core.program.predict(x, rows.inputs)),
-        clamped_rows=cores.count_clamped(core.point.network, rows.x, rows.inputs),
-        free_run=_free_run(core, rows) if options.core == "tables" else None,
+        clamped_rows=core.point.network.count_clamped(rows.x, rows.inputs),
+        free_run=_free_run(core, rows) if isinstance(core.program, Program) else None,
         core=core.to_json(),
     )
     FIXED.save(folder, content)
@@ -86,7 +85,7 @@ def quantize(folder: Folder, options: Options, progress: Progress) -> None:
 
 def generate(folder: Folder, options: Options, progress: Progress) -> None:
     folder.check_free(records.rtl_files(options.name))
-    if _changes_the_core(options, options_of(FIXED.load(folder))):
+    if kinds.find(options.core).must_quantize(options, options_of(FIXED.load(folder))):
         progress("These options change the core itself: quantizing again")
         quantize(folder, options, progress)
     files = cores.export(records.load_core(folder), options)
@@ -101,13 +100,6 @@ def generate(folder: Folder, options: Options, progress: Progress) -> None:
     RTL.save(folder, content)
     if not RESULTS.current(folder):
         records.drop_results(folder)
-
-
-def _changes_the_core(options: Options, earlier: Options) -> bool:
-    if options.max_luts:
-        return options != earlier
-    has_other_blocks = bool(options.use) and options.parts != earlier.parts
-    return has_other_blocks or reloadable.must_quantize(options, earlier)
 
 
 def _score(rows: Dataset, predict: Callable[[Floats], Floats]) -> Json:

@@ -15,6 +15,7 @@ from wavelut.model.errors import WavelutError
 from wavelut.model.scores import score
 from wavelut.model.training import Training
 from wavelut.options import Options
+from wavelut.kinds.tables import schedule
 from wavelut.pipeline import cores, methods
 from wavelut.records import Json
 
@@ -80,7 +81,7 @@ class Trial:
         outputs = {"": core.program.predict(test.x, test.inputs), "float_": network.predict(test.x)}
         scores = {prefix: asdict(score(test, values)) for prefix, values in outputs.items()}
         found = {prefix + key: own[key] for prefix, own in scores.items() for key in METRICS}
-        estimated = cost.estimate(cores.finished(core, options), **cores.schedule(options)).luts
+        estimated = cost.estimate(cores.finished(core, options), **schedule(options)).luts
         found |= {"neurons": len(network.neurons), "synapses": network.synapse_count}
         found |= {"estimated_luts": estimated, "synthesized_luts": core.luts}
         if part:

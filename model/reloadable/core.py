@@ -57,6 +57,10 @@ class LoadedCore:
     point: Point
     error_increase: float
 
+    @property
+    def kind(self) -> str:
+        return self.program.design.kind
+
     def to_json(self) -> dict[str, Any]:
         design = self.program.design
         stored = {"kind": design.kind, "design": design.to_json(), "image": self.program.to_json()}

@@ -16,7 +16,9 @@ from wavelut.flow.netlist import Netlist
 from wavelut.folder import Folder
 from wavelut.hw.interface import Interface
 from wavelut.model.errors import WavelutError
-from wavelut.pipeline import benches, board_builds
+from wavelut.kinds import tables as tables_kind
+from wavelut.pipeline.board import program
+from wavelut.records import stored_core
 from wavelut.plan import Plan
 from wavelut.sim.benches import board as board_check
 from wavelut.sim.netlist.cells import netlist_verilog
@@ -58,7 +60,7 @@ def built(generated, tmp_path_factory, tools):
 def bench_of(folder, name="icebreaker"):
     rtl = folder / "rtl"
     protocol = Protocol.of(Interface.read(rtl), (rtl / "plant_core.v").read_bytes())
-    reference = benches.reference(Folder(folder), Plan())
+    reference = tables_kind.KIND.reference(stored_core(Folder(folder)), Plan())
     return board_check.BoardBench(reference, catalog.find(name), protocol)
 
 
@@ -167,7 +169,7 @@ def test_a_loader_that_is_missing_or_fails_is_reported(built, wavelut, tmp_path,
     )
     mock_loader(tmp_path, monkeypatch, status=1)
     with pytest.raises(WavelutError, match="unable to open ftdi device"):
-        board_builds.program(Folder(built), "icebreaker", print)
+        program(Folder(built), "icebreaker", print)
 
 
 @pytest.mark.slow
@@ -188,7 +190,7 @@ def test_a_series_runs_on_the_ulx3s(tables, tmp_path, wavelut, patient):
 @pytest.mark.parametrize("name", ["arty_a7", "vc707"])
 def test_a_xilinx_board_stops_at_the_verified_netlist(folder, wavelut, quick, monkeypatch, name):
     monkeypatch.setattr(
-        "wavelut.pipeline.board_builds.why_not_placeable", lambda *_, **__: "no placer"
+        "wavelut.flow.placement.why_not_placeable", lambda *_, **__: "no placer"
     )
     assert "no bitstream" in wavelut("build", folder, "--board", name, "--program", status=2).err
     assert "stopped at the verified netlist" in wavelut("build", folder, "--board", name).out
