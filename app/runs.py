@@ -1,7 +1,9 @@
 """Chains of steps in a locked run folder, which commit what they have done as they go."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from pathlib import Path
+
+import msgspec
 
 from wavelut.flow import parts, tools
 from wavelut.model.dataset import Dataset
@@ -9,30 +11,18 @@ from wavelut.model.training import Training
 from wavelut.sim.run.failure import CheckFailed
 
 from . import records
-from .folder import Folder, encode
+from .folder import Folder
 from .options import STEPS, Options
 from .pipeline import steps
 from .plan import Plan
 from .records import FIXED, MODEL, REPORT, RESULTS, ROWS, RTL, Json
 from .report import page
-from .report.gather import FAILED, gather
+from .report.store import save
+from .results import Status
 
 Progress = Callable[[str], None]
 # Every step ends by reading or writing these, so one that is not ours is refused before the work.
 SUMMARIZED = (MODEL.name, FIXED.name, RTL.name, RESULTS.name, REPORT, page.PAGE)
-
-
-def save(folder: Folder, plots: Sequence[str] = ()) -> Json:
-    """Commit the folder with its report, and return that."""
-    report = gather(folder)
-    # If drawing is interrupted, the work is kept, and no page shows an earlier state.
-    folder.remove(page.PAGE)
-    try:
-        report |= page.save(folder, report, plots=plots)
-    finally:
-        folder.put(REPORT, encode(report))
-        folder.commit()
-    return report
 
 
 def check_room(folder: Folder, options: Options, wanted: Collection[str] = ()) -> None:
@@ -108,11 +98,11 @@ def from_training(
         steps.save_model(folder, data, None, training, options, **how)
         make_core(folder, options, STEPS, say)
         report = save(folder)
-        if not build:
-            return report
-        passed = carry_out(folder, plan, say)
-        report = save(folder)
+        passed = True
+        if build:
+            passed = carry_out(folder, plan, say)
+            report = save(folder)
     if not passed:
-        failed = [stage["detail"] for stage in report["stages"] if stage["status"] == FAILED]
+        failed = [stage.detail for stage in report.stages if stage.status == Status.FAILED]
         raise CheckFailed("; ".join([f"a check failed, see {path / page.PAGE}", *failed[:1]]))
-    return report
+    return msgspec.to_builtins(report)

@@ -17,6 +17,7 @@ from sklearn.neural_network import MLPRegressor
 from wavelut.folder import Folder
 from wavelut.records import REPORT
 from wavelut.report import page
+from wavelut.report.gather import gather
 
 ROWS, INPUTS = 5000, 8
 HIDDEN = ((4,), (16, 8), (32, 16))
@@ -38,7 +39,8 @@ def quantized(work: Path, hidden: tuple[int, ...]) -> Path:
 
 
 def seconds(run: Path, *, reusing: bool) -> str:
-    folder, facts = Folder(run), report(run)
+    folder = Folder(run)
+    facts = gather(folder)
     if not reusing:
         folder.remove(REPORT)
     start = time.process_time()

@@ -1,6 +1,9 @@
-"""Plots of float against fixed point."""
+"""Plots of the predictions and errors, in float and in fixed point."""
 
-from wavelut.records import Json
+from collections.abc import Iterable
+
+from wavelut.report.content import DataSummary, Report
+from wavelut.report.figures import Figures, RoundingFigures, TargetFigures
 from wavelut.report.plots.chart import MARGIN, WIDTH, Axis, Mark, bars, chart, stairs, titled
 from wavelut.report.plots.drawing import (
     BLUE,
@@ -24,27 +27,25 @@ MAX_NEURONS = 10
 LABEL_WIDTH, LEAST_CELL, MOST_CELL = 96, 11, 64
 
 
-def plots(report: Json) -> list[Plot]:
-    figures, scored = report["figures"], report["scored"]
-    rows = f"{scored['rows']:,} {scored['on']} rows"
-    if figures["scored_rows"] < scored["rows"]:
-        rows = f"{figures['scored_rows']:,} of the {rows}"
-    found = [
-        _confusion(kind, counts, report["data"]["classes"], rows)
-        for kind, counts in figures["confusion"].items()
-    ]
-    fit = _forecast if report["data"]["series"] else _scatter
-    for number, target in enumerate(figures["targets"], 1):
-        found += [fit(target, number, scored["on"]), _residuals(target, number, rows)]
-    return [_rounding(report), *found] if figures["rounding"] else found
+def plots(report: Report, figures: Figures) -> list[Plot]:
+    data, scored = report.data, report.scored
+    rows = f"{scored.rows:,} {scored.on} rows"
+    if figures.scored_rows < scored.rows:
+        rows = f"{figures.scored_rows:,} of the {rows}"
+    found = [_rounding(figures.rounding, figures, data)] if figures.rounding else []
+    found += [_confusion(*item, data.classes, rows) for item in figures.confusion.items()]
+    fit = _forecast if data.series else _scatter
+    for number, target in enumerate(figures.targets, 1):
+        found += [fit(target, number, scored.on), _residuals(target, number, rows)]
+    return found
 
 
-def _legend(kinds: Json) -> dict[str, str]:
+def _legend(kinds: Iterable[str]) -> dict[str, str]:
     return {NAMES[kind]: COLOURS[kind] for kind in kinds}
 
 
-def _scatter(target: Json, number: int, on: str) -> Plot:
-    name, samples, kinds = target["name"], target["samples"], target["counts"]
+def _scatter(target: TargetFigures, number: int, on: str) -> Plot:
+    name, samples, kinds = target.name, target.samples, target.counts
     actual = samples["actual"]
     marks: list[Mark] = [
         Line([(end, end) for end in (min(actual), max(actual))], MUTED, dashed=True)
@@ -57,28 +58,28 @@ def _scatter(target: Json, number: int, on: str) -> Plot:
     return Plot(f"predictions-{number}", drawing, f"{len(actual):,} of the {on} rows.")
 
 
-def _forecast(target: Json, number: int, on: str) -> Plot:
-    samples = target["samples"]
+def _forecast(target: TargetFigures, number: int, on: str) -> Plot:
+    samples = target.samples
     widths = {"actual": 3.0, "float": 1.6, "fixed": 1.0}
     marks = [
         Line(list(enumerate(samples[kind])), COLOURS[kind], width)
         for kind, width in widths.items()
         if kind in samples
     ]
-    title, axes = f"{target['name']}: forecast", (Axis("row", whole=True), Axis(target["name"]))
+    title, axes = f"{target.name}: forecast", (Axis("row", whole=True), Axis(target.name))
     caption = f"The first {len(samples['actual']):,} {on} rows, each from its measured history."
     return Plot(f"predictions-{number}", chart(title, *axes, marks, _legend(samples)), caption)
 
 
-def _residuals(target: Json, number: int, rows: str) -> Plot:
-    edges, counts = target["edges"], target["counts"]
+def _residuals(target: TargetFigures, number: int, rows: str) -> Plot:
+    edges, counts = target.edges, target.counts
     outlines = {
         kind: [(edges[0], 0), *stairs(edges, own), (edges[-1], 0)] for kind, own in counts.items()
     }
     marks: list[Mark] = [Area(outlines["float"], BLUE, 0.18)]
     marks += [Line(outline, COLOURS[kind], 1.5) for kind, outline in outlines.items()]
     axes = Axis("predicted minus actual"), Axis("rows", whole=True)
-    drawing = chart(f"{target['name']}: residuals", *axes, marks, _legend(counts))
+    drawing = chart(f"{target.name}: residuals", *axes, marks, _legend(counts))
     return Plot(f"residuals-{number}", drawing, f"{rows}.")
 
 
@@ -105,13 +106,10 @@ def _confusion(kind: str, counts: list[list[int]], classes: list[str], rows: str
                 tip = f"{label} taken for {classes[column]}: {count:,}"
                 shade = 0.1 + 0.9 * share**0.7
                 drawing.add(Area(box(x, y, cell - 1, cell - 1), COLOURS[kind], shade, tip))
-                colour, digits = (
-                    PAPER if share > 0.6 else INK,
-                    min(size, 1.5 * cell / len(str(count))),
-                )
-                drawing.add(
-                    Text(x + cell / 2, y + cell / 2, str(count), "middle", colour, digits, tip=tip)
-                )
+                colour = PAPER if share > 0.6 else INK
+                digits = min(size, 1.5 * cell / len(str(count)))
+                x, y = x + cell / 2, y + cell / 2
+                drawing.add(Text(x, y, str(count), "middle", colour, digits, tip=tip))
     bottom = top + side + (labels if turned else 20) + 12
     drawing.add(
         Text(left - labels - 14, top + side / 2, "actual", "middle", INK, turned=True),
@@ -121,17 +119,15 @@ def _confusion(kind: str, counts: list[list[int]], classes: list[str], rows: str
     return Plot(f"confusion-{kind}", drawing, f"{rows}, shaded by their share of the actual class.")
 
 
-def _rounding(report: Json) -> Plot:
-    figures = report["figures"]
-    rounding = figures["rounding"]
-    names = [signal["name"] for signal in figures["signals"][len(report["data"]["inputs"]) :]]
-    ranked = sorted(zip(rounding["rms_by_neuron"], names, strict=True), reverse=True)
+def _rounding(rounding: RoundingFigures, figures: Figures, data: DataSummary) -> Plot:
+    names = [signal.name for signal in figures.signals[len(data.inputs) :]]
+    ranked = sorted(zip(rounding.rms_by_neuron, names, strict=True), reverse=True)
     rows = [(name, [rms]) for rms, name in ranked[:MAX_NEURONS]]
     which = f"The largest {MAX_NEURONS} of {len(names)}" if len(names) > MAX_NEURONS else "The"
     caption = (
         f"{which} parts of fixed point minus float at the "
-        f"{'class scores' if report['data']['classes'] else 'outputs'}, as RMS over "
-        f"{rounding['rows']:,} training rows. The whole is {rounding['rms']:.3g}: "
+        f"{'class scores' if data.classes else 'outputs'}, as RMS over "
+        f"{rounding.rows:,} training rows. The whole is {rounding.rms:.3g}: "
         "parts can cancel, since tables make up for one another."
     )
     return Plot("rounding", bars("Rounding error by neuron", rows, style=".3g"), caption)

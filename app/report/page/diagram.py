@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from wavelut.records import Json
+from wavelut.report.content import DataSummary
+from wavelut.report.figures import Figures, SynapseFigures
 from wavelut.report.plots.chart import MARGIN, titled
 from wavelut.report.plots.drawing import (
     BLUE,
@@ -26,16 +27,15 @@ WIDTH, LAYER_WIDTH, LABEL_WIDTH = 1000, 70, 170
 LEAST_HEIGHT, MOST_HEIGHT, ROW, LEAST_ROW = 120, 760, 30, 14
 MAX_LINES = 2000
 KINDS = {"input": GREEN, "hidden neuron": BLUE, "output": ORANGE}
-# Points lie closest at the ends, where a line bends most.
+# A synapse is drawn as an S-curve. Its points lie closest at the ends, where it bends most.
 ALONG = (1 - np.cos(np.linspace(0, np.pi, 17))) / 2
 EASED = ALONG**2 * (3 - 2 * ALONG)
 
 
-def diagram(report: Json) -> Plot:
-    figures, data = report["figures"], report["data"]
-    names = [signal["name"] for signal in figures["signals"]]
-    inputs, outputs = len(data["inputs"]), len(data["classes"] or data["targets"])
-    layers = _layers(figures["synapses"], inputs, len(names) - outputs, len(names))
+def diagram(data: DataSummary, figures: Figures) -> Plot:
+    names = [signal.name for signal in figures.signals]
+    inputs, outputs = len(data.inputs), len(data.classes or data.targets)
+    layers = _layers(figures.synapses, inputs, len(names) - outputs, len(names))
     left, right = (
         MARGIN + 20 + min(max((text_width(names[s]) for s in layer), default=0), LABEL_WIDTH)
         for layer in (layers[0], layers[-1])
@@ -53,7 +53,7 @@ def diagram(report: Json) -> Plot:
         for row, signal in enumerate(layer)
     }
     drawing.height += height + MARGIN
-    drawing.add(*_lines(figures["synapses"], places, names))
+    drawing.add(*_lines(figures.synapses, places, names))
     for number, layer in enumerate(layers):
         colour = GREEN if not number else ORANGE if layer is layers[-1] else BLUE
         size = min(22.0, height / max(len(layer), 1) - 2) if colour == BLUE else 12.0
@@ -66,22 +66,24 @@ def diagram(report: Json) -> Plot:
                 x, shown = x + (12 if number else -12), fitted(name, LABEL_WIDTH)
                 drawing.add(Text(x, y, shown, "start" if number else "end", INK, tip=name))
     caption = "A line is a synapse. The heavier it is, the more of its neuron's sum it moves."
-    if len(figures["synapses"]) > MAX_LINES:
-        caption += f" The heaviest {MAX_LINES:,} of {len(figures['synapses']):,} are drawn."
+    if len(figures.synapses) > MAX_LINES:
+        caption += f" The heaviest {MAX_LINES:,} of {len(figures.synapses):,} are drawn."
     if unused := inputs - len(layers[0]):
         caption += f" Inputs that are not read, and not drawn: {unused:,}."
     return Plot("network", drawing, caption)
 
 
-def _layers(synapses: list[Json], inputs: int, first_output: int, signals: int) -> list[list[int]]:
+def _layers(
+    synapses: list[SynapseFigures], inputs: int, first_output: int, signals: int
+) -> list[list[int]]:
     """The inputs that are read, the hidden neurons by depth, and the outputs."""
     sources = defaultdict(list)
     for synapse in synapses:
-        sources[synapse["target"]].append(synapse["source"])
+        sources[synapse.target].append(synapse.source)
     depths = [0] * inputs
     for neuron in range(inputs, first_output):
         depths.append(1 + max((depths[source] for source in sources[neuron]), default=0))
-    read = sorted({synapse["source"] for synapse in synapses if synapse["source"] < inputs})
+    read = sorted({synapse.source for synapse in synapses if synapse.source < inputs})
     hidden = [[s for s, own in enumerate(depths) if own == d + 1] for d in range(max(depths))]
     layers = [read, *hidden]
     heights: dict[int, float] = {}
@@ -92,13 +94,15 @@ def _layers(synapses: list[Json], inputs: int, first_output: int, signals: int) 
     return [*layers, list(range(first_output, signals))]
 
 
-def _lines(synapses: list[Json], places: dict[int, Place], names: list[str]) -> list[Line]:
+def _lines(
+    synapses: list[SynapseFigures], places: dict[int, Place], names: list[str]
+) -> list[Line]:
     largest: dict[int, float] = defaultdict(float)
     for synapse in synapses:
-        largest[synapse["target"]] = max(largest[synapse["target"]], synapse["spread"])
-    weighted = sorted(
-        (s["spread"] / (largest[s["target"]] or 1), s["source"], s["target"]) for s in synapses
-    )[-MAX_LINES:]
+        largest[synapse.target] = max(largest[synapse.target], synapse.spread)
+    weighted = sorted((s.spread / (largest[s.target] or 1), s.source, s.target) for s in synapses)[
+        -MAX_LINES:
+    ]
     ink = min(1.0, (60 / max(len(weighted), 1)) ** 0.4)
     lines = []
     for weight, source, target in weighted:

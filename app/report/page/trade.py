@@ -1,13 +1,19 @@
 """Plots of what accuracy costs: in neurons, in estimated LUTs, and on each part."""
 
+from collections.abc import Iterator
+
 from wavelut.records import Json
+from wavelut.report.content import CoreReport, FrontPoint, QuantizedReport, Report
+from wavelut.report.figures import Figures
 from wavelut.report.plots.chart import Axis, Mark, bars, chart
 from wavelut.report.plots.drawing import BLUE, ORANGE, Dots, Line, Plot
 
 
-def search(report: Json) -> list[Plot]:
-    found = [_growth(report["figures"]["growth"])] if report["figures"]["growth"] else []
-    return found + ([_front(report)] if len(report["front"]) > 1 else [])
+def search(report: Report, figures: Figures) -> Iterator[Plot]:
+    if figures.growth:
+        yield _growth(figures.growth)
+    if len(report.front) > 1:
+        yield _front(report)
 
 
 def _growth(rounds: list[Json]) -> Plot:
@@ -25,24 +31,21 @@ def _growth(rounds: list[Json]) -> Plot:
     )
 
 
-def _front(report: Json) -> Plot:
-    classifies = report["data"]["classes"]
-    key, label = (
-        ("validation_accuracy", "accuracy, %") if classifies else ("validation_loss", "RMSE")
-    )
-
-    def dot(network: Json, colour: str, diameter: float) -> Dots:
-        luts, score = network["estimated_luts"], network[key]
-        tip = f"about {luts:,} LUTs, {network['neurons']} neurons: {score:.4g}"
+def _front(report: Report) -> Plot:
+    def dot(network: FrontPoint, colour: str, diameter: float) -> Dots:
+        luts, accuracy = network.estimated_luts, network.validation_accuracy
+        score = network.validation_loss if accuracy is None else accuracy
+        tip = f"about {luts:,} LUTs, {network.neurons} neurons: {score:.4g}"
         return Dots([(max(luts, 1), score)], colour, diameter, tip=tip)
 
-    dots = [dot(network, BLUE, 6) for network in report["front"]]
+    dots = [dot(network, BLUE, 6) for network in report.front]
     marks: list[Mark] = [Line([own.points[0] for own in dots], BLUE, 1.2, 0.5), *dots]
     legend = {"float network": BLUE}
-    if "delivered" in report:
-        marks.append(dot(report["delivered"], ORANGE, 11))
+    if isinstance(report, QuantizedReport):
+        marks.append(dot(report.delivered, ORANGE, 11))
         legend["delivered"] = ORANGE
-    how = "out-of-fold" if report["scored"]["folds"] > 1 else "validation"
+    how = "out-of-fold" if report.scored.folds > 1 else "validation"
+    label = "accuracy, %" if report.data.classes else "RMSE"
     axes = Axis("LUTs, as training estimated them", log=True), Axis(f"{how} {label}")
     caption = (
         "The estimates assume coarse rounding and plain codes, so a finished core is often larger. "
@@ -51,27 +54,10 @@ def _front(report: Json) -> Plot:
     return Plot("front", chart("Accuracy against LUTs", *axes, marks, legend), caption)
 
 
-def clocks(report: Json) -> dict[str, float]:
-    """The routed Fmax in MHz of each part whose timing is established."""
-    placements = {name: part.get("placement") for name, part in report.get("parts", {}).items()}
-    return {
-        name: placement["fmax_mhz"]
-        for name, placement in placements.items()
-        if placement and placement["fmax_mhz"] and not placement.get("untimed")
-    }
-
-
-def cost(report: Json) -> list[Plot]:
-    found = []
-    if parts := report.get("parts"):
-        rows = [(name, [part["cost"]["luts"], part["cost"]["ffs"]]) for name, part in parts.items()]
-        drawing = bars("Cost after synthesis", rows, ("LUTs", "flip-flops"), ",d")
-        found.append(Plot("cost", drawing, "In each part's own LUTs, of four or six inputs."))
-    if timed := clocks(report):
-        drawing = bars(
-            "Routed Fmax, MHz", [(name, [mhz]) for name, mhz in timed.items()], style=".1f"
-        )
-        found.append(
-            Plot("clock", drawing, "From the placer's analysis, with every port registered.")
-        )
-    return found
+def cost(report: CoreReport) -> Iterator[Plot]:
+    if sizes := [(name, [part.cost.luts, part.cost.ffs]) for name, part in report.parts.items()]:
+        drawing = bars("Cost after synthesis", sizes, ("LUTs", "flip-flops"), ",d")
+        yield Plot("cost", drawing, "In each part's own LUTs, of four or six inputs.")
+    if clocks := [(name, [mhz]) for name, mhz in report.clocks.items()]:
+        drawing = bars("Routed Fmax, MHz", clocks, style=".1f")
+        yield Plot("clock", drawing, "From the placer's analysis, with every port registered.")

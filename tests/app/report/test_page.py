@@ -3,6 +3,7 @@ import shutil
 from dataclasses import replace
 from xml.etree import ElementTree
 
+import msgspec
 import numpy as np
 import pytest
 from command_line import contents, report_of, write_table
@@ -18,6 +19,7 @@ from wavelut.model.port import Port
 from wavelut.model.program import Bits, Input, Output, Product, Program, Sum, Table
 from wavelut.model.quantize.quantizer import InterpolatingQuantizer
 from wavelut.model.wavelets import Bank
+from wavelut.report.content import CoreReport
 from wavelut.report.page import layout
 from wavelut.report.page.comparison import Comparison, synapse_values
 from wavelut.report.plots.chart import Scale
@@ -119,7 +121,8 @@ def test_a_network_without_synapses_and_a_failed_stage_are_shown(generated):
     report = report_of(generated)
     report["figures"]["synapses"] = []
     report["stages"][0] |= {"status": "failed", "detail": "sample 3 differs"}
-    page = layout.page(report).decode()
+    typed = msgspec.convert(report, CoreReport)
+    page = layout.page(typed, typed.figures).decode()
     assert "<dd>1 FAILED</dd>" in page
     assert '<span class="status bad">FAILED</span>' in page
     assert "Inputs that are not read, and not drawn: 3" in page

@@ -1,0 +1,33 @@
+"""The report's stages as a JUnit file, for a regression server."""
+
+import re
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from wavelut.results import Status
+
+from .content import Report
+
+JUNIT = "testbench/junit.xml"
+_TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def junit(report: Report) -> bytes:
+    """A stage that did not run is `skipped`, or an `error` if the last command required it."""
+    root = Element("testsuites")
+    suite = SubElement(root, "testsuite", name=report.options.name)
+    for row in report.stages:
+        subject = ".".join(filter(None, [report.options.name, row.stage, row.part]))
+        names = {"classname": subject, "name": row.simulator or row.stage}
+        case = SubElement(suite, "testcase", names, time=str(row.seconds))
+        SubElement(SubElement(case, "properties"), "property", name="seed", value=str(row.seed))
+        # XML has no way to write the control characters that a tool may print.
+        detail = re.sub(r"[\x00-\x08\x0b-\x1f]", "?", row.detail)
+        if row.status == Status.PASSED:
+            SubElement(case, "system-out").text = detail
+        elif row.status == Status.FAILED:
+            SubElement(case, "failure", message=detail)
+        else:
+            SubElement(case, "error" if row.required else "skipped", message=detail)
+    suite.attrib |= {key: str(len(suite.findall(f".//{tag}"))) for key, tag in _TOTALS.items()}
+    indent(root)
+    return tostring(root, "utf-8", xml_declaration=True) + b"\n"

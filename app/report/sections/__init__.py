@@ -1,0 +1,1 @@
+"""The sections of the summary, a module for each topic. `summary` finds them all."""

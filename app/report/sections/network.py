@@ -1,0 +1,67 @@
+"""The network, the options of its core, and the other networks on the front."""
+
+from collections.abc import Iterator
+
+from wavelut.options import DEFAULT_METHOD, IMPORTED
+from wavelut.report.content import CoreReport, QuantizedReport, Report
+from wavelut.report.summary import Lines, section
+from wavelut.text import error, names, percent, plain, table
+
+
+@section(30, "Network")
+def core(report: Report) -> Lines:
+    *_, net = report.networks.values()
+    rows = [
+        ["inputs used", f"{len(net.inputs)} of {len(report.data.inputs)}: {names(net.inputs)}"],
+        ["network", f"neurons {net.neurons}, synapses {net.synapses}, depth {net.depth}"],
+    ]
+    if isinstance(report, QuantizedReport):
+        yield from [f"Core {report.options.name}", *table([*rows, *_quantized(report)], left=2)]
+    else:
+        yield from ["Best float network", *table(rows, left=2)]
+
+
+def _quantized(report: QuantizedReport) -> Iterator[list[str]]:
+    tolerance = report.options.tolerance
+    verdict = "within" if report.rise <= tolerance else "which EXCEEDS"
+    change = f"{report.rise:+.2%}, {verdict} the tolerance of {100 * tolerance:g}%"
+    judged = "validation error" if report.method != IMPORTED else "error on the given rows"
+    yield ["rounding", f"changes the {judged} by {change}"]
+    if not report.reloadable:
+        yield from _tables_core(report)
+    if isinstance(report, CoreReport) and report.edited:
+        yield ["edited", f"{names(report.edited)}: the figures above are of the generated core"]
+
+
+def _tables_core(report: QuantizedReport) -> Iterator[list[str]]:
+    options = report.options
+    outputs = f", class {options.class_output}" if report.data.classes else ""
+    yield ["ports", options.ports + outputs]
+    for key in "input_formats", "output_formats", "flags":
+        if values := getattr(options, key):
+            yield [key.replace("_", " "), "; ".join(map(plain, values))]
+    if options.bits:
+        yield ["words", f"{options.bits} bits, rounding mode {options.rounding}"]
+    if options.max_luts:
+        where = " and ".join(options.parts) or "UltraScale+"
+        size = f"{report.measured_luts:,} of {options.max_luts:,} LUTs"
+        yield ["budget", f"{size}, by synthesis for {where}"]
+    if isinstance(report, CoreReport):
+        clock = f", pipelined for {options.clock_mhz:g} MHz" if options.clock_mhz else ""
+        yield ["latency", f"{report.latency} cycles, one sample per clock{clock}"]
+
+
+@section(100, "Search", folded=True)
+def front(report: Report) -> Lines:
+    if report.method != DEFAULT_METHOD:
+        return
+    scores = ["log-loss", "accuracy"] if report.data.classes else ["RMSE"]
+    rows = [["estimated LUTs", *scores, "inputs", "neurons", "depth"]]
+    for point in report.front:
+        row = [f"{point.estimated_luts:,}", error(point.validation_loss)]
+        row += [percent(point.validation_accuracy)] if report.data.classes else []
+        rows.append([*row, *map(str, (len(point.inputs), point.neurons, point.depth))])
+    how = "out of fold" if report.scored.folds > 1 else "on validation rows"
+    yield f"Front, scored {how} (`wavelut quantize DIR --max-luts N` picks another point)"
+    yield from table(rows, left=0)
+    yield "  LUTs are estimates for --ports codes, at the rounding that training assumed."
