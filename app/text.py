@@ -4,14 +4,14 @@ from collections.abc import Iterable
 
 
 class Row(str):
-    """A line of a table, which remembers its cells for other ways of showing it."""
+    """A line of a table, which keeps its cells so that the page can show it as HTML."""
 
     cells: list[str]
     left: int
 
 
 def plain(text: str) -> str:
-    """Text from a user's table, without what would steer the terminal."""
+    """Text from a user's table, with any control characters escaped."""
     return text if text.isprintable() else repr(text)
 
 

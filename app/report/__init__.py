@@ -1,1 +1,5 @@
-"""What a run folder holds, as one report with several views."""
+"""What a run folder holds, as one typed report with several views.
+
+`gather` builds the report, whose types are in `content` and `figures`. `summary` turns it into
+text, `page` into HTML and `junit` into XML. `store` writes those files, and report.json.
+"""

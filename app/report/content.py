@@ -31,7 +31,7 @@ class DataSummary(Struct):
 
 
 class ScoredRows(Struct):
-    """The rows that all scores are of, and the number of folds that training used."""
+    """The rows on which every model is scored, and the number of folds that training used."""
 
     on: Literal["test", "validation", "training", "given"]
     rows: int
@@ -55,7 +55,7 @@ class ScoredPoint(FrontPoint):
 
 
 class PartUse(Struct):
-    """The bare core on one part. `use` has what is used and what there is, for each resource."""
+    """The bare core on one part. `use` has the amount used and the capacity of each resource."""
 
     cost: Cost
     use: dict[str, list[int]]
@@ -83,7 +83,7 @@ class ReloadableSummary(Struct, omit_defaults=True):
     registers: int
     fold: int
     multipliers: int
-    interval: float | None
+    interval: int | float | None
     learns: list[str] | None = None
     beta: float | None = None
     update_delay: int | None = None
@@ -109,7 +109,7 @@ class Report(Struct, kw_only=True, omit_defaults=True):
 
     @property
     def networks(self) -> dict[str, ScoredPoint]:
-        """The float networks that have scores, by name. The last is the one that is shown."""
+        """The float networks that have scores, by name. The page draws the last one."""
         delivered = {"delivered float": self.delivered} if isinstance(self, QuantizedReport) else {}
         return {"best float": self.best} | delivered
 

@@ -1,4 +1,4 @@
-"""A float network beside its Program, synapse by synapse and neuron by neuron."""
+"""Compares a float network with its integer Program, for each synapse and each neuron."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,11 +12,11 @@ from wavelut.model.program import Input, Program, Sum, Warmup
 from wavelut.model.scores import rmse
 from wavelut.model.wavelets import Bank
 
-# A signal, and the signal of a neuron that reads it.
+# A synapse, as the numbers of two signals: the one it reads, and that of its neuron.
 Link = tuple[int, int]
 
 
-class Total(NamedTuple):
+class NeuronSum(NamedTuple):
     """The operation that adds up a neuron. Its result stands for `offset + scale * result`."""
 
     operation: int
@@ -44,10 +44,10 @@ def synapse_values(network: Network, signals: Floats) -> dict[Link, Floats]:
 
 
 class Comparison:
-    """Both models on the rows `x`. `exact` and `fixed` hold their signals (signals, rows).
+    """Runs both models on the rows `x`. `exact` and `fixed` hold their signals (signals, rows).
 
-    A stored Program may not say what a hidden neuron's sum stands for. That sum is then given the
-    mean and the spread of the float neuron.
+    A Program from an earlier version does not store the scale and offset of a hidden neuron's sum.
+    They are then estimated from the mean and the standard deviation of the float neuron.
     """
 
     def __init__(self, network: Network, program: Program, x: Floats) -> None:
@@ -59,7 +59,7 @@ class Comparison:
         self._signal_of = {total.operation: signal for signal, total in self.totals.items()}
         self._reads = self._dependence()
 
-    def _totals(self) -> Iterator[tuple[int, Total]]:
+    def _totals(self) -> Iterator[tuple[int, NeuronSum]]:
         operations, names = self.program.operations, signal_names(self.network)
         first, outputs = len(self.network.inputs), self.program.outputs
         sums = {
@@ -71,26 +71,29 @@ class Comparison:
             self.fixed[signal] = self.exact[signal].mean()  # if the quantizer has dropped it
             if found := sums.get(f"{names[signal]} sum"):
                 at, meaning = found
-                total = Total(at, *meaning) if meaning else self._matched(at, self.exact[signal])
+                total = (
+                    NeuronSum(at, *meaning) if meaning else self._matched(at, self.exact[signal])
+                )
                 self.fixed[signal] = total.offset + total.scale * self.trace[at]
                 yield signal, total
         for signal, output in enumerate(outputs, len(names) - len(outputs)):
             at = output.source
             self.fixed[signal] = output.port.decode(self.trace[at])
-            # An output's format can put further operations behind its sum.
+            # Rounding to the output's format may follow the sum, so walk back to it.
             while len((step := operations[at]).sources) == 1 and not (
                 isinstance(step, Sum) and step.name == names[signal]
             ):
                 at = step.sources[0]
             yield signal, self._matched(at, self.fixed[signal])
 
-    def _matched(self, operation: int, values: Floats) -> Total:
+    def _matched(self, operation: int, values: Floats) -> NeuronSum:
+        """The scale and offset that give a sum the mean and standard deviation of `values`."""
         results = self.trace[operation]
         scale = rmse(values - values.mean()) / (results.std() or np.inf)
-        return Total(operation, values.mean() - scale * results.mean(), scale)
+        return NeuronSum(operation, values.mean() - scale * results.mean(), scale)
 
     def _dependence(self) -> list[frozenset[int]]:
-        """For each operation, the signals that it is worked out from."""
+        """For each operation, the signals that its result depends on."""
         reads: list[frozenset[int]] = []
         for at, step in enumerate(self.program.operations):
             if isinstance(step, Input):
@@ -102,9 +105,10 @@ class Comparison:
         return reads
 
     def tables(self, grid: Floats) -> dict[Link, Floats]:
-        """What the Program adds for each synapse, when its signal runs through its row of `grid`.
+        """What the Program adds for each synapse, as its signal sweeps its row of `grid`.
 
-        A table's level is part of its neuron's bias, so each is given the mean of its float curve.
+        The quantizer moves each table's offset into the bias, so the offset is restored here: a
+        table is shifted to the mean of its float curve.
         """
         results = self._along(grid)
         curves = synapse_values(self.network, self.exact)
@@ -118,6 +122,7 @@ class Comparison:
         return tables
 
     def _along(self, grid: Floats) -> list[Ints]:
+        """Each operation's results, with every signal forced to its row of `grid`."""
         results: list[Ints] = []
         for at, step in enumerate(self.program.operations):
             if isinstance(step, Input):
@@ -145,10 +150,11 @@ class Comparison:
         return terms
 
     def errors(self) -> Floats:
-        """Each neuron's part (neurons, outputs, rows) of fixed point minus float, adding up to it.
+        """Splits fixed point minus float at the outputs into (neurons, outputs, rows).
 
-        A neuron's own error is what it adds to the errors that it reads. That reaches the outputs
-        along the chords of the synapses between their float and their fixed-point argument.
+        A neuron's own error is its total error less what it inherits from the signals it reads.
+        It is propagated to the outputs with each later synapse's secant slope, taken between the
+        float and the fixed-point argument. Unlike derivatives, secants make the parts add up.
         """
         network, first = self.network, len(self.network.inputs)
         exact, fixed = synapse_values(network, self.exact), synapse_values(network, self.fixed)
@@ -160,6 +166,6 @@ class Comparison:
             if source >= first:
                 passed = fixed[source, target] - exact[source, target]
                 own[target] -= passed
-                chord = passed / np.where(miss[source] == 0, np.inf, miss[source])
-                gains[source - first] += chord * gains[target - first]
+                secant = passed / np.where(miss[source] == 0, np.inf, miss[source])
+                gains[source - first] += secant * gains[target - first]
         return gains * own[first:, None]

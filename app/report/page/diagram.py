@@ -88,7 +88,7 @@ def _layers(
     layers = [read, *hidden]
     heights: dict[int, float] = {}
     for before, layer in pairwise(layers):
-        # A neuron goes level with the signals that it reads, so that fewer lines cross.
+        # Sort neurons by the mean height of their sources, so that fewer lines cross.
         heights |= {signal: (row + 0.5) / len(before) for row, signal in enumerate(before)}
         layer.sort(key=lambda neuron: np.mean([heights[s] for s in sources[neuron]] or [0.5]))
     return [*layers, list(range(first_output, signals))]

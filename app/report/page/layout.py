@@ -1,4 +1,4 @@
-"""What goes where in report.html. The tables are those of the terminal's summary."""
+"""The chapters of report.html. The tables are those of the terminal's summary."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -112,7 +112,7 @@ def _targets(rows: Dataset, outputs: dict[str, Floats]) -> Iterator[figures.Targ
 
 def _rounding(comparison: Comparison) -> figures.RoundingFigures:
     errors = comparison.errors()
-    if comparison.network.classes:  # only differences of scores matter
+    if comparison.network.classes:  # an error common to all class scores changes no decision
         errors -= errors.mean(axis=1, keepdims=True)
     by_neuron = list(map(rmse, errors))
     return figures.RoundingFigures(errors.shape[-1], rmse(errors.sum(axis=0)), by_neuron)

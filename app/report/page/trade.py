@@ -1,4 +1,4 @@
-"""Plots of what accuracy costs: in neurons, in estimated LUTs, and on each part."""
+"""Plots of the trade between accuracy and size: growth, the front, and the cost on each part."""
 
 from collections.abc import Iterator
 

@@ -71,7 +71,7 @@ class Scale:
 
 
 def titled(title: str, legend: Mapping[str, str], width: float = WIDTH) -> Drawing:
-    """A drawing as high as its title and its `legend` of colours by name."""
+    """A new drawing with only a title and a `legend`, which maps names to colours."""
     drawing = Drawing(title, width, 0)
     shown = fitted(title, width - 2 * MARGIN, 0.9 * TITLE_SIZE)
     drawing.add(Text(MARGIN, ROW, shown, colour=INK, size=TITLE_SIZE, bold=True))
@@ -93,7 +93,7 @@ def chart(
     marks: Sequence[Mark],
     legend: Mapping[str, str] | None = None,
 ) -> Drawing:
-    """The points of `marks` are in the units of the axes, which reach as far as they do."""
+    """A chart of `marks`, whose points are in data units. The axes are scaled to fit them."""
     drawing = titled(title, legend or {})
     xs, ys = zip(*(point for mark in marks for point in mark.points), strict=True)
     top, bottom, right = drawing.height, drawing.height + PLOT_HEIGHT, WIDTH - MARGIN - 6

@@ -1,4 +1,4 @@
-"""A web page in one file, which loads nothing."""
+"""A self-contained web page, and the cards, tables and figures in it."""
 
 import base64
 import hashlib
@@ -19,7 +19,7 @@ STATUSES = {"passed": "good", "FAILED": "bad", "failed": "bad", "not run": "idle
 
 
 def document(title: str, opening: Sequence[str], chapters: Mapping[str, Sequence[str]]) -> bytes:
-    """`chapters` holds each one's blocks by its heading. One without blocks is left out."""
+    """`chapters` maps each heading to its blocks of HTML. An empty chapter is left out."""
     style, script = (
         Markup(files(__package__).joinpath(name).read_text(encoding="utf-8"))
         for name in ("style.css", "save.js")

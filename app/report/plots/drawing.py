@@ -1,6 +1,6 @@
 """A picture as a list of shapes, from which SVG and PDF are both written.
 
-Lengths are in pixels, and y runs downwards. A shape's `tip` shows when a browser points at it.
+Lengths are in pixels, and y runs downwards. A shape's `tip` is its tooltip in a browser.
 """
 
 from collections.abc import Sequence
@@ -48,7 +48,7 @@ class Dots:
 
 @dataclass(frozen=True)
 class Text:
-    """Centred on `y`. If it is `turned`, it reads upwards."""
+    """Text centred vertically on `y`. If it is `turned`, it is rotated to read upwards."""
 
     x: float
     y: float
@@ -84,7 +84,7 @@ class Drawing:
 
 @dataclass(frozen=True)
 class Plot:
-    """A drawing with the stem of its file's name, and what a reader should know about it."""
+    """A drawing with its caption. `name` is its file's name, without the extension."""
 
     name: str
     drawing: Drawing
@@ -100,6 +100,6 @@ def text_width(text: str, size: float = FONT_SIZE) -> float:
 
 
 def fitted(text: str, width: float, size: float = FONT_SIZE) -> str:
-    """`text` within `width`. Names often differ only at the end, so the middle gives way."""
+    """`text`, shortened to `width` in the middle, since names often differ only at the end."""
     text, room = plain(text), max(round(width / size / LETTER_WIDTH), 4)
     return text if len(text) <= room else f"{text[: room // 2]}…{text[1 - (room + 1) // 2 :]}"

@@ -19,7 +19,7 @@ def save_plots(folder: Folder, plots: Callable[[], list[Plot]], formats: Iterabl
     for plot in plots() if wanted else ():
         for ending in wanted:
             name = f"{PLOTS}{plot.name}.{ending}"
-            # A plot that someone has touched up is theirs, and no reason to stop a later step.
+            # A plot that the user has edited is skipped. Asking for its format is an error.
             if ending in formats or not folder.is_foreign(name):
                 folder.put(name, _content(plot, ending))
 

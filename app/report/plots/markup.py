@@ -1,4 +1,4 @@
-"""HTML and SVG, in which every string is text unless `tag` made it."""
+"""Builds HTML and SVG. Every string is escaped, unless `tag` made it."""
 
 from html import escape
 
@@ -15,4 +15,4 @@ def tag(name: str, /, *children: str, **attributes: object) -> Markup:
         if value is not None
     )
     content = "".join(child if isinstance(child, Markup) else escape(child) for child in children)
-    return Markup(f"<{opening}>" if name in ("meta", "link") else f"<{opening}>{content}</{name}>")
+    return Markup(f"<{opening}>" if name == "meta" else f"<{opening}>{content}</{name}>")

@@ -1,4 +1,4 @@
-"""A Drawing as PDF. Importing matplotlib takes longer than a whole report, so only this does."""
+"""A Drawing as PDF. Only this module imports matplotlib, which is slow to load."""
 
 import io
 import warnings
