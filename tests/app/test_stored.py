@@ -7,30 +7,38 @@ from pathlib import Path
 import pytest
 from command_line import statuses
 
-ARCHIVES = sorted((Path(__file__).parent / "stored").glob("format-*.tar.xz"))
-RUNS = ("plant", "kinds", "wave")
+from wavelut.records import RESULTS
+
+STORED = Path(__file__).parent / "stored"
+RUNS = {
+    "format-1": ("plant", "kinds", "wave"),
+    "format-1.kinds": ("system", "imported", "programmable", "learning"),
+}
 RTL_ONLY = ("--stage", "rtl", "--sim", "icarus", "--vectors", 10)
+each_run = pytest.mark.parametrize(
+    ("archive", "run"), [(archive, run) for archive, runs in RUNS.items() for run in runs]
+)
 
 
-@pytest.fixture(params=ARCHIVES, ids=lambda archive: archive.name.partition(".")[0])
-def stored(request, tmp_path):
-    with tarfile.open(request.param) as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)
-        archive.extractall(tmp_path)
+@pytest.fixture
+def stored(archive, tmp_path):
+    with tarfile.open(STORED / f"{archive}.tar.xz") as files:
+        files.extraction_filter = getattr(tarfile, "data_filter", None)
+        files.extractall(tmp_path)
     return tmp_path
 
 
 def test_every_format_has_its_archive():
-    from wavelut.folder import FORMAT
-
-    assert len(ARCHIVES) == FORMAT
+    assert f"format-{RESULTS.format}" in RUNS
 
 
-@pytest.mark.parametrize("run", RUNS)
+@each_run
 def test_the_report_keeps_every_figure(wavelut, stored, run):
     def holds(new, old):
         if isinstance(old, dict):
             return all(key in new and holds(new[key], value) for key, value in old.items())
+        if isinstance(old, list):
+            return len(new) == len(old) and all(map(holds, new, old))
         return new == old
 
     old = json.loads((stored / run / "report.json").read_bytes())
@@ -41,13 +49,13 @@ def test_the_report_keeps_every_figure(wavelut, stored, run):
     assert [key for key in old if not holds(new[key], old[key])] == []
 
 
-@pytest.mark.parametrize("run", RUNS)
+@each_run
 def test_predictions_are_those_of_the_earlier_version(wavelut, stored, run):
     expected = (stored / f"{run}.predicted.csv").read_text("utf-8")
     assert wavelut("predict", stored / run, stored / f"{run}.csv").out == expected
 
 
-@pytest.mark.parametrize("run", RUNS)
+@each_run
 def test_every_later_step_works(wavelut, tools, stored, run):
     for step in None, "generate", "quantize":
         if step == "quantize":
@@ -58,7 +66,17 @@ def test_every_later_step_works(wavelut, tools, stored, run):
         assert statuses(stored / run)["rtl icarus"] == "passed"
 
 
+@pytest.mark.parametrize("archive", ["format-1.kinds"])
+def test_the_results_of_a_bus_and_a_board_outlast_a_new_check(wavelut, tools, stored):
+    before = statuses(stored / "system")
+    wavelut("verify", stored / "system", *RTL_ONLY)
+    assert statuses(stored / "system") == before
+    assert before["bitstream icebreaker"] == before["bus timing ice40up5k"] == "passed"
+    assert not (stored / "system/icebreaker/board.json").exists()
+
+
 @pytest.mark.slow
+@pytest.mark.parametrize("archive", ["format-1"])
 def test_a_stored_core_is_built_again(wavelut, tools, stored):
     wavelut("verify", stored / "plant", "--sim", "icarus")
     wavelut("build", stored / "plant")
