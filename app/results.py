@@ -37,6 +37,7 @@ class Stage(Struct, frozen=True):
     waveform: str | None = None
     seed: int = 0
     seconds: float = 0
+    latency: int | None = None
     required: bool = False
 
     @property

@@ -23,8 +23,8 @@ from wavelut.flow.netlist import Netlist
 from wavelut.folder import Folder
 from wavelut.hw.interface import Interface
 from wavelut.kinds import tables
-from wavelut.records import stored_core
 from wavelut.plan import Plan
+from wavelut.records import stored_core
 from wavelut.sim.benches.player import play
 from wavelut.sim.formal.equivalence import find_difference
 from wavelut.sim.run.failure import Undecided

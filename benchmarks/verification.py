@@ -24,8 +24,8 @@ from wavelut.flow import synthesis, tools
 from wavelut.folder import Folder
 from wavelut.hw.interface import Interface
 from wavelut.kinds import tables
-from wavelut.records import stored_core
 from wavelut.plan import Plan
+from wavelut.records import stored_core
 from wavelut.sim.formal.equivalence import prove
 from wavelut.sim.run.simulation import attempt, carry_out, netlist_design, rtl_design
 from wavelut.sim.stimulus.reference import MAX_VECTORS

@@ -10,10 +10,10 @@ from wavelut.folder import Folder
 from wavelut.kinds.tables import checked_words
 from wavelut.model.errors import WavelutError
 from wavelut.model.methods.options import ALL_METHODS
-from wavelut.options import DEFAULT_METHOD, IMPORTED, Options
+from wavelut.options import IMPORTED, Options
 from wavelut.options.training import TrainingOptions
 from wavelut.pipeline import steps
-from wavelut.records import FIXED, MODEL, RESULTS, RTL, options_of
+from wavelut.records import FIXED, MODEL, RTL, options_of
 from wavelut.report import page, summary
 from wavelut.report.gather import gather
 

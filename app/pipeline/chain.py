@@ -120,7 +120,9 @@ class Chain:
         if plan.netlist:
             from wavelut.sim.netlist import foreign
 
-            self._check(NETLIST, "icarus", partial(foreign.read, plan.netlist, plan.libraries, name))
+            self._check(
+                NETLIST, "icarus", partial(foreign.read, plan.netlist, plan.libraries, name)
+            )
 
     def _submit(self, subject: str, job: Callable[[], None]) -> None:
         self._jobs.append((subject, self._pool.submit(job)))
@@ -268,7 +270,8 @@ class Chain:
             if check.waveform:
                 self._offer(waveform, check.waveform)
             status = Status.NOT_RUN if check.status == "skipped" else Status(check.status)
-            found = check.samples, waveform if check.waveform else None, check.seed, check.seconds
+            shown = waveform if check.waveform else None
+            found = check.samples, shown, check.seed, check.seconds, check.latency
             required = stage != "decoded" and not plan.may_skip(tool)
             row = Stage(stage, part, tool, status, check.detail, *found, required)
             self._record(row, self._entry(target).checks if target else self.results.checks)

@@ -9,13 +9,13 @@ import numpy as np
 from wavelut.flow import parts, synthesis, tools
 from wavelut.folder import FORMAT, digest
 from wavelut.hw import cost
+from wavelut.kinds.tables import schedule
 from wavelut.model.arrays import Floats
 from wavelut.model.dataset import Dataset
 from wavelut.model.errors import WavelutError
 from wavelut.model.scores import score
 from wavelut.model.training import Training
 from wavelut.options import Options
-from wavelut.kinds.tables import schedule
 from wavelut.pipeline import cores, methods
 from wavelut.records import Json
 

@@ -15,11 +15,11 @@ from wavelut.flow import parts
 from wavelut.flow.netlist import Netlist
 from wavelut.folder import Folder
 from wavelut.hw.interface import Interface
-from wavelut.model.errors import WavelutError
 from wavelut.kinds import tables as tables_kind
+from wavelut.model.errors import WavelutError
 from wavelut.pipeline.board import program
-from wavelut.records import stored_core
 from wavelut.plan import Plan
+from wavelut.records import stored_core
 from wavelut.sim.benches import board as board_check
 from wavelut.sim.netlist.cells import netlist_verilog
 from wavelut.sim.run.simulation import Simulation, carry_out
@@ -189,9 +189,7 @@ def test_a_series_runs_on_the_ulx3s(tables, tmp_path, wavelut, patient):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["arty_a7", "vc707"])
 def test_a_xilinx_board_stops_at_the_verified_netlist(folder, wavelut, quick, monkeypatch, name):
-    monkeypatch.setattr(
-        "wavelut.flow.placement.why_not_placeable", lambda *_, **__: "no placer"
-    )
+    monkeypatch.setattr("wavelut.flow.placement.why_not_placeable", lambda *_, **__: "no placer")
     assert "no bitstream" in wavelut("build", folder, "--board", name, "--program", status=2).err
     assert "stopped at the verified netlist" in wavelut("build", folder, "--board", name).out
     found = statuses(folder)

@@ -12,8 +12,9 @@ QUICK = "--stage", "rtl", "--sim", "icarus"
 
 
 def outcomes(folder):
-    """By subject and simulator, the last element of each test case."""
+    """By subject and simulator, the last element of each test case that was asked for."""
     cases = ElementTree.parse(folder / "testbench" / "junit.xml").iter("testcase")
+    cases = [case for case in cases if not case[-1].get("message", "").startswith("run `wavelut")]
     return {f"{c.get('classname').partition('.')[2]} {c.get('name')}": c[-1].tag for c in cases}
 
 
@@ -30,19 +31,24 @@ def test_a_check_that_cannot_run_fails_unless_skips_are_allowed(wavelut, folder,
     assert "ghdl is not installed" in result.out
     assert outcomes(folder) == {"rtl icarus": "system-out", "rtl formal": "error"}
     wavelut("verify", folder, *QUICK, "--sim", "ghdl", "--allow-skips")
-    assert outcomes(folder) == {"rtl icarus": "system-out", "rtl ghdl": "skipped"}
+    assert outcomes(folder) == {
+        "rtl icarus": "system-out",
+        "rtl ghdl": "skipped",
+        "rtl formal": "skipped",
+    }
     assert statuses(folder)["rtl ghdl"] == "not run"
 
 
 def test_a_named_part_without_a_placer_is_a_gap(wavelut, folder):
     arguments = "verify", folder, "--sim", "icarus", "--part", "xc2v1000"
     wavelut(*arguments, status=1)
-    assert outcomes(folder)["placed.xc2v1000 icarus"] == "error"
+    assert outcomes(folder)["placed.xc2v1000 placed"] == "error"
     wavelut("verify", folder, "--sim", "icarus")
     assert outcomes(folder) == {
         "rtl icarus": "system-out",
         "synth.xc2v1000 icarus": "system-out",
-        "placed.xc2v1000 icarus": "skipped",
+        "placed.xc2v1000 placed": "skipped",
+        "bitstream.xc2v1000 bitstream": "skipped",
     }
     assert (folder / "xc2v1000" / "synth.v").read_text().startswith("// DELAY=0\nmodule plant_core")
 
