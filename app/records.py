@@ -92,7 +92,7 @@ def check_not_a_sweep(folder: Folder) -> None:
 def load_core(folder: Folder) -> Core:
     """The folder's core. That of another kind than `tables` has another class, with like fields."""
     stored = FIXED.load(folder)
-    return kinds.find(stored["options"].get("core", "tables")).load(stored["core"])
+    return kinds.find(options_of(stored).core).core_class.from_json(stored["core"])
 
 
 def stored_core(folder: Folder) -> kinds.StoredCore:

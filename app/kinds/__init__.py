@@ -37,8 +37,9 @@ class StoredCore(NamedTuple):
 
 
 class CoreKind(Protocol):
-    """The steps whose work depends on the kind. Each kind has its own class for a core."""
+    """The steps whose work depends on the kind. A core has `to_json` and `from_json`."""
 
+    core_class: Any
     default_method: str
 
     def quantize(
@@ -50,9 +51,6 @@ class CoreKind(Protocol):
         settings: dict[str, Any],
     ) -> Any:
         """A core for a network of `training`. `settings` are those of the training method."""
-
-    def load(self, stored: dict[str, Any]) -> Any:
-        """A core from its `to_json()`."""
 
     def must_quantize(self, options: Options, earlier: Options) -> bool:
         """Whether a core that was made with the `earlier` options does not suit `options`."""

@@ -23,9 +23,9 @@ _DESIGNED_FROM = ("core", "ports", "fold", "adapt", "beta", "update_delay")
 
 
 class Programmable(CoreKind):
+    core_class = LoadedCore
     # Unlike a grown network, this method's has the same shape each time that it is trained.
     default_method = "layers"
-    load = staticmethod(LoadedCore.from_json)
 
     def learning(self, options: Options, settings: dict[str, Any]) -> Learning | None:
         """The rule by which the core changes its own parameters."""

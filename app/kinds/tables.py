@@ -31,8 +31,8 @@ _CAPACITIES = {"dsp": ("dsps", "dsp_bits"), "bram": ("rams", "ram_bits")}
 
 
 class Tables(CoreKind):
+    core_class = Core
     default_method = DEFAULT_METHOD
-    load = staticmethod(Core.from_json)
 
     def quantize(
         self,

@@ -38,8 +38,7 @@ def quantize(
 
 def finished(core: Core, options: Options) -> Program:
     """The Program with the outputs that the logic has."""
-    _check_kind(core, options)
-    return kinds.with_program(core.kind, "this").program(core, options)
+    return kinds.with_program(_kind(core, options), "this").program(core, options)
 
 
 def export(core: Core, options: Options = DEFAULTS) -> dict[str, str]:
@@ -47,8 +46,7 @@ def export(core: Core, options: Options = DEFAULTS) -> dict[str, str]:
 
     A bound on LUTs holds for the options that `quantize` was given.
     """
-    _check_kind(core, options)
-    return kinds.find(core.kind).export(core, options)
+    return kinds.find(_kind(core, options)).export(core, options)
 
 
 def component(core: Core, options: Options = DEFAULTS) -> "components.Network":
@@ -65,8 +63,9 @@ def stream(core: Core, options: Options = DEFAULTS) -> "Stream":
     return Stream(component(core, options))
 
 
-def _check_kind(core: Core, options: Options) -> None:
-    if options.core not in (core.kind, DEFAULTS.core):
-        raise WavelutError(
-            f"this is a core of the kind {core.kind}: give `quantize` core={options.core!r} too"
-        )
+def _kind(core: Core, options: Options) -> str:
+    """The kind of `core`. Options that leave the kind at its default suit any core."""
+    name = core.kind if options.core == DEFAULTS.core else options.core
+    if not isinstance(core, kinds.find(name).core_class):
+        raise WavelutError(f"this is a {core.kind} core: give `quantize` core={name!r} too")
+    return name

@@ -1,6 +1,7 @@
 """Builds the report from the records of a run folder. Stale records are left out."""
 
 import msgspec
+from msgspec.structs import replace
 
 from wavelut import results
 from wavelut.flow import parts
@@ -47,7 +48,7 @@ def _part(own: Implementation) -> PartUse:
 
 
 def _bus_on_part(own: Implementation) -> Json:
-    checks = {check.simulator: check for check in own.checks.values()}
+    checks = {row.simulator: replace(row, stage="synth") for row in own.checks.values()}
     return {"synth": checks, "cost": own.cost, "placement": own.placement}
 
 
