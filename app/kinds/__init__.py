@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from wavelut.plan import Plan
     from wavelut.sim.run.simulation import Bench
 
-    from .tables import Tables
+    from .tables import TablesKind
 
 NAMES = tuple(module.name for module in iter_modules(__path__))
 
@@ -70,10 +70,10 @@ def find(name: str) -> CoreKind:
     return import_module(f"{__name__}.{name}").KIND
 
 
-def with_program(name: str, feature: str) -> Tables:
+def with_program(name: str, feature: str) -> TablesKind:
     """The kind of this name, for a `feature` that needs the core as an integer Program."""
-    from .tables import Tables
+    from .tables import TablesKind
 
-    if not isinstance(kind := find(name), Tables):
+    if not isinstance(kind := find(name), TablesKind):
         raise WavelutError(f"{feature} is for --core tables, and not for a {name} core")
     return kind

@@ -5,10 +5,10 @@ from typing import Any
 from wavelut.model.reloadable.core import Learning
 from wavelut.options import Options
 
-from .programmable import Programmable
+from .programmable import ProgrammableKind
 
 
-class LearningOnChip(Programmable):
+class LearningKind(ProgrammableKind):
     default_method = "neuron"
 
     def learning(self, options: Options, settings: dict[str, Any]) -> Learning:
@@ -18,4 +18,4 @@ class LearningOnChip(Programmable):
         return Learning(adapt=options.adapt, beta=beta, delay=options.update_delay, **inherited)
 
 
-KIND = LearningOnChip()
+KIND = LearningKind()

@@ -22,7 +22,7 @@ MAX_CYCLES = 4_000_000
 _DESIGNED_FROM = ("core", "ports", "fold", "adapt", "beta", "update_delay")
 
 
-class Programmable(CoreKind):
+class ProgrammableKind(CoreKind):
     core_class = LoadedCore
     # Unlike a grown network, this method's has the same shape each time that it is trained.
     default_method = "layers"
@@ -78,4 +78,4 @@ class Programmable(CoreKind):
         return ReloadableBench(stored.core.program, interface, stored.data, plan.vectors, plan.seed)
 
 
-KIND = Programmable()
+KIND = ProgrammableKind()

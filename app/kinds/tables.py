@@ -30,7 +30,7 @@ LARGEST_DEFAULT_PART = "lfe5u-85f"
 _CAPACITIES = {"dsp": ("dsps", "dsp_bits"), "bram": ("rams", "ram_bits")}
 
 
-class Tables(CoreKind):
+class TablesKind(CoreKind):
     core_class = Core
     default_method = DEFAULT_METHOD
 
@@ -119,7 +119,7 @@ class Tables(CoreKind):
         return testbench.files(bench.first_script(), bench.interface), bench.coverage()
 
 
-KIND = Tables()
+KIND = TablesKind()
 
 
 def checked_words(options: Options, data: Dataset) -> "Words":

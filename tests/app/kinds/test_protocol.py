@@ -6,9 +6,9 @@ import pytest
 from wavelut import Options, WavelutError, c_source, export, quantize, read, train
 
 KIND = """
-from wavelut.kinds.tables import Tables
+from wavelut.kinds.tables import TablesKind
 
-class Signed(Tables):
+class Signed(TablesKind):
     def export(self, core, options):
         return super().export(core, options) | {"signature.txt": options.name}
 
