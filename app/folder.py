@@ -10,8 +10,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import lock_descriptor
-
 from wavelut.model.errors import WavelutError
 
 FORMAT = 1
@@ -59,6 +57,8 @@ class Folder:
     @contextmanager
     def locked(self) -> Iterator["Folder"]:
         """Keep other wavelut processes from changing the folder, which is made if need be."""
+        from filelock import lock_descriptor
+
         if self.path.exists() and not self.path.is_dir():
             raise WavelutError(f"{self.path} is a file, not a folder")
         made = not self.path.exists()

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import pytest
 
-from wavelut.cli import main, parser
-from wavelut.cli.arguments import ARGUMENTS, COMMANDS, OPTIONS
+from wavelut.cli import COMMANDS, main, parser
+from wavelut.cli.arguments import ARGUMENTS, OPTIONS
 from wavelut.demo import write_tables
 
 ROOT = Path(__file__).parents[1]

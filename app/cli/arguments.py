@@ -1,8 +1,8 @@
-"""The commands and their arguments. The flags of options are derived from their declarations."""
+"""The arguments of the commands. The flags of options are derived from their declarations."""
 
 import argparse
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from wavelut.model.errors import WavelutError
 from wavelut.model.methods.options import ALL_METHODS, GmdhOptions
@@ -14,36 +14,6 @@ from wavelut.options.reading import ReadingOptions, names
 from wavelut.options.training import TrainingOptions
 from wavelut.sweep import AXES, MAX_POINTS
 
-
-class Command(NamedTuple):
-    """`arguments` are keys of ARGUMENTS, and the command takes every option of its `steps`."""
-
-    purpose: str
-    arguments: str
-    steps: str = ""
-
-
-_TABLE, _ALL_STEPS = "data --target -o", " ".join(["read", *STEPS])
-COMMANDS = {
-    "run": Command("go from a table to a verified bitstream", f"{_TABLE} --until", _ALL_STEPS),
-    "train": Command("train networks from the smallest to the most accurate", _TABLE, "read train"),
-    "import": Command("take a perceptron trained elsewhere", f"model {_TABLE} --classes", "read"),
-    "quantize": Command("pick a network and turn it into integers", "folder", "quantize generate"),
-    "generate": Command("write the core as Verilog and VHDL", "folder", "generate"),
-    "verify": Command("simulate the files in DIR/rtl against the model", "folder", "verify"),
-    "build": Command("place and route the files in DIR/rtl into a bitstream", "folder", "build"),
-    "predict": Command("print each row's result, as CSV", "folder data --float --free-run --port"),
-    "export": Command("print the core as bit-exact C, or its network as a formula", "folder form"),
-    "image": Command("print the registers that load a network into a core", "folder source --c"),
-    "readback": Command("make a run folder of registers read from a core", "loaded image -o"),
-    "report": Command("show a run's results, and update DIR/report.html", "folder --plots"),
-    "sweep": Command(
-        "compare cores over word lengths, budgets, methods, parts and seeds",
-        f"{_TABLE} --jobs --scheduler --plots",
-        "read train quantize generate",
-    ),
-    "tools": Command("install, list or locate Yosys and the simulators", "action"),
-}
 # The arguments that are not options of a step: files, and what a command prints.
 ARGUMENTS: dict[str, tuple[Domain, str]] = {
     "folder": (path("DIR"), "the run folder"),
@@ -71,21 +41,25 @@ _DECLARING = ReadingOptions, TrainingOptions, Options, VerifyingOptions, Buildin
 OPTIONS = {name: own for kind in _DECLARING for name, own in kind.declared().items()}
 
 
-def parser(chosen: str = "") -> argparse.ArgumentParser:
-    """Only the `chosen` command gets its arguments. An option that is not given is None."""
-    main = argparse.ArgumentParser(
-        prog="wavelut",
-        description="From a table of measurements to verified FPGA logic.",
-        epilog="Exit status: 0 done, 1 a check failed, 2 bad input or usage.",
-    )
-    commands = main.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, (purpose, arguments, _) in COMMANDS.items():
-        command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
-        if name == chosen:
-            for key in arguments.split():
-                _add(command, key, *ARGUMENTS[key], **_REQUIRED.get(key, {}))
-            _add_options(command, name)
-    return main
+def add_to(command: argparse.ArgumentParser, name: str, own_arguments: str, steps: str) -> None:
+    """Add the arguments of the command `name`. An option that is not given is parsed as None."""
+    for key in own_arguments.split():
+        _add(command, key, *ARGUMENTS[key], **_REQUIRED.get(key, {}))
+    options = OPTIONS
+    if name == "sweep":
+        # A sweep makes cores of tables, and takes no options of the published methods.
+        kept = {key: own for key, own in OPTIONS.items() if not own.cores or "tables" in own.cores}
+        options = kept | GmdhOptions.declared()
+        axes = command.add_argument_group("axes", "Each takes a list, such as 4,6,8-12.")
+        for axis in AXES:
+            own = options.pop("parts" if axis == "part" else axis)
+            _add(axes, own.flag, _axis(own.domain), _help(own), dest=f"sweep_{axis}")
+    elif "train" in steps:
+        options = OPTIONS | _method_options()
+    groups = {step: command.add_argument_group(f"{step} options") for step in ("read", *STEPS)}
+    for key, own in options.items():
+        if (own.step in steps.split() or name in own.also) and name not in own.but:
+            _add(groups[own.step], own.flag, own.domain, _help(own), dest=key, default=None)
 
 
 def _add(group: Any, flag: str, domain: Domain, help_: str, **more: Any) -> None:
@@ -109,25 +83,6 @@ def _help(own: Option) -> str:
     if shown is None or shown is False or shown == "" or "(default" in own.help:
         return own.help
     return f"{own.help} (default: {shown})"
-
-
-def _add_options(command: argparse.ArgumentParser, name: str) -> None:
-    """The flags of the options that the command `name` takes, grouped by step."""
-    steps, options = COMMANDS[name].steps.split(), dict(OPTIONS)
-    if name == "sweep":
-        # A sweep makes cores of tables, and takes no options of the published methods.
-        kept = {key: own for key, own in OPTIONS.items() if not own.cores or "tables" in own.cores}
-        options = kept | GmdhOptions.declared()
-        axes = command.add_argument_group("axes", "Each takes a list, such as 4,6,8-12.")
-        for axis in AXES:
-            own = options.pop("parts" if axis == "part" else axis)
-            _add(axes, own.flag, _axis(own.domain), _help(own), dest=f"sweep_{axis}")
-    elif "train" in steps:
-        options |= _method_options()
-    groups = {step: command.add_argument_group(f"{step} options") for step in _ALL_STEPS.split()}
-    for key, own in options.items():
-        if (own.step in steps or name in own.also) and name not in own.but:
-            _add(groups[own.step], own.flag, own.domain, _help(own), dest=key, default=None)
 
 
 def _method_options() -> dict[str, Option]:

@@ -62,9 +62,8 @@ def _conclude(results: Results, scored_on: str, formats: tuple[str, ...]) -> Non
         for point, row in zip(results.points, rows, strict=True)
         if row["status"] == "failed"
     ]
-    sections = [views.medians(rows, scored_on)]
-    sections.append(["Failed, and tried again on resuming", *table(failed, 2)] if failed else [])
-    sections = list(filter(None, sections))
+    failures = ["Failed, and tried again on resuming", *table(failed, 2)] if failed else []
+    sections = list(filter(None, [views.medians(rows, scored_on), failures]))
     plots = views.plots(rows)
     chapters = {name: list(map(figure, own)) for name, own in plots.items()}
     about = (

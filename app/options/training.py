@@ -1,4 +1,8 @@
-"""The options that every training method takes. A method's own are in `model.methods.options`."""
+"""The choice of a training method, and what `wavelut.train` takes for every method.
+
+An option that steers a trainer belongs to its method's class in `wavelut.model.methods.options`.
+From there it reaches the trainer from the command line, the estimators and sweeps.
+"""
 
 from wavelut.model.methods.options import ALL_METHODS
 from wavelut.model.options import Declared, option
