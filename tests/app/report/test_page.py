@@ -106,7 +106,7 @@ def test_the_parts_of_an_interpolated_synapse_are_drawn_as_one():
 @pytest.mark.parametrize("blocks", [0, 8])
 def test_fine_synapses_lie_on_their_curves(blocks):
     quantizer, data = random_quantizer(5, True, InterpolatingQuantizer, dsps=blocks, rams=blocks)
-    network, program = quantizer.sample.network, quantizer.program(quantizer.narrowest(1e-7))
+    network, program = quantizer.point.network, quantizer.program(quantizer.narrowest(1e-7))
     assert any(isinstance(step, Bits) for step in program.operations)
     comparison = Comparison(network, program, data.x)
     tables, curves = (
