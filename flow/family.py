@@ -62,10 +62,6 @@ class Part:
         return self.fabric.subfamily(self)
 
     @property
-    def is_xilinx(self) -> bool:
-        return bool(self.fabric.vendor_script)
-
-    @property
     def lut_inputs(self) -> int:
         return self.fabric.lut_inputs
 

@@ -8,22 +8,6 @@ from wavelut.flow.pins import names_a_clock
 from . import pads
 
 
-def core_files(*arguments):  # type: ignore[no-untyped-def]
-    from wavelut.flow.placement import handover_core
-
-    return handover_core(*arguments)
-
-
-def top_files(*arguments):  # type: ignore[no-untyped-def]
-    from wavelut.flow.placement import handover_top
-
-    return handover_top(*arguments)
-
-
-def vendor_script(part: Part) -> str:
-    return str(part.fabric.vendor_script)
-
-
 def files(
     module: Module, top: str, part: Part, pins: str | None, clock_mhz: float | None
 ) -> dict[str, str]:

@@ -8,7 +8,7 @@ import pytest
 import xilinx_tools
 from command_line import contents, report_of, statuses, write_table
 
-from wavelut.boards import catalog, decoding, host
+from wavelut.boards import catalog, host
 from wavelut.boards.frames import Protocol
 from wavelut.cli import main
 from wavelut.flow import parts
@@ -125,7 +125,8 @@ def test_a_wrong_core_shows_on_the_led(built):
 def test_the_decoded_logic_fails_on_other_pins(built):
     bench = bench_of(built)
     board = replace(bench.board, rx=replace(bench.board.rx, location="10"))
-    design = HdlDesign(TOP, decoding.decode((built / BITSTREAM).read_bytes(), board, TOP))
+    bitstream = (built / BITSTREAM).read_bytes()
+    design = HdlDesign(TOP, board.part.fabric.decode(bitstream, board.part, board.pads, TOP))
     assert carry_out(bench, "decoded", "icarus", lambda: design).status == "failed"
 
 
