@@ -54,10 +54,6 @@ class Placement:
     def cost(self) -> Cost:
         return self.netlist.cost
 
-    @property
-    def log(self) -> str:
-        return self.netlist.log
-
     def summary(self) -> dict[str, Any]:
         return {
             "device": self.part.device,
