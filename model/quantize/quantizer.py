@@ -38,7 +38,6 @@ class Quantizer(ABC, Generic[Kind]):
         self.point, self.stats, self.binary, self.resources = point, stats, binary, resources
         self.criterion = max(point.criterion, 1e-10)
         self._lowest_price = 1e-8 * self.criterion
-        self.sample = stats
 
     @abstractmethod
     def formats(self, price: float) -> Kind:

@@ -4,14 +4,12 @@ import json
 import zlib
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
-
-import msgspec
 
 from wavelut.model.arrays import Ints
 from wavelut.model.dataset import Series, Tap
 from wavelut.model.port import Port
 from wavelut.model.program import Input, Output, Program, Range, Sum
+from wavelut.model.training import Stored
 
 from . import arithmetic
 from .arithmetic import FACTOR_LIMIT, LEARNED_POINT, SIGNAL_BITS, UNIT_BITS, VALUE_POINT
@@ -60,7 +58,7 @@ class Rule:
 
 
 @dataclass(frozen=True)
-class Design:
+class Design(Stored):
     """Signals are the `taps`, each (input port, lag), and then the `neurons`.
 
     A neuron lists its synapses, each (signal, wavelets), and the last neurons are the outputs. The
@@ -170,13 +168,6 @@ class Design:
     def identity(self) -> int:
         """A word by which software tells that an image belongs to a core."""
         return zlib.crc32(json.dumps(asdict(self)).encode())
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Design":
-        return msgspec.convert(stored, cls)
 
 
 LIMITS = {
