@@ -21,7 +21,7 @@ Lines = Iterator[str]
 Writer = Callable[[Any], Lines]
 
 
-class Section(NamedTuple):
+class SectionPlace(NamedTuple):
     """`place` orders the sections, and `chapter` is where the page shows this one.
 
     One that is `folded` starts closed on the page, and only `wavelut report` prints it.
@@ -32,7 +32,7 @@ class Section(NamedTuple):
     folded: bool
 
 
-_WRITERS: dict[Writer, Section] = {}
+_WRITERS: dict[Writer, SectionPlace] = {}
 
 
 def section(place: int, chapter: Chapter, *, folded: bool = False) -> Callable[[Writer], None]:
@@ -40,10 +40,10 @@ def section(place: int, chapter: Chapter, *, folded: bool = False) -> Callable[[
 
     It is called only with the type of report that its parameter `report` is annotated with.
     """
-    return lambda writer: _WRITERS.update({writer: Section(place, chapter, folded)})
+    return lambda writer: _WRITERS.update({writer: SectionPlace(place, chapter, folded)})
 
 
-def written(report: Report, folder: Path) -> Iterator[tuple[Section, list[str]]]:
+def written(report: Report, folder: Path) -> Iterator[tuple[SectionPlace, list[str]]]:
     """Each section that applies, with its lines. Files are named as lying in `folder`."""
     for module in iter_modules(sections.__path__, f"{sections.__name__}."):
         import_module(module.name)

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from .drawing import (
     COLOURS,
@@ -27,8 +29,7 @@ MOST_TICKS = 8
 Mark = Line | Area | Dots
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(Struct, frozen=True):
     """`whole` keeps the ticks on whole numbers, and `names` label the ticks 0, 1, 2 and so on."""
 
     label: str

@@ -15,7 +15,7 @@ from .markup import Markup, tag
 from .svg import svg
 
 NARROW_LETTERS = 56
-STATUSES = {"passed": "good", "FAILED": "bad", "failed": "bad", "not run": "idle"}
+STATUSES = {"passed": "good", "FAILED": "bad", "not run": "idle"}
 
 
 def document(title: str, opening: Sequence[str], chapters: Mapping[str, Sequence[str]]) -> bytes:

@@ -4,8 +4,9 @@ Lengths are in pixels, and y runs downwards. A shape's `tip` is its tooltip in a
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct
 
 from wavelut.text import plain
 
@@ -19,8 +20,7 @@ Place = tuple[float, float]
 Anchor = Literal["start", "middle", "end"]
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(Struct, frozen=True):
     points: Sequence[Place]
     colour: str
     width: float = 1.0
@@ -29,16 +29,14 @@ class Line:
     tip: str = ""
 
 
-@dataclass(frozen=True)
-class Area:
+class Area(Struct, frozen=True):
     points: Sequence[Place]
     colour: str
     opacity: float = 1.0
     tip: str = ""
 
 
-@dataclass(frozen=True)
-class Dots:
+class Dots(Struct, frozen=True):
     points: Sequence[Place]
     colour: str
     diameter: float = 6.0
@@ -46,8 +44,7 @@ class Dots:
     tip: str = ""
 
 
-@dataclass(frozen=True)
-class Text:
+class Text(Struct, frozen=True):
     """Text centred vertically on `y`. If it is `turned`, it is rotated to read upwards."""
 
     x: float
@@ -61,8 +58,7 @@ class Text:
     tip: str = ""
 
 
-@dataclass(frozen=True)
-class Inset:
+class Inset(Struct, frozen=True):
     x: float
     y: float
     drawing: "Drawing"
@@ -71,19 +67,17 @@ class Inset:
 Shape = Line | Area | Dots | Text | Inset
 
 
-@dataclass
-class Drawing:
+class Drawing(Struct):
     title: str
     width: float
     height: float
-    shapes: list[Shape] = field(default_factory=list)
+    shapes: list[Shape] = []
 
     def add(self, *shapes: Shape) -> None:
         self.shapes += shapes
 
 
-@dataclass(frozen=True)
-class Plot:
+class Plot(Struct, frozen=True):
     """A drawing with its caption. `name` is its file's name, without the extension."""
 
     name: str
