@@ -20,7 +20,7 @@ from amaranth.lib.wiring import In, Out
 
 from wavelut.model.errors import WavelutError
 from wavelut.model.port import Port, width_of
-from wavelut.model.program import Input, Operation, Output, Program, Sum, Table
+from wavelut.model.program import Input, OperationList, Output, Program, Sum, Table
 
 from .compile.cells import (
     Add,
@@ -44,16 +44,14 @@ from .names import port_names
 class Synapse(wiring.Component):
     """A table without a register: `value` is `entries[address]`, signed if an entry is negative."""
 
+    latency = 0
+
     def __init__(self, entries: Sequence[int], *, name: str = "value") -> None:
         self.entries = _checked(entries)
         low, high = min(self.entries), max(self.entries)
         shape = Shape(width_of(low, high), low < 0)
         super().__init__({"address": In(range(len(entries))), "value": Out(shape)})
         self.value.name = name
-
-    @property
-    def latency(self) -> int:
-        return 0
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -261,22 +259,17 @@ def _build(m: Module, cell: Cell, operands: list[Value], numbers: Iterator[int])
             )
             return first * second
         case Subtract():
-            result = Signal(cell.width + 1, name=cell.name)
-            m.d.comb += result.eq(Cat(0, operands[0]) - Cat(0, operands[1]))
-            return result[1:]
+            return _without_low_bit(m, cell, Cat(0, operands[0]) - Cat(0, operands[1]))
         case Add():
             # The extra low bit brings in the carry. It also keeps synthesis from merging a chain
             # into one compressor tree, which takes twice the LUTs.
             total, term, carry = operands
-            result = Signal(cell.width + 1, name=cell.name)
             if cell.folded:
                 # Synthesis may swap the operands of a sum, but not those of a difference. So the
                 # carry chain gets `total` as its data input, and the table fits into the LUTs
                 # that the adder needs anyway.
-                m.d.comb += result.eq(Cat(carry, total) - ~Cat(Const(0, 1), term))
-            else:
-                m.d.comb += result.eq(Cat(carry, total) + Cat(carry, term))
-            return result[1:]
+                return _without_low_bit(m, cell, Cat(carry, total) - ~Cat(Const(0, 1), term))
+            return _without_low_bit(m, cell, Cat(carry, total) + Cat(carry, term))
         case Force():
             word, flags = operands
             flag = flags.any() if len(flags) > 1 else flags
@@ -299,6 +292,12 @@ def _build(m: Module, cell: Cell, operands: list[Value], numbers: Iterator[int])
             m.d.sync += register.eq(Mux(valid, word, register))
             return register
     raise TypeError(f"{type(cell).__name__} is not logic")
+
+
+def _without_low_bit(m: Module, cell: Cell, value: Value) -> Value:
+    result = Signal(cell.width + 1, name=cell.name)
+    m.d.comb += result.eq(value)
+    return result[1:]
 
 
 def _shapes(
@@ -335,18 +334,14 @@ def _layer_program(rows: Sequence[Sequence[Sequence[int]]], biases: Sequence[int
     sizes = {tuple(map(len, tables)) for tables in rows}
     if len(sizes) != 1 or len(biases) != len(rows):
         raise WavelutError("each neuron of a layer needs a bias, and tables of the same sizes")
-    operations: list[Operation] = [
-        Input(f"x{k}", Port(f"x{k}", width_of(0, size - 1))) for k, size in enumerate(sizes.pop())
-    ]
-    sums = []
+    steps, outputs = OperationList(), []
+    for k, size in enumerate(sizes.pop()):
+        steps.add(Input(f"x{k}", Port(f"x{k}", width_of(0, size - 1))))
     for row, (tables, bias) in enumerate(zip(rows, _integers(biases), strict=True)):
-        first = len(operations)
-        operations += [Table(f"y{row} x{k}", k, 0, _checked(t)) for k, t in enumerate(tables)]
-        sums.append(len(operations))
-        operations.append(Sum(f"y{row}", tuple(range(first, len(operations))), bias))
+        terms = [steps.add(Table(f"y{row} x{k}", k, 0, _checked(t))) for k, t in enumerate(tables)]
+        outputs.append((steps.add(Sum(f"y{row}", tuple(terms), bias)), Port(f"y{row}", 1)))
     try:
-        ranges = Program(tuple(operations), ()).ranges
+        ranges = Program(tuple(steps.operations), ()).ranges
     except ValueError as error:
         raise WavelutError(str(error)) from error
-    ports = [Port(operations[at].name, ranges[at].width, ranges[at].signed) for at in sums]
-    return Program(tuple(operations), tuple(map(Output, sums, ports)))
+    return Program(tuple(steps.operations), tuple(Output.fitted(*out, ranges) for out in outputs))

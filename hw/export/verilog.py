@@ -28,9 +28,8 @@ def write_verilog(netlist: HdlModule) -> str:
     pins += [("output", pin) for pin in netlist.outputs]
     for number, (direction, pin) in enumerate(pins, 1):
         comment = f"  // {pin.comment}" if pin.comment else ""
-        lines.append(
-            f"  {direction} wire {_declare(pin.wire)}{',' * (number < len(pins))}{comment}"
-        )
+        comma = "," * (number < len(pins))
+        lines.append(f"  {direction} wire {_declare(pin.wire)}{comma}{comment}")
     lines.append(");")
     for statement in netlist.statements:
         lines += _declaration(statement)

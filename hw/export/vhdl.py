@@ -121,12 +121,9 @@ class _Writer:
                 yield f"{wire.name} <= {self.word(value)};"
             case Instance(module, name, inputs, outputs):
                 ports = [f"{port.name} => {self.actual(port, at)}" for port, at in inputs]
-                ports += [
-                    f"{port.name} => {_bit(at)}"
-                    if port.scalar
-                    else f"unsigned({port.name}) => {_bits(at)}"
-                    for port, at in outputs
-                ]
+                for port, at in outputs:
+                    formal = port.name if port.scalar else f"unsigned({port.name})"
+                    ports.append(f"{formal} => {_bit(at) if port.scalar else _bits(at)}")
                 yield f"{name} : entity work.{module} port map ("
                 yield from (f"  {port}{',' * (port != ports[-1])}" for port in ports)
                 yield ");"
@@ -148,10 +145,9 @@ class _Writer:
                 yield self.guarded(enable, f"{wire.name} <= {self.word(value)};")
             case Memory(wire):
                 for enable, address, start, value in statement.writes:
-                    bits = f"({start + value.width - 1} downto {start})" * (
-                        value.width < wire.width
-                    )
-                    target = self.word(Element(wire.name, address)) + bits
+                    target = self.word(Element(wire.name, address))
+                    if value.width < wire.width:
+                        target += f"({start + value.width - 1} downto {start})"
                     yield self.guarded(enable, f"{target} <= {self.word(value)};")
 
     def guarded(self, enable: Expression | None, text: str) -> str:
@@ -161,9 +157,9 @@ class _Writer:
         if isinstance(value, Concat):
             return f"{_bit(*value.parts)} = '1'"
         assert isinstance(value, Operation)
-        return (
-            f"{self.word(*value.operands)} /= 0" if value.operator == "any" else self.infix(value)
-        )
+        if value.operator == "any":
+            return f"{self.word(*value.operands)} /= 0"
+        return self.infix(value)
 
     def product(self, value: Operation, width: int) -> str:
         # To shorten a signed word, `resize` would keep its sign bit and drop the ones below.
@@ -192,11 +188,9 @@ class _Writer:
             case Operation("<<" | ">>" as operator, (word, distance), signed):
                 shift = "shift_left" if operator == "<<" else "shift_right"
                 text, bits = self.word(word), f"to_integer({self.word(distance)})"
-                return (
-                    f"unsigned({shift}(signed({text}), {bits}))"
-                    if signed
-                    else f"{shift}({text}, {bits})"
-                )
+                if signed:
+                    return f"unsigned({shift}(signed({text}), {bits}))"
+                return f"{shift}({text}, {bits})"
         assert isinstance(value, Operation)
         return self.infix(value)
 

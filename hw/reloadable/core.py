@@ -110,9 +110,8 @@ class ReloadableCore(wiring.Component):
             m.d.comb += getattr(self, port_name).eq(pipeline.at(result, latency))
         ends = pipeline.pulse(latency - 1) & pipeline.at(is_sample, latency - 1)
         m.d.sync += self.out_valid.eq(ends)
-        m.d.comb += control.finished.eq(
-            pipeline.pulse(latency) & pipeline.at(command, latency).any()
-        )
+        finishes = pipeline.pulse(latency) & pipeline.at(command, latency).any()
+        m.d.comb += control.finished.eq(finishes)
         control.finish(design.identity, can_freeze=bool(learner))
         if not learner:
             return Timing(latency, latency + 1)
@@ -151,16 +150,14 @@ class ReloadableCore(wiring.Component):
 
         def fetch(own: range, group: str, stage: int) -> Timed:
             bank = RegisterBank(group, own)
-            return banks.access(
-                bank, stage - 1, learner.change(bank, stage - 1) if learner else None
-            )
+            change = learner.change(bank, stage - 1) if learner else None
+            return banks.access(bank, stage - 1, change)
 
         for own in design.lanes(index):
             x = select(pipeline, [signals[design.sources[k]] for k in own], stage)
             lanes.append(Lane(pipeline, design, x, partial(fetch, own)))
         total = pipeline.accumulate("total", pipeline.sum("terms", [lane.term for lane in lanes]))
-        bias = banks.single(
-            "bias", index, total.stage - 1, learner.bias_change if learner else None
-        )
+        change = learner.bias_change if learner else None
+        bias = banks.single("bias", index, total.stage - 1, change)
         halves = total.map(lambda total: total.shift_right(SUM_POINT - 1))
         return lanes, pipeline.step("total", plus_halves, bias, halves)
