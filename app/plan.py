@@ -73,16 +73,13 @@ class Plan(VerifyingOptions, BuildingOptions):
             raise WavelutError("ghdl simulates only stage rtl")
         if "ghdl" in self.simulators and not self.allow_skips:
             tools.find("ghdl")
-        self._check_netlist()
-        if self.pins and len(self.parts) != 1:
-            raise WavelutError("--pins belongs to one package: give exactly one --part")
-        if self.pins and not self.pins.is_file():
-            raise WavelutError(f"the pins file {self.pins} does not exist")
-
-    def _check_netlist(self) -> None:
         if self.libraries and not self.netlist:
             raise WavelutError("--library has the cell models for a --netlist: give one")
         if self.netlist and not self.stages and (self.formal or self.simulators):
             raise WavelutError(
                 "a --netlist is simulated with Icarus: --sim and --formal need a --stage too"
             )
+        if self.pins and len(self.parts) != 1:
+            raise WavelutError("--pins belongs to one package: give exactly one --part")
+        if self.pins and not self.pins.is_file():
+            raise WavelutError(f"the pins file {self.pins} does not exist")

@@ -10,7 +10,7 @@ from tables import saddle
 from wavelut.folder import Folder
 from wavelut.options import Options
 from wavelut.sweep import grid
-from wavelut.sweep.results import Results
+from wavelut.sweep.results import SweepResults
 from wavelut.sweep.runner import Runner
 from wavelut.sweep.trial import Trial, hold_out
 
@@ -49,7 +49,7 @@ def sweep(path, trial, workers, say=print):
     """Runs POINTS into the folder `path`, and closes the workers."""
     try:
         with Folder(path).locked() as folder:
-            results = Results(folder, trial, POINTS)
+            results = SweepResults(folder, trial, POINTS)
             Runner(results, workers, say).run()
             return results.rows()
     finally:

@@ -68,7 +68,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         name = arguments.command
         status = getattr(commands, "import_" if name == "import" else name)(arguments)
         sys.stdout.flush()
-        return status
+        return status or 0
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED

@@ -1,4 +1,4 @@
-"""One function per command. Each takes the parsed arguments and returns the exit status."""
+"""One function per command. Each takes the parsed arguments, and may return an exit status."""
 
 import sys
 from argparse import Namespace
@@ -34,18 +34,11 @@ def run(arguments: Namespace) -> int:
         from wavelut.pipeline import board
 
         options = board.suited(options, arguments.board)
-    builds = "build" in wanted and not arguments.board
-    plan = request.plan(
-        arguments,
-        options.parts,
-        verify=True,
-        lenient=True,
-        build=builds,
-        must_build=builds and arguments.until == "build",
-    )
+    build = "build" in wanted and not arguments.board
+    how = {"build": build, "must_build": build and arguments.until == "build"}
+    plan = request.plan(arguments, options.parts, verify=True, lenient=True, **how)
     with Folder(arguments.folder).locked() as folder:
-        runs.check_room(folder, options, wanted)
-        _train(folder, arguments, options, needs_tools="verify" in wanted)
+        _train(folder, arguments, options, wanted)
         runs.make_core(folder, options, wanted, say)
         if "verify" not in wanted:
             return _finish(folder)
@@ -60,8 +53,7 @@ def run(arguments: Namespace) -> int:
 def train(arguments: Namespace) -> int:
     options = request.new_options(arguments)
     with Folder(arguments.folder).locked() as folder:
-        runs.check_room(folder, options)
-        _train(folder, arguments, options, needs_tools=False)
+        _train(folder, arguments, options, ["train"])
         return _finish(folder, with_front=True)
 
 
@@ -75,13 +67,8 @@ def import_(arguments: Namespace) -> int:
         task = arguments.task or ("classification" if perceptron.classifies else None)
         # Here `--inputs` gives the network's order, and does not select what is read.
         tables = request.tables(arguments, say, task=task, inputs=None, categories=())
-        training = import_perceptron(
-            perceptron,
-            tables.data,
-            inputs=arguments.inputs,
-            classes=arguments.classes,
-            note=tables.note,
-        )
+        order = {"inputs": arguments.inputs, "classes": arguments.classes}
+        training = import_perceptron(perceptron, tables.data, note=tables.note, **order)
         steps.save_model(
             folder, tables.data, tables.test, training, options, method=IMPORTED, notes=tables.notes
         )
@@ -123,36 +110,32 @@ def build(arguments: Namespace) -> int:
         return _finish(folder, runs.carry_out(folder, plan, say))
 
 
-def predict(arguments: Namespace) -> int:
+def predict(arguments: Namespace) -> None:
     from wavelut.pipeline.predictions import predict
 
     folder = Folder.existing(arguments.folder)
     how = {"in_float": arguments.float, "free_run": arguments.free_run, "note": say}
     if not arguments.port:
-        predict(folder, arguments.data, sys.stdout, **how)
-        return DONE
+        return predict(folder, arguments.data, sys.stdout, **how)
     if arguments.float or arguments.free_run:
         raise WavelutError("--port runs the core on measured rows, without --float or --free-run")
     from wavelut.pipeline.board import connect
 
     with connect(folder, arguments.port, say) as run_on_board:
         predict(folder, arguments.data, sys.stdout, run=run_on_board, **how)
-    return DONE
 
 
-def export(arguments: Namespace) -> int:
+def export(arguments: Namespace) -> None:
     from wavelut.pipeline.exports import export_text
 
     sys.stdout.write(export_text(Folder.existing(arguments.folder), arguments.form, say))
-    return DONE
 
 
-def image(arguments: Namespace) -> int:
+def image(arguments: Namespace) -> None:
     from wavelut.pipeline import images
 
     folder, source = map(Folder.existing, (arguments.folder, arguments.source))
     sys.stdout.write(images.image(folder, source, as_c=arguments.c, note=say))
-    return DONE
 
 
 def readback(arguments: Namespace) -> int:
@@ -181,13 +164,12 @@ def report(arguments: Namespace) -> int:
 
 
 def sweep(arguments: Namespace) -> int:
-    from . import sweep_command as command
+    from . import sweep_command
 
-    complete = command.run(arguments, request.options(arguments, Options()), say)
-    return DONE if complete else CHECK_FAILED
+    return DONE if sweep_command.run(arguments, say) else CHECK_FAILED
 
 
-def tools(arguments: Namespace) -> int:
+def tools(arguments: Namespace) -> None:
     from wavelut.flow import toolchain
 
     if arguments.action == "install":
@@ -197,28 +179,27 @@ def tools(arguments: Namespace) -> int:
     else:
         for tool in flow_tools.listing():
             print(f"{tool.name:20}{tool.problem or f'{tool.version:20}{tool.location}'}")
-    return DONE
 
 
-def _train(folder: Folder, arguments: Namespace, options: Options, *, needs_tools: bool) -> None:
+def _train(folder: Folder, arguments: Namespace, options: Options, wanted: Sequence[str]) -> None:
+    """Train, once nothing is known to stand in the way of the `wanted` steps."""
     from wavelut.pipeline import methods
     from wavelut.pipeline.reading import class_weights
 
+    runs.check_room(folder, options, wanted)
     chosen = TrainingOptions(**request.given(arguments, TrainingOptions))
     method = chosen.method or kinds.find(options.core).default_method
-    seed = chosen.seed
     settings = methods.settings(method, **request.given(arguments, *ALL_METHODS.values()))
     tables = request.tables(arguments, say)
     data = tables.data
     checked_words(options, data)
     weights = class_weights(chosen.class_weight, data)
-    if needs_tools:
+    if "verify" in wanted:
         flow_tools.ensure(say)
     say(f"Training on {len(data):,} rows of {len(data.inputs)} inputs")
-    training = methods.train(
-        data, method, seed=seed, class_weights=weights, progress=say, **settings
-    )
-    how: dict = {"method": method, "seed": seed, "settings": settings, "notes": tables.notes}
+    how: dict = {"method": method, "seed": chosen.seed}
+    training = methods.train(data, class_weights=weights, progress=say, **how, **settings)
+    how |= {"settings": settings, "notes": tables.notes}
     steps.save_model(folder, data, tables.test, training, options, **how)
 
 

@@ -15,7 +15,7 @@ from wavelut.report.plots.document import card, document, figure
 from wavelut.report.plots.files import save_plots
 from wavelut.report.plots.markup import tag
 from wavelut.sweep import AXES, grid, views
-from wavelut.sweep.results import PAGE, TABLE, Results
+from wavelut.sweep.results import PAGE, TABLE, SweepResults
 from wavelut.sweep.runner import Runner
 from wavelut.sweep.trial import Trial, hold_out
 from wavelut.sweep.workers import Processes, Workers
@@ -23,18 +23,17 @@ from wavelut.text import names, plain, table
 
 from . import request
 
-Progress = Callable[[str], None]
 
-
-def run(arguments: Namespace, options: Options, say: Progress) -> bool:
+def run(arguments: Namespace, say: Callable[[str], None]) -> bool:
     """Run the sweep, and return whether every point has a result."""
+    options = request.options(arguments, Options())
     points = grid.points(**{axis: getattr(arguments, f"sweep_{axis}") for axis in AXES})
     with Folder(arguments.folder).locked() as folder:
         tables = request.tables(arguments, say)
         data, test = hold_out(tables.data) if tables.test is None else (tables.data, tables.test)
         weights = class_weights(arguments.class_weight, data)
         trial = Trial(data, test, options, weights, request.given(arguments, GmdhOptions))
-        results = Results(folder, trial, points)
+        results = SweepResults(folder, trial, points)
         unfinished = results.unfinished()
         say(f"Points: {len(points):,}, of which {len(points) - len(unfinished):,} are done")
         if unfinished:
@@ -55,7 +54,7 @@ def _workers(trial: Trial, arguments: Namespace) -> Workers:
     return Processes(trial, arguments.jobs or len(os.sched_getaffinity(0)))
 
 
-def _conclude(results: Results, scored_on: str, formats: tuple[str, ...]) -> None:
+def _conclude(results: SweepResults, scored_on: str, formats: tuple[str, ...]) -> None:
     folder, rows, data = results.folder, results.rows(), results.trial.data
     failed = [
         [str(point), plain(row["problem"])]
@@ -71,9 +70,8 @@ def _conclude(results: Results, scored_on: str, formats: tuple[str, ...]) -> Non
         f"Points: {len(rows) - len(failed):,} done, {len(failed):,} failed."
     )
     title = f"Sweep for {names(data.targets)}"
-    folder.put(
-        PAGE, document(title, [tag("p", about)], chapters | {"Table": list(map(card, sections))})
-    )
+    chapters["Table"] = list(map(card, sections))
+    folder.put(PAGE, document(title, [tag("p", about)], chapters))
     save_plots(folder, lambda: list(chain(*plots.values())), ["svg", *formats])
     results.save()
     sections.append([f"Every point: {folder.path / TABLE}", f"Plots: {folder.path / PAGE}"])

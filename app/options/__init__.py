@@ -13,7 +13,6 @@ from wavelut.model.methods.options import DEFAULT_METHOD as DEFAULT_METHOD
 from wavelut.model.options import flag as flag
 
 from .checking import SIMULATORS as SIMULATORS
-from .checking import STAGES as STAGES
 from .generating import GeneratingOptions
 from .quantizing import QuantizingOptions
 

@@ -18,7 +18,7 @@ SIZES = ("neurons", "synapses", "estimated_luts")
 SYNTHESIZED = tuple(f"synthesized_{key}" for key in ("luts", "ffs", "dsps", "rams"))
 
 
-class Results:
+class SweepResults:
     """The results of `points`. Results of other points, from earlier sweeps, stay stored."""
 
     def __init__(self, folder: Folder, trial: Trial, points: list[GridPoint]) -> None:

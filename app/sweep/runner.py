@@ -9,7 +9,7 @@ from typing import Any
 from wavelut.text import error, percent, plain
 
 from .grid import GridPoint, Recipe
-from .results import Results
+from .results import SweepResults
 from .workers import Failure, Workers
 
 POLL_SECONDS = 2
@@ -18,7 +18,7 @@ Job = Recipe | GridPoint
 
 
 class Runner:
-    def __init__(self, results: Results, workers: Workers, say: Callable[[str], None]) -> None:
+    def __init__(self, results: SweepResults, workers: Workers, say: Callable[[str], None]) -> None:
         self.results, self.workers, self.say = results, workers, say
         self._needs: dict[Recipe, list[GridPoint]] = {}
         for point in results.unfinished():
