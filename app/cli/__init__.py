@@ -1,6 +1,8 @@
 """The commands and their exit statuses. The heavy imports wait until the arguments are parsed."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import signal
@@ -54,7 +56,12 @@ def parser(chosen: str = "") -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
+    if argv is None:
+        argv = sys.argv[1:]
+        # The process is ours. A short command would spend a fifth of its time on searching the
+        # freshly imported modules for garbage, on the way in and again at its exit.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     arguments = parser(*argv[:1]).parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
