@@ -13,6 +13,7 @@ STORED = Path(__file__).parent / "stored"
 RUNS = {
     "format-1": ("plant", "kinds", "wave"),
     "format-1.kinds": ("system", "imported", "programmable", "learning"),
+    "format-2": ("system",),
 }
 RTL_ONLY = ("--stage", "rtl", "--sim", "icarus", "--vectors", 10)
 each_run = pytest.mark.parametrize(
