@@ -25,6 +25,12 @@ class Synapse:
     def __call__(self, x: Floats) -> Floats:
         return self.bank.responses(x) @ self.weights
 
+    @property
+    def slope(self) -> float | None:
+        """The slope of a linear synapse, and None for any other."""
+        linear = self.bank.function.name == "identity"
+        return float(self.bank.scales @ self.weights) if linear else None
+
 
 @dataclass(frozen=True, eq=False)
 class Neuron:
@@ -38,7 +44,8 @@ class Network:
 
     A neuron reads only signals before its own. The last neurons are the outputs: one per target, or
     one score (a logit) per class. Nothing reads them. Every other signal is clamped to its row of
-    `ranges` before it is read.
+    `ranges` before it is read. An input's range may reach past the training rows, whose own least
+    and greatest values are then in `learned` (inputs, 2).
     """
 
     inputs: tuple[str, ...]
@@ -46,6 +53,12 @@ class Network:
     classes: tuple[str, ...]
     neurons: tuple[Neuron, ...]
     ranges: Floats
+    learned: Floats | None = None
+
+    @property
+    def data_ranges(self) -> Floats:
+        """The range (inputs, 2) of each input within which the network rests on data."""
+        return self.ranges[: len(self.inputs)] if self.learned is None else self.learned
 
     @property
     def output_count(self) -> int:
@@ -70,10 +83,10 @@ class Network:
         return tuple(name for index, name in enumerate(self.inputs) if index in read)
 
     def count_clamped(self, x: Floats, columns: Sequence[str]) -> int:
-        """The rows of `x` in which an input that the network reads lies outside its range."""
+        """The rows of `x` in which an input that the network reads lies outside the data."""
         outside = np.zeros(len(x), bool)
         for name in set(self.used_inputs) & set(columns):
-            low, high = self.ranges[self.inputs.index(name)]
+            low, high = self.data_ranges[self.inputs.index(name)]
             values = x[:, columns.index(name)]
             outside |= (values < low) | (values > high)
         return int(np.count_nonzero(outside))
@@ -128,7 +141,7 @@ class Network:
             "functions": [function.to_json() for function in functions],
             "banks": [shapes[b] | {"function": functions.index(b.function)} for b in banks],
             "neurons": neurons,
-        }
+        } | ({} if self.learned is None else {"learned": self.learned.tolist()})
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Network":
@@ -144,7 +157,8 @@ class Network:
         neurons = (Neuron(n["bias"], tuple(map(synapse, n["synapses"]))) for n in stored["neurons"])
         inputs, targets, classes = (tuple(stored[key]) for key in ("inputs", "targets", "classes"))
         ranges = np.array(stored["ranges"]).reshape(-1, 2)
-        return cls(inputs, targets, classes, tuple(neurons), ranges)
+        learned = np.array(stored["learned"]) if "learned" in stored else None
+        return cls(inputs, targets, classes, tuple(neurons), ranges, learned)
 
 
 def connected(source: Ints, target: Ints, kept: Mask, inputs: int, hidden: int) -> Mask:

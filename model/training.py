@@ -1,6 +1,7 @@
 """What one training run yields: the front of accuracy against cost, and how it is stored."""
 
 from dataclasses import asdict, dataclass, fields, is_dataclass
+from types import UnionType
 from typing import Any, ClassVar, Self, get_args, get_origin
 
 import msgspec
@@ -43,6 +44,8 @@ def _encoded(value: Any) -> Any:
 
 
 def _decoded(value: Any, kind: Any) -> Any:
+    if value is not None and get_origin(kind) is UnionType:
+        kind = get_args(kind)[0] if hasattr(get_args(kind)[0], "from_json") else kind
     if hasattr(kind, "from_json"):
         return kind.from_json(value)
     if get_origin(kind) is tuple:
@@ -66,6 +69,9 @@ class Point(Stored):
     rows of the folds; it is 0 without cross-validation. `price` is the loss that training would
     accept to save one LUT. `rounded_criterion` is the criterion with noise in place of the rounding
     that is best at that price.
+
+    `simple` names the model if it has no wavelets, such as "line". A `fallback` is on the front for
+    its size alone: a budget may pick it, and the default does not.
     """
 
     KEYS: ClassVar = {"standard_error": "doubt", "training_gap": "optimism"}
@@ -79,6 +85,8 @@ class Point(Stored):
     training_gap: float
     price: float
     rounded_criterion: float
+    simple: str = ""
+    fallback: bool = False
 
 
 @dataclass(frozen=True)
@@ -95,7 +103,8 @@ class Training(Stored):
     """The most accurate float network, and the `front` of accuracy against LUTs, smallest first.
 
     Either the rows `validation` were held out, or the table was cross-validated in `folds` folds
-    and the networks then learned from every row.
+    and the networks then learned from every row. `simple` is the best model without wavelets,
+    validated on the same rows, if the method fits one.
     """
 
     best: Point
@@ -104,3 +113,4 @@ class Training(Stored):
     folds: int
     class_weights: Floats | None
     growth: tuple[Round, ...] = ()
+    simple: Point | None = None
