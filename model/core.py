@@ -37,4 +37,6 @@ class Core(Stored):
         """The largest `agreement.deviation` allowed on each output port of the finished core."""
         if self.point.network.classes and class_output == "index":
             return np.array([self.index_bound])
+        if self.point.network.classes:
+            return np.full_like(self.output_bounds, self.output_bounds.max())
         return self.output_bounds

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import softmax
 
 from wavelut.model.arrays import Floats
 from wavelut.model.port import Port
 from wavelut.model.program import Program
+from wavelut.model.scores import rmse
 
 
 def deviation(ports: Sequence[Port], decoded: Floats, exact: Floats) -> Floats:
@@ -18,6 +20,19 @@ def deviation(ports: Sequence[Port], decoded: Floats, exact: Floats) -> Floats:
         chosen = np.take_along_axis(exact, decoded.astype(np.int64), axis=1)
         return exact.max(axis=1, keepdims=True) - chosen
     return np.abs(decoded - exact)
+
+
+def distance(ports: Sequence[Port], decoded: Floats, exact: Floats) -> Floats:
+    """The RMS distance (ports,) of decoded outputs from `exact`, the Network's predictions.
+
+    Class scores are compared as probabilities. For a class index it is how far the chosen class's
+    float probability lies below the highest.
+    """
+    if ports[0].classes:
+        exact = softmax(exact, axis=1)
+    elif ports[0].label is not None:
+        decoded, exact = softmax(decoded, axis=1), softmax(exact, axis=1)
+    return np.array([rmse(column) for column in deviation(ports, decoded, exact).T])
 
 
 def bounds(
