@@ -27,7 +27,7 @@ class Primitive(NamedTuple):
 
 @dataclass(frozen=True)
 class Cost:
-    """LUTs, flip-flops, DSP blocks and block RAMs. A block RAM of 36 Kb counts as two."""
+    """LUT sites, flip-flops, DSP blocks and block RAMs. A block RAM of 36 Kb counts as two."""
 
     luts: int
     ffs: int

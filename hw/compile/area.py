@@ -8,10 +8,7 @@ from wavelut.flow.family import Family
 
 from .blocks import dsps_for
 from .cells import (
-    ONE,
-    ZERO,
     Add,
-    Bit,
     Cell,
     Force,
     Greater,
@@ -24,9 +21,6 @@ from .cells import (
 )
 from .pipeline import Pipeline
 
-# The average LUTs for an adder bit with a table folded into it. It is above 1 because synthesis
-# sometimes shares logic between two tables, and then folds neither.
-_FOLDED_BIT = 1.06
 # The average LUTs for each bit of a comparison.
 _COMPARED_BIT = 0.6
 
@@ -60,6 +54,10 @@ class _Tally:
     def luts(self, cell: Cell) -> float:
         needed = self.pipeline.needed[cell]
         match cell:
+            case Subtract():
+                inverters = sum(bool(bit[0]) for bit in cell.operands[1])
+                inverters *= self.family.inverter_luts * (not self.family.folds)
+                return self.chain(needed.bit_length()) + inverters
             case Lookup():
                 return sum(
                     self.column(cell, truth)
@@ -67,13 +65,7 @@ class _Tally:
                     if needed >> k & 1 and (cell, k) not in self.folded
                 )
             case Add():
-                return self.adder(cell, needed.bit_length())
-            case Subtract() if self.family.folds:
-                bits = zip(*(word[: needed.bit_length()] for word in cell.operands), strict=True)
-                return sum(bool(a[0] or b[0]) and ONE not in (a, b) for a, b in bits)
-            case Subtract():
-                inverters = sum(bool(bit[0]) for bit in cell.operands[1])
-                return needed.bit_length() + inverters * self.family.inverter_luts
+                return self.chain(needed.bit_length())
             case Multiply() if not dsps_for(cell, self.family):
                 return math.prod(map(len, cell.operands))
             case Force():
@@ -106,22 +98,9 @@ class _Tally:
         # A single two-way multiplexer has no other to share a LUT with, so it takes a whole one.
         return math.ceil(luts) if self.family.folds and len(address) == lut_inputs + 1 else luts
 
-    def adder(self, cell: Add, width: int) -> float:
-        if not self.family.folds:
-            return width + self.family.adder_extra_luts
-        luts = 0.0
-        for total, term in zip(*(word[:width] for word in cell.operands[:2]), strict=True):
-            table, index = term
-            total, term = _resolved(total), _resolved(term)
-            if total[0] and term[0]:
-                luts += _FOLDED_BIT if cell.folded else 1
-            elif cell.folded and term[0] and isinstance(table, Lookup):
-                truth = _columns(table.entries, table.width)[index]
-                luts += self.column(table, truth ^ total[1] * _all_ones(len(table.entries)))
-            elif total[0] or term[0]:
-                # A constant 1 takes an inverter.
-                luts += ONE in (total, term)
-        return luts
+    def chain(self, width: int) -> float:
+        """The sites of a carry chain, with the low bit that brings in its carry."""
+        return width + 1 + self.family.adder_extra_luts * 9
 
     def force(self, cell: Force, bits: int) -> float:
         flags = cell.operands[1]
@@ -129,16 +108,6 @@ class _Tally:
         if self.pipeline.first_read(cell) > cell.stage:
             return gate
         return 0 if cell.follows_force else bits + gate * (gate > 1)
-
-
-def _resolved(bit: Bit) -> Bit:
-    """`bit`, or its value if it is the same in every word of its table."""
-    table, index = bit
-    if isinstance(table, Lookup):
-        truth = _columns(table.entries, table.width)[index]
-        if truth in (0, _all_ones(len(table.entries))):
-            return ONE if truth else ZERO
-    return bit
 
 
 def _all_ones(bits: int) -> int:

@@ -9,7 +9,7 @@ from wavelut.report.content import CoreReport, fmax
 from wavelut.report.summary import Lines, section
 from wavelut.text import table
 
-_RESOURCES = ("LUTs", "flip-flops", "DSPs", "RAMs")
+_RESOURCES = ("LUT sites", "flip-flops", "DSPs", "RAMs")
 
 
 @section(40, "Hardware")
