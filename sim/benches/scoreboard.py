@@ -10,7 +10,7 @@ from wavelut.hw.interface import Interface
 from wavelut.model.arrays import Floats, Ints
 from wavelut.model.port import Port
 from wavelut.model.program import Program
-from wavelut.model.quantize.agreement import deviation
+from wavelut.model.quantize.agreement import distance
 from wavelut.sim.run.failure import CheckFailed
 from wavelut.sim.run.ports import code_of
 from wavelut.sim.stimulus.cycles import Script
@@ -99,17 +99,12 @@ def check_agreement(
             for port, code in zip(ports, codes.T, strict=True)
         ]
     )
-    distances = deviation(ports, decoded, predictions)
-    for row, index in np.argwhere(~(distances <= np.asarray(bounds)))[:1]:
-        value = decoded[row, index]
-        if ports[index].classes:
-            found, exact = repr(described[int(value)]), repr(described[predictions[row].argmax()])
-        else:
-            found, exact = f"{value:.8g}", f"{predictions[row, index]:.8g}"
+    found = distance(ports, decoded, predictions)
+    for index in np.flatnonzero(~(found <= np.asarray(bounds)))[:1]:
         raise CheckFailed(
-            f"real row {row}: read through interface.json, port {list(interface.outputs)[index]} "
-            f"is {found}, and the float network gives {exact}; they lie "
-            f"{distances[row, index]:.4g} apart, and the bound is {bounds[index]:.4g}"
+            f"read through interface.json, port {list(interface.outputs)[index]} lies "
+            f"{found[index]:.4g} from the float network (RMS over the real rows), "
+            f"and the bound is {bounds[index]:.4g}"
         )
 
 

@@ -34,7 +34,7 @@ class Reference:
     """A Program with its vectors, which follow from `seed`. Threads may share one.
 
     `x` (rows, columns) are real rows and `predictions` the float network's results for them.
-    `bounds` has, for each result, the largest `deviation` from those that is allowed.
+    `bounds` has, for each result, the largest `distance` from those that is allowed.
     `vectors` random samples are added to the directed ones.
     """
 

@@ -124,10 +124,10 @@ def test_a_simulator_that_is_not_installed_is_skipped(core, monkeypatch):
 @pytest.mark.parametrize(
     ("side", "change", "message"),
     [
-        ("outputs", {"scale": 2}, r"real row \d+: read through interface.json, port y_y is"),
-        ("outputs", {"offset": 1}, r"the float network gives .* the bound is 0\.5"),
-        ("inputs", {"scale": 0.5}, "the float network gives"),
-        ("inputs", {"offset": 1}, "the float network gives"),
+        ("outputs", {"scale": 2}, "read through interface.json, port y_y lies"),
+        ("outputs", {"offset": 1}, r"from the float network .* the bound is 0\.5"),
+        ("inputs", {"scale": 0.5}, "from the float network"),
+        ("inputs", {"offset": 1}, "from the float network"),
         ("outputs", {"scale": 1.0001}, r"port y_y the scale 1\.0001, and the model has 1\.0"),
         ("inputs", {"signed": True}, "port x_a the signed True, and the model has False"),
         ("inputs", {"column": "other"}, "port x_a the column 'other'"),
@@ -139,8 +139,8 @@ def test_a_wrong_format_in_interface_json(core, side, change, message):
 
 
 def test_a_program_that_strays_from_the_float_network(core):
-    core.reference.predictions[7] += 1
-    assert_fails(core.check_rtl(), "real row 7: ")
+    core.reference.predictions[7] += 3
+    assert_fails(core.check_rtl(), "from the float network")
 
 
 @pytest.mark.parametrize("as_index", [True, False])
@@ -154,7 +154,7 @@ def test_reordered_class_labels(tmp_path, as_index):
     program = Program(tuple(draft.operations), tuple(outputs))
     program = program.with_class_index() if as_index else program
     x = np.random.default_rng(0).integers(8, size=(20, 3))
-    core = Core(Reference(program, columns, x, x, [0.5] * len(program.outputs), 10), tmp_path)
+    core = Core(Reference(program, columns, x, x, [0.05] * len(program.outputs), 10), tmp_path)
     assert core.check_rtl().status == "passed"
 
     def swap(interface):
@@ -165,7 +165,7 @@ def test_reordered_class_labels(tmp_path, as_index):
             first["class"], others[0]["class"] = others[0]["class"], first["class"]
 
     core.edit_interface(swap)
-    assert_fails(core.check_rtl(), "the float network gives")
+    assert_fails(core.check_rtl(), "from the float network")
 
 
 @pytest.mark.parametrize(
