@@ -25,7 +25,10 @@ class Port:
     """A column as a word of `width` bits. A code stands for `offset + scale * code`.
 
     The output of a classifier has either `classes`, which its code indexes, or `label`, the class
-    whose score it carries.
+    whose score it carries. One that detects a class names it as `positive`: it is that class's
+    log-odds, or an index into two `classes`.
+
+    `unit` and `span`, the least and the greatest value that the data had, only inform the reader.
     """
 
     column: str
@@ -35,6 +38,9 @@ class Port:
     offset: float = 0.0
     classes: tuple[str, ...] = ()
     label: str | None = None
+    positive: str | None = None
+    unit: str | None = None
+    span: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         if not 1 <= self.width <= MAX_WIDTH:
@@ -50,6 +56,12 @@ class Port:
     @property
     def high(self) -> int:
         return self.low + (1 << self.width) - 1
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The least and the greatest value that a code stands for."""
+        low, high = sorted(self.decode([self.low, self.high]).tolist())
+        return low, high
 
     @property
     def exponent(self) -> int | None:

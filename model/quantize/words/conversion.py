@@ -45,10 +45,11 @@ def in_units(network: Network, inputs: Sequence[Unit], outputs: Sequence[Unit]) 
         return Neuron((neuron.bias - offset) / scale, tuple(synapses))
 
     neurons = tuple(map(converted, network.neurons, [*[Unit()] * network.hidden_count, *outputs]))
-    ranges = network.ranges.copy()
+    ranges, learned = network.ranges.copy(), network.data_ranges.copy()
     for index, unit in enumerate(inputs):
-        ranges[index] = np.sort(unit.of(ranges[index]))
-    return replace(network, neurons=neurons, ranges=ranges)
+        for ends in ranges, learned:
+            ends[index] = np.sort(unit.of(ends[index]))
+    return replace(network, neurons=neurons, ranges=ranges, learned=learned)
 
 
 def on_ports(
@@ -59,7 +60,7 @@ def on_ports(
     A Port replaces the old one, with logic that shifts, rounds and saturates. A Unit only changes
     what the old port's codes stand for.
     """
-    rewriter = _Rewriter()
+    rewriter = Rewriter()
     positions: list[int] = []
     for position, step in enumerate(program.operations):
         if not isinstance(step, ops.Input):
@@ -78,6 +79,38 @@ def on_ports(
             code = rewriter.convert(code, _exponent(output.port), word, saturate=True)
         results.append(Output(code, _port(output.port, word)))
     return Program(tuple(rewriter.operations), tuple(results))
+
+
+def with_inputs(program: Program, ports: Sequence[Port]) -> Program:
+    """`program` with these input ports, in this order. It need not read them all.
+
+    Each may be wider than the port of its column, but has the same scale and offset.
+    """
+    rewriter = Rewriter()
+    codes = {port.column: rewriter.add(ops.Input(port.column, port)) for port in ports}
+    positions: list[int] = []
+    for position, step in enumerate(program.operations):
+        if isinstance(step, ops.Input):
+            code = codes[step.port.column]
+            saturate = not _only_windowed(program, position)
+            positions.append(rewriter.convert(code, 0, step.port, saturate=saturate))
+        else:
+            positions.append(rewriter.add(renumbered(step, positions)))
+    outputs = tuple(replace(out, source=positions[out.source]) for out in program.outputs)
+    return Program(tuple(rewriter.operations), outputs, program.series)
+
+
+def pruned(program: Program) -> Program:
+    """`program` without the operations that no output depends on. Its inputs stay."""
+    live = {output.source for output in program.outputs}
+    for position, step in reversed(list(enumerate(program.operations))):
+        if position in live or isinstance(step, ops.Input):
+            live |= {position, *step.sources}
+    positions = np.cumsum([position in live for position in range(len(program.operations))]) - 1
+    moved: list[int] = positions.tolist()
+    steps = tuple(renumbered(program.operations[position], moved) for position in sorted(live))
+    outputs = tuple(replace(output, source=moved[output.source]) for output in program.outputs)
+    return Program(steps, outputs, program.series)
 
 
 def _port(old: Port, word: Port | Unit) -> Port:
@@ -102,7 +135,7 @@ def _only_windowed(program: Program, position: int) -> bool:
     return all(output.source != position for output in program.outputs)
 
 
-class _Rewriter(OperationList):
+class Rewriter(OperationList):
     def convert(self, code: int, shift: int, port: Port, *, saturate: bool) -> int:
         """`code * 2 ** shift`, to the nearest whole number, ties up, and within `port`."""
         name = f"{port.column} word"

@@ -9,7 +9,7 @@ from wavelut.model.program import Input, OperationList, Output, Program, Sum, Ta
 
 FLAGS = {
     "warmup": "for a result whose history is not yet full",
-    "clamped": "for a result with an input outside the range that the network learned",
+    "clamped": "for a result with an input outside the range of the data, or the stated one",
 }
 
 
@@ -39,7 +39,7 @@ def _add_clamped(steps: OperationList, program: Program, network: Network) -> in
     # The lags of a column have nearly the same range. With the widest, they share the comparisons.
     limits: dict[int, list[int]] = {}
     for port, (number, _) in zip(ports, program.taps.values(), strict=True):
-        ends = port.encode(network.ranges[network.inputs.index(port.column)])
+        ends = port.encode(network.data_ranges[network.inputs.index(port.column)])
         limits.setdefault(number, []).extend(ends.tolist())
     outside = []
     for port, (position, (number, _)) in zip(ports, program.taps.items(), strict=True):

@@ -174,7 +174,7 @@ def _fit(port: Port, values: Floats) -> str | None:
     """A note if the port saturates some values. One that loses the column is refused."""
     codes = port.encode(values)
     outside = int(np.count_nonzero(np.abs(port.decode(codes) - values) > abs(port.scale)))
-    low, high = sorted(port.decode([port.low, port.high]))
+    low, high = port.limits
     spans = (
         f"its format holds {low:.6g} to {high:.6g} in steps of {abs(port.scale):.6g}, "
         f"and its values run from {values.min():.6g} to {values.max():.6g}"
