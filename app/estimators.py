@@ -6,6 +6,7 @@ from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
+from warnings import warn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +25,7 @@ from wavelut.model.errors import InvalidInput, WavelutError
 from wavelut.model.program import Program
 from wavelut.model.read.categories import MAX_LABELS, in_effect_order
 from wavelut.model.read.frames import labels_of, with_codes
+from wavelut.model.read.wild import without_wild_rows
 from wavelut.model.train.checks import MIN_ROWS
 
 from . import runs
@@ -42,6 +44,7 @@ class _WaveletEstimator(BaseEstimator):
     method_options: Mapping[str, Any] | None = None
     max_luts: int | None = None
     fixed_point: bool = True
+    keep_wild: bool = False
     options: Options | None = None
     random_state: Any = 0
 
@@ -62,6 +65,9 @@ class _WaveletEstimator(BaseEstimator):
                 raise WavelutError("an estimator's core is of the kind `tables`")
             settings = methods.settings(self.method, **(self.method_options or {}))
             self._recipe: Json = {"method": self.method, "seed": int(seed), "settings": settings}
+            # A bound on the error holds for every row.
+            if not self.keep_wild and getattr(self.options_, "max_error", None) is None:
+                data = without_wild_rows(data, warn)
             self.data_ = in_effect_order(data)
             self.categories_ = self.data_.categories
             self.training_ = methods.train(
@@ -133,7 +139,8 @@ class WaveletRegressor(RegressorMixin, _WaveletEstimator):
 
     `method` and `method_options` are those of `wavelut.train`. `options` shape the core, and
     `max_luts` overrides theirs. Without `fixed_point` there is no core, only the most accurate
-    float network. A data frame's columns of text are categories.
+    float network. A data frame's columns of text are categories. Rows with a wild cell are left out
+    with a warning, unless `keep_wild`.
 
     A fitted one has the float `network_`, the `core_`, and the `training_` that it was picked from.
     """

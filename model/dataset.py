@@ -47,6 +47,9 @@ class Dataset:
     The rows of a `series` are in time order. Then `times` (rows,) numbers each row's newest sample,
     and `latest` (rows, targets) is what was last known of the targets: their newest sample, or the
     one before it if the horizon is 0.
+
+    `weights` (rows,) says how much each row counts in training. They are positive, with mean 1.
+    `units` has the unit of each column whose file states one.
     """
 
     inputs: tuple[str, ...]
@@ -58,6 +61,8 @@ class Dataset:
     times: Ints | None = None
     latest: Floats | None = None
     categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    weights: Floats | None = None
+    units: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.x)

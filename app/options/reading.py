@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wavelut.model.options import Declared, option
-from wavelut.model.options.domains import Domain, one_of, path, repeated, text, whole
+from wavelut.model.options.domains import SWITCH, Domain, one_of, path, repeated, text, whole
 
 
 def _lag_count(written: str) -> tuple[str, int]:
@@ -34,6 +34,9 @@ class ReadingOptions(Declared, step="read"):
     ignore: Sequence[str] = option((), _COLUMNS, "columns that are not inputs")
     categories: Sequence[str] | None = option(
         None, _COLUMNS, "columns that hold labels (default: text with few labels)", but=("import",)
+    )
+    keep_wild: bool = option(
+        False, SWITCH, "learn also from cells that look like overload codes, markers or glitches"
     )
     lags: tuple[tuple[str, int], ...] = option(
         (), _LAGS, "series: read the last N samples (of COL); may be repeated", but=("import",)

@@ -26,6 +26,7 @@ from .columns import Column, check_numbers, fill
 from .inputs import Note, choose_inputs
 from .layout import Names, TableLayout, as_list, fold, listing
 from .text import TextFile
+from .wild import blank, wild_values
 
 FEW_VALUES = 20
 FORMATS = {".parquet": Parquet.of, ".pq": Parquet.of, ".npy": Array.of}
@@ -46,6 +47,7 @@ def read(
     lags: int | None = None,
     column_lags: Mapping[str, int] | None = None,
     horizon: int | None = None,
+    keep_wild: bool = False,
     note: Note = warn,
 ) -> Dataset:
     """The complete rows of a table.
@@ -53,7 +55,7 @@ def read(
     Columns are given as one name, several, or several joined by commas. Without `inputs`, every
     column of measurements is an input, except those to `ignore`. Without `categories`, every column
     of text is a category. With any of `lags`, `column_lags` and `horizon` the table is a series, as
-    for `lagged`.
+    for `lagged`. Overload codes, markers and glitches count as empty cells, unless `keep_wild`.
     """
     timed = lags is not None or horizon is not None or bool(column_lags)
     expected = [name for text in as_list(target) for name in (text, *text.split(","))]
@@ -69,6 +71,12 @@ def read(
         if not chosen and (classified or not timed):
             raise WavelutError(f"{layout.path} has no column of numbers to predict from")
         table = _labelled_table(layout, chosen, targets, classified, note)
+        if not keep_wild and (wild := wild_values(table, timed=timed)):
+            for column in chosen + targets:
+                if column.name in wild:
+                    note(blank(column.name, column.values, wild[column.name], layout.where))
+            # A label may have lost its only row.
+            table = _labelled_table(layout, chosen, targets, classified, lambda _: None)
         series = None
         if timed:
             counts = {name: n for name, n in counts.items() if n or name in table.targets}
