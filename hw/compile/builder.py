@@ -1,6 +1,7 @@
 """Makes cells, and gives each the earliest pipeline stage in which it meets the clock."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 from wavelut.flow.family import Family
@@ -24,7 +25,7 @@ from .cells import (
     Word,
     constant,
 )
-from .values import START, Number, PendingTable, Time, Value, varying_bits
+from .values import START, Number, PendingTable, PendingWord, Time, Value, varying_bits
 
 # The delay of a DSP and of a block RAM, routing included, as a multiple of a LUT's delay.
 # These were checked against nextpnr on an ECP5 only.
@@ -71,7 +72,10 @@ class Builder:
         """`value` on wires. A table is built in `stage`, or as soon after as it can be."""
         if isinstance(value, Number):
             return value
-        return self._table(Lookup, value, self.earliest(value, stage))
+        time = self.earliest(value, stage)
+        if isinstance(value, PendingWord):
+            return joined([self._table(Lookup, part, time) for part in value.parts])
+        return self._table(Lookup, value, time)
 
     def ram(self, table: PendingTable) -> Number:
         stage = self.after(table.ready, self.delays.lut).stage
@@ -86,26 +90,39 @@ class Builder:
         word = self.place(kind(f"table {table.name}", width, (table.address,), entries), time)
         return Number.of(constant(low, zeros) + word, low, high, time)
 
-    def add(self, name: str, total: Value, term: Value, carry: int = 0) -> Number:
-        """`total + term`, plus `carry` at the lowest bit of `term` that is not a constant 0."""
+    def add(
+        self, name: str, total: Value, term: Value, carry: int = 0, carry_bit: Value | None = None
+    ) -> Number:
+        """`total + term`, plus `carry` at the lowest bit of `term` that is not a constant 0.
+
+        In place of that, `carry_bit` is a value of 0 or 1 to add.
+        """
         span = (total.high + term.high - total.low - term.low).bit_length()
         delay = self.delays.add(span)
-        time = self.after(max(self.earliest(total), self.earliest(term)), delay)
+        addends = (total, term, carry_bit) if carry_bit else (total, term)
+        time = self.after(max(map(self.earliest, addends)), delay)
         # Build each table as late as possible. Its address is then delayed, by registers that
         # other tables share, and its value needs none of its own.
         stages = [
             time.stage - (self.after(self.earliest(value, time.stage), delay).stage > time.stage)
-            for value in (total, term)
+            for value in addends
         ]
         folded = (
             self.family.folds
-            and isinstance(term, PendingTable)
+            and not isinstance(term, Number)
             and 0 < len(term.address) <= self.family.term_inputs
             and stages[1] == time.stage
         )
         total, term = self.wires(total, stages[0]), self.wires(term, stages[1])
         time = max(time, self.after(max(total.ready, term.ready), delay))
 
+        if carry_bit:
+            bit = self.wires(carry_bit, stages[2])
+            low, high = total.low + term.low, total.high + term.high + 1
+            width, time = varying_bits(low, high), max(time, self.after(bit.ready, delay))
+            operands = (total.extended(width), term.extended(width), bit.bits)
+            word = self.place(Add(f"add {name}", width, operands, folded), time)
+            return Number.of(word, low, high, time)
         carried = carry << _low_zeros(term.bits)
         low, high = total.low + term.low + carried, total.high + term.high + carried
         width = varying_bits(low, high)
@@ -192,6 +209,14 @@ class Builder:
         time = self.after(ready, self.delays.table(3, width))
         operands = (condition.bits, chosen.extended(width), other.extended(width))
         return Number.of(self.place(Select(name, width, operands), time), low, high, time)
+
+
+def joined(parts: Sequence[Number]) -> Number:
+    """The sum of non-negative `parts`, of which no two can set the same bit."""
+    low, high = sum(part.low for part in parts), sum(part.high for part in parts)
+    columns = zip(*(part.extended(high.bit_length()) for part in parts), strict=True)
+    word = tuple(next((bit for bit in column if bit != ZERO), ZERO) for column in columns)
+    return Number.of(word, low, high, max(part.ready for part in parts))
 
 
 def registered(number: Number) -> Number:

@@ -22,11 +22,12 @@ from wavelut.model.program import (
     Window,
 )
 
-from .builder import Builder, next_stage, registered
+from .builder import Builder, joined, next_stage, registered
 from .cells import ZERO, Cell, Owner, Source, Word, constant
 from .history import DelayLine, shared_lines
+from .joins import joining_sums
 from .sums import lower_sum
-from .values import START, Complement, Number, PendingTable, Value
+from .values import START, Complement, Number, PendingTable, PendingWord, Value
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ class _Lowering:
         self.owners = _owners(program)
         self.built: dict[int, Number] = {}
         self.shared = shared_lines(program)
+        self.joins = joining_sums(program)
         self.lines: dict[Hashable, list[Number]] = {}
         # `roots` has, for each operation, the one that drives its wires: a Bits only selects wires.
         # `loads` has, for each root, the number of table output bits that it addresses.
@@ -83,7 +85,7 @@ class _Lowering:
                 self.loads[self.roots[step.source]] += program.ranges[position].width
 
     def logic(self) -> Logic:
-        inner = _inner_sums(self.program)
+        inner = _inner_sums(self.program, self.joins)
         for position, owner in enumerate(self.owners):
             if position not in inner:
                 self.builder.owner = owner
@@ -106,9 +108,9 @@ class _Lowering:
             self.builder.owner = reader
         return self.built[source]
 
-    def value(self, source: int) -> Value:
+    def value(self, source: int) -> Number | PendingTable:
         value = self.values[source]
-        return self.wires(source) if isinstance(value, Complement) else value
+        return self.wires(source) if isinstance(value, Complement | PendingWord) else value
 
     def lower(self, position: int) -> Value | Complement:
         match operation := self.program.operations[position]:
@@ -128,6 +130,8 @@ class _Lowering:
                 return self.bits(operation)
             case Product(name, sources, shift):
                 return self.builder.multiply(name, *map(self.wires, sources)).shifted(shift)
+            case Sum(_, sources) if position in self.joins:
+                return self.join(sources)
             case Sum(name):
                 return self.sum(name, *self.terms(operation))
             case Window() if position in self.shared:
@@ -171,6 +175,19 @@ class _Lowering:
         chain, patient = self.style.chain, self.style.patient
         return lower_sum(self.builder, name, terms, bias, chain=chain, patient=patient)
 
+    def join(self, sources: Sequence[int]) -> Value:
+        """A Sum that is only wiring. If all its parts are tables, an adder can still take them in."""
+        tables = [part for part in map(self.values.get, sources) if isinstance(part, PendingTable)]
+        if len(tables) == len(sources):
+            return PendingWord(tuple(tables))
+        parts = []
+        for source in sources:
+            # Without a register, synthesis copies a table into the tables that it addresses.
+            held = isinstance(self.values[source], PendingTable | PendingWord)
+            wires = self.wires(source)
+            parts.append(registered(wires) if held and self.style.clamp_stages else wires)
+        return joined(parts)
+
     def table(self, table: Table) -> PendingTable:
         source, entries = self.values[table.source], table.entries
         if isinstance(source, PendingTable):
@@ -184,7 +201,7 @@ class _Lowering:
             entries = tuple([entries[min(k ^ ones, len(entries) - 1)] for k in addresses])
         else:
             index = self.wires(table.source)
-        if isinstance(source, PendingTable) and self.style.clamp_stages:
+        if isinstance(source, PendingTable | PendingWord) and self.style.clamp_stages:
             # Without a register, synthesis copies a table into the tables that it addresses.
             index = registered(index)
         function = PendingTable.of(table.name, index.shifted(table.shift), entries)
@@ -205,6 +222,8 @@ class _Lowering:
 
     def window(self, window: Window, source: Value) -> Value:
         limit = (1 << window.bits) - 1
+        if isinstance(source, PendingWord):
+            source = self.builder.wires(source)
         if isinstance(source, PendingTable):
             return source.holding(min(max(e >> window.shift, 0), limit) for e in source.entries)
         source = source.shifted(window.shift)
@@ -250,13 +269,13 @@ class _Lowering:
         )
 
 
-def _inner_sums(program: Program) -> set[int]:
+def _inner_sums(program: Program, joins: set[int]) -> set[int]:
     """The Sums whose only reader is another Sum. Merged into it, they share its chain and bias."""
     steps = program.operations
     readers = Counter(source for step in steps for source in step.sources)
     readers.update(output.source for output in program.outputs)
-    terms = (source for step in steps if isinstance(step, Sum) for source in step.sources)
-    return {source for source in terms if readers[source] == 1 and isinstance(steps[source], Sum)}
+    adding = {at for at, step in enumerate(steps) if isinstance(step, Sum)} - joins
+    return {term for at in adding for term in steps[at].sources if readers[term] == 1} & adding
 
 
 def _owners(program: Program) -> list[Owner | None]:

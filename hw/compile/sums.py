@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from itertools import count
 
 from .builder import Builder
-from .values import Complement, Number, PendingTable, Value
+from .values import Complement, Number, PendingTable, PendingWord, Value
 
 
 def lower_sum(
@@ -46,6 +46,9 @@ def lower_sum(
 def _total(
     builder: Builder, name: str, terms: list[Value], bias: int, chain: int, patient: bool
 ) -> Value:
+    words = [term for term in terms if isinstance(term, PendingWord)]
+    if words:
+        terms = _with_words_added(builder, name, terms, words)
     numbers = [term for term in terms if isinstance(term, Number)]
     tables = [term for term in terms if isinstance(term, PendingTable)]
     if not tables:
@@ -85,6 +88,25 @@ def _total(
             total = builder.add(name, total, table.offset(offset), carry)
         partials.append(total)
     return _tree(builder, name, [*numbers, *partials])
+
+
+def _with_words_added(
+    builder: Builder, name: str, terms: list[Value], words: list[PendingWord]
+) -> list[Value]:
+    """`terms`, with one chain, narrowest first, in place of the `words` and all that is narrower.
+
+    A table of 0 and 1 enters by a carry input.
+    """
+    widest = max(word.high for word in words)
+    narrow = [term for term in terms if term.low >= 0 and term.high <= widest]
+    others = [term for term in terms if not (term.low >= 0 and term.high <= widest)]
+    narrow.sort(key=lambda term: term.high)
+    bits = sum(term.high == 1 for term in narrow)
+    spare = min(bits, (len(narrow) - 1) // 2)
+    carries, (total, *rest) = narrow[:spare], narrow[spare:]
+    for term in rest:
+        total = builder.add(name, total, term, carry_bit=carries.pop() if carries else None)
+    return [*others, builder.wires(total)]
 
 
 def _room(table: PendingTable) -> int:

@@ -102,7 +102,34 @@ class PendingTable:
         )
 
 
-Value = Number | PendingTable
+@dataclass(frozen=True)
+class PendingWord:
+    """Tables that each set other bits of one word, such as a row of a multiplier.
+
+    Each has its own address, and together they fold into one adder.
+    """
+
+    parts: tuple[PendingTable, ...]
+
+    @property
+    def address(self) -> Word:
+        """The widest address, which decides the delay and whether the word folds."""
+        return max((part.address for part in self.parts), key=len)
+
+    @property
+    def ready(self) -> Time:
+        return max(part.ready for part in self.parts)
+
+    @property
+    def low(self) -> int:
+        return sum(part.low for part in self.parts)
+
+    @property
+    def high(self) -> int:
+        return sum(part.high for part in self.parts)
+
+
+Value = Number | PendingTable | PendingWord
 
 
 class Complement(NamedTuple):
