@@ -6,13 +6,29 @@ start and to end a chain. Each function gives the sites that its packer adds to 
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from .netlist import Bit, Module
 
 Pins = dict[str, list[Bit]]
 # nextpnr drives the constants 0 and 1 from a LUT each.
 _CONSTANT_DRIVERS = 2
+
+
+class Packing(NamedTuple):
+    """What a packer wastes, for the estimate of a core that has not been synthesized.
+
+    A carry chain takes its bits rounded up to a multiple of `chain_step`, and `chain_ends` more
+    sites. Synthesis builds an adder of up to `soft_adder` bits from LUTs alone. A LUT shares the
+    site of the carry bit that it feeds if it has at most `shared_inputs` inputs. Unless a site has
+    a `bypass`, a flip-flop that is not the only reader of a LUT takes a site of its own.
+    """
+
+    chain_step: int = 1
+    chain_ends: int = 0
+    soft_adder: int = 2
+    shared_inputs: int = 0
+    bypass: bool = True
 
 
 def xilinx(module: Module) -> int:
