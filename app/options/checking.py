@@ -19,7 +19,7 @@ class VerifyingOptions(Declared, step="verify"):
     vectors: int | None = option(
         None, whole(0), "random vectors per simulation (default: 500, and 100,000 on Verilator)"
     )
-    formal: bool = option(False, SWITCH, "also prove the VHDL, the Verilog and the netlist equal")
+    formal: bool = option(False, SWITCH, "also prove the model, the HDL and the netlists equal")
     allow_skips: bool = option(False, SWITCH, "list a check that cannot run, but do not fail")
     timeout: float | None = option(None, number(0.001), "seconds for each simulation or proof")
     workers: int | None = option(

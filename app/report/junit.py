@@ -1,9 +1,10 @@
 """The report's stages as a JUnit file, for a regression server."""
 
 import re
+from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from wavelut.results import Status
+from wavelut.results import Stage, Status
 
 from .content import Report
 
@@ -13,10 +14,19 @@ _TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipp
 
 def junit(report: Report) -> bytes:
     """A stage that did not run is `skipped`, or an `error` if the last command required it."""
+    return _suite(report.options.name, report.stages)
+
+
+def unfinished(reason: str) -> bytes:
+    """The file of a verification that came to no end."""
+    return _suite("wavelut", [Stage("verify", "", "", Status.NOT_RUN, reason, required=True)])
+
+
+def _suite(name: str, stages: Sequence[Stage]) -> bytes:
     root = Element("testsuites")
-    suite = SubElement(root, "testsuite", name=report.options.name)
-    for row in report.stages:
-        subject = ".".join(filter(None, [report.options.name, row.stage, row.part]))
+    suite = SubElement(root, "testsuite", name=name)
+    for row in stages:
+        subject = ".".join(filter(None, [name, row.stage, row.part]))
         names = {"classname": subject, "name": row.simulator or row.stage}
         case = SubElement(suite, "testcase", names, time=str(row.seconds))
         SubElement(SubElement(case, "properties"), "property", name="seed", value=str(row.seed))

@@ -73,13 +73,39 @@ class Image:
         codes = evaluate(self.design, self.parameters, self.encode(x, columns))
         return np.column_stack(list(map(Port.decode, self.outputs, codes.T)))
 
+    def stream(self, data: Dataset) -> tuple[Ints, Ints]:
+        """The codes (rows, ports) on the input ports, and the true codes, for the rows in turn.
+
+        A port of a series takes each row's newest sample. At horizon 0 that of a target is the
+        row's outcome, which the core reads only from the next sample on.
+        """
+        values = dict(zip(data.inputs, data.x.T, strict=True))
+        if self.design.horizon is not None:
+            outcomes = dict(zip(data.targets, data.y.T, strict=False))
+            newest = {port.column: values.get(Tap(port.column, 0).name) for port in self.ports}
+            values = outcomes | {name: own for name, own in newest.items() if own is not None}
+        codes = np.zeros((len(data), len(self.ports)), np.int64)
+        for index, port in enumerate(self.ports):
+            if port.column in values:
+                codes[:, index] = port.encode(values[port.column])
+        return codes, self.outputs[0].encode(data.y[:, 0])
+
     def learn(self, data: Dataset) -> tuple[Floats, "Image"]:
-        """What a learning core predicts for the rows in turn, and the image that it ends with."""
+        """What a learning core predicts for the rows in turn, and the image that it ends with.
+
+        The core starts from a reset and takes their `stream`, so a series' history starts empty.
+        """
+        codes, learned = self.follow(*self.stream(data))
+        return self.outputs[0].decode(codes), learned
+
+    def follow(self, codes: ArrayLike, truths: ArrayLike) -> tuple[Ints, "Image"]:
+        """As `learn`, in codes: for any samples (rows, ports) after a reset, and their truths."""
         from .reference import CoreModel
 
-        learner, (port,) = CoreModel(self.design, self.parameters), self.outputs
-        codes = learner.run(self.encode(data.x, data.inputs), port.encode(data.y))
-        return port.decode(codes), replace(self, parameters=learner.parameters)
+        learner, codes = CoreModel(self.design, self.parameters), np.asarray(codes, np.int64)
+        taps = [np.pad(codes[:, port], (lag, 0))[: len(codes)] for port, lag in self.design.taps]
+        results = learner.run(np.column_stack(taps), truths)
+        return results, replace(self, parameters=learner.parameters)
 
     def network(self, like: Network) -> Network:
         """The float network that these parameters stand for, with the columns of `like`."""

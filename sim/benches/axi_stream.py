@@ -52,6 +52,7 @@ class AxisBench:
         scenarios = list(self._scenarios(bus["latency"], bus["fifo_depth"], random))
         plan = {side: bus[side]["bytes"] for side in ("s_axis", "m_axis")} | {
             "latency": bus["latency"],
+            "disturbs": not simulation.design.is_netlist,
             "scenarios": [self._plan(scenario, bus, random) for scenario in scenarios],
         }
         work = sum(scenario.count for scenario in scenarios) * len(

@@ -16,6 +16,8 @@ from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, RisingEdge
 from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
 
+from .steadiness import disturb
+
 # A transfer: the cycle, TDATA and TLAST.
 Transfer = tuple[int, int, int]
 
@@ -32,11 +34,13 @@ class Bench:
             bits, stated = len(getattr(dut, f"{side}_tdata")), 8 * plan[side]
             assert bits == stated, f"{side}_tdata has {bits} bits, and interface.json says {stated}"
         dut.aresetn.value = 0
-        control = {"clock": dut.aclk, "reset": dut.aresetn, "reset_active_level": False}
-        self.source = AxiStreamSource(
-            AxiStreamBus.from_prefix(dut, "s_axis"), byte_lanes=1, **control
-        )
-        self.sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, "m_axis"), byte_lanes=1, **control)
+        into, out_of = (AxiStreamBus.from_prefix(dut, side) for side in ("s_axis", "m_axis"))
+        # They are not given aresetn, since they would heed its pulses between the edges.
+        self.source = AxiStreamSource(into, dut.aclk, byte_lanes=1)
+        self.sink = AxiStreamSink(out_of, dut.aclk, byte_lanes=1)
+        self.inputs = dut.aresetn, into.tvalid, into.tdata, into.tlast, out_of.tready
+        self.outputs = into.tready, out_of.tvalid, out_of.tdata, out_of.tlast
+        self.disturbs = plan["disturbs"]
         Clock(dut.aclk, 10, "ns").start(start_high=False)
 
     def read(self, name: str) -> int:
@@ -46,9 +50,12 @@ class Bench:
 
     async def reset(self, cycles: int) -> None:
         self.dut.aresetn.value = 0
+        for end in self.source, self.sink:
+            end.assert_reset(True)
         await ClockCycles(self.dut.aclk, cycles)
-        self.source.clear()
-        self.sink.clear()
+        for end in self.source, self.sink:
+            end.clear()
+            end.assert_reset(False)
         self.dut.aresetn.value = 1
 
     async def watch(self, cycles: int, count: int) -> tuple[list[int], list[Transfer]]:
@@ -57,6 +64,9 @@ class Bench:
         left: list[Transfer] = []
         held = None
         for cycle in range(cycles):
+            if self.disturbs and cycle % 13 == 7:
+                change = await disturb(self.inputs, self.outputs)
+                assert not change, change
             await RisingEdge(self.dut.aclk)
             if self.read("s_axis_tready") and self.read("s_axis_tvalid"):
                 entered.append(cycle)

@@ -1,8 +1,10 @@
 """Plays vectors from a file through an HDL wrapper, the player, so no clock costs a Python call.
 
-Each cycle is one word of a file. Its lowest bits are rst, in_valid, the expected out_valid, and
-whether to compare. From the second byte on come whole bytes for each input and each expected
-output. The player compares as it goes.
+Each cycle is one word of a file. Its lowest bits are rst, in_valid, the expected out_valid,
+whether to compare, and whether to disturb. From the second byte on come whole bytes for each input
+and each expected output. The player compares as it goes, just before each rising edge. In a
+disturbed cycle it first drives all inputs inverted, and also compares at both levels of the clock.
+Verilator, which plays without time, leaves that to the other simulators.
 """
 
 from collections.abc import Iterable
@@ -30,12 +32,14 @@ class Outcome:
 
     `results` counts the compared results, and `latency` is that of the first sample, if its result
     came. `fault` is the first wrong cycle, and `found` has the bits of each output in that cycle.
+    `disturbed` says that the inputs were inverted at that moment.
     """
 
     results: int
     latency: int | None
     fault: int | None
     found: dict[str, str]
+    disturbed: bool
 
 
 def play(
@@ -46,10 +50,12 @@ def play(
     fields, outputs = _word_fields(interface), output_widths(interface)
     size, start = 1 + sum(field.bytes for field in fields), FIRST_SAMPLE + design.delay
     cycles = due = 0
+    # Without a register, outputs rightly follow the inputs.
+    disturbs = interface.latency > 0 and not design.is_netlist
     with tools.workspace() as work:
         with (work / "words").open("wb") as file:
             for script in scripts:
-                file.write(_words(script.delayed(design.delay), fields, size).data)
+                file.write(_words(script.delayed(design.delay), fields, size, disturbs).data)
                 cycles += len(script.due)
                 due += int(np.sum(script.due & script.compared))
         top, template = f"{design.top}_player", "player.vhd" if is_vhdl else "player.v"
@@ -71,7 +77,8 @@ def play(
     fault = None if stored["fault"] < 0 else stored["fault"]
     if fault is None and stored["results"] != due:
         raise CheckFailed(f"the bench compared {stored['results']:,} of {due:,} results")
-    return Outcome(stored["results"], latency, fault, split(stored["found"][::-1], outputs))
+    found = split(stored["found"][::-1], outputs)
+    return Outcome(stored["results"], latency, fault, found, bool(stored["disturbed"]))
 
 
 def _word_fields(interface: Interface) -> list[Field]:
@@ -79,10 +86,11 @@ def _word_fields(interface: Interface) -> list[Field]:
     return [field._replace(byte=field.byte + 1) for field in BeatLayout.of(interface.ports).fields]
 
 
-def _words(script: Script, fields: list[Field], size: int) -> np.ndarray:
+def _words(script: Script, fields: list[Field], size: int, disturbs: bool) -> np.ndarray:
     """Bytes (cycles, `size`), the highest of each word first."""
     words = np.zeros((len(script.due), size), np.uint8)
-    for bit, flag in enumerate((script.reset, script.valid, script.due, script.compared)):
+    flags = script.reset, script.valid, script.due, script.compared, script.disturbed() & disturbs
+    for bit, flag in enumerate(flags):
         words[:, -1] |= flag.view(np.uint8) << bit
     for field, codes in zip(fields, [*script.codes.T, *script.expected.T], strict=True):
         for byte in range(field.bytes):

@@ -33,5 +33,6 @@ async def play(dut: Any) -> None:
         await Timer(10 * count + 1, "ns")
         dut.start.value = 0
         assert _integer(dut.cycle) == cycle, f"the player did not reach cycle {cycle}"
-    outcome = {key: _integer(getattr(dut, key)) for key in ("results", "first_result", "fault")}
+    keys = "results", "first_result", "fault", "disturbed"
+    outcome = {key: _integer(getattr(dut, key)) for key in keys}
     Path("outcome.json").write_text(json.dumps(outcome | {"found": str(dut.found.value)}))

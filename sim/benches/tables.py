@@ -87,6 +87,9 @@ class TablesBench:
         message, inputs = scoreboard.mismatch(script, cycle, outcome.found, interface, earlier)
         place = [f"cycle {fault}", f"seed {self.reference.seed}", inputs]
         message += f" ({'; '.join(filter(None, place))})"
+        if outcome.disturbed:
+            message = f"between two clock edges, with all inputs inverted: {message}"
+            inputs = ""
         if outcome.latency not in (None, interface.latency):
             message = (
                 f"the measured latency is {outcome.latency} cycles, "

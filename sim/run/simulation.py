@@ -1,7 +1,8 @@
 """Running any cocotb bench on any design, and turning the outcome into a Check."""
 
 import json
-import shutil
+import os
+import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -19,9 +20,16 @@ from wavelut.sim.netlist.cells import models
 from wavelut.sim.netlist.gates import to_verilog
 
 from .failure import CheckFailed, Undecided
-from .simulators import BY_NAME, WAVEFORM, HdlDesign
+from .simulators import BY_NAME, COVERAGE, WAVEFORM, HdlDesign
 
 DEFAULT_SECONDS = 120
+# The user's variables that would steer cocotb, or switch off the `assert` by which benches judge.
+_UNWANTED = re.compile(r"(COCOTB|GPI|PYGPI|IVERILOG)_.*|COVERAGE|GUI|PYTHON(OPTIMIZE|WARNINGS)")
+# How Icarus, Verilator and GHDL print `$error` or a failed assertion. Not all of them then stop.
+_HDL_ERROR = re.compile(
+    r"^(?:ERROR|FATAL): .*|^.*%Error.*|^.*\((?:assertion|report) (?:error|failure)\).*",
+    re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)
@@ -48,18 +56,33 @@ class Simulation:
         outcome.json. The result is what they wrote there, and with `waves` the VCD text.
         """
         with tools.workspace() as work:
-            shutil.copy(bench, work / "wavelut_bench.py")
+            (work / "wavelut_benches").symlink_to(bench.absolute().parent)
             (work / "plan.json").write_text(json.dumps(plan))
             for path in links:
                 (work / path.name).symlink_to(path.absolute())
             command, limit = self._build(work, waves), self.timeout or seconds
+            environment = self._environment(work, bench)
+            unwanted = filter(_UNWANTED.fullmatch, os.environ.keys() - environment.keys())
+            command = ["/usr/bin/env", *(f"-u{name}" for name in unwanted), *command]
             try:
                 output = tools.execute(
-                    self.simulator, command, work, timeout=limit, env=self._environment(work)
+                    self.simulator, command, work, timeout=limit, env=environment
                 )
             except tools.ToolFailure as failure:
+                self._check_messages(failure.output)
                 raise CheckFailed(f"the simulation broke off: {failure}") from failure
-            return read_results(work, output, waves)
+            self._check_messages(output)
+            results = read_results(work, output, waves)
+            if self.design.coverage:
+                self.design.coverage((work / COVERAGE).read_text(errors="replace"))
+            return results
+
+    def _check_messages(self, output: str) -> None:
+        if found := _HDL_ERROR.search(output):
+            raise CheckFailed(f"the HDL reports an error: {self._renamed(found[0][:300])}")
+
+    def _renamed(self, message: str) -> str:
+        return message.replace("core.v", f"{self.design.name or self.design.top}.v")
 
     def _build(self, work: Path, waves: bool) -> list[str]:
         simulator = BY_NAME[self.simulator]
@@ -67,10 +90,10 @@ class Simulation:
         try:
             return simulator.build(self.design, work, waves)
         except tools.ToolFailure as failure:
-            message = str(failure).replace("core.v", f"{self.design.name or self.design.top}.v")
+            message = self._renamed(str(failure))
             raise CheckFailed(f"the HDL does not compile: {message}") from failure
 
-    def _environment(self, work: Path) -> dict[str, str]:
+    def _environment(self, work: Path, bench: Path) -> dict[str, str]:
         python, library = toolchain.embeddable_python()
         packages = Path(cocotb_tools.config.__file__).parents[1]
         return {
@@ -78,7 +101,7 @@ class Simulation:
             "PYGPI_PYTHON_BIN": str(python),
             "PYTHONPATH": f"{work}:{packages}",
             "COCOTB_TOPLEVEL": self.design.top,
-            "COCOTB_TEST_MODULES": "wavelut_bench",
+            "COCOTB_TEST_MODULES": f"wavelut_benches.{bench.stem}",
             "COCOTB_RESULTS_FILE": "results.xml",
             "COCOTB_RANDOM_SEED": str(self.seed),
             "COCOTB_ANSI_OUTPUT": "0",
@@ -121,11 +144,15 @@ def netlist_design(netlist: Netlist, top: str) -> HdlDesign:
 
 @dataclass(frozen=True)
 class Passed:
-    """The result of a bench that found no fault. `latency` is the measured one."""
+    """The result of a bench that found no fault. `latency` is the measured one.
+
+    `files` are for the run folder, by name.
+    """
 
     detail: str
     samples: int = 0
     latency: int | None = None
+    files: dict[str, bytes] = field(default_factory=dict, repr=False)
 
 
 Bench = Callable[[Simulation], Passed]
@@ -144,6 +171,7 @@ class Check:
     seed: int = 0
     seconds: float = 0
     waveform: bytes | None = field(default=None, repr=False)
+    files: dict[str, bytes] = field(default_factory=dict, repr=False)
 
 
 def attempt(stage: str, tool: str, work: Callable[[], Passed], seed: int = 0) -> Check:
@@ -159,9 +187,8 @@ def attempt(stage: str, tool: str, work: Callable[[], Passed], seed: int = 0) ->
         status, found = "failed", Passed(f"stage {stage} on {tool}: {failure}")
         waveform = failure.waveform
     seconds = round(time.monotonic() - start, 2)
-    return Check(
-        stage, tool, status, found.detail, found.samples, found.latency, seed, seconds, waveform
-    )
+    figures = found.samples, found.latency, seed, seconds
+    return Check(stage, tool, status, found.detail, *figures, waveform, found.files)
 
 
 def carry_out(

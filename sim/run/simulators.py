@@ -18,10 +18,11 @@ from wavelut.flow import tools
 from . import cache
 from .inlining import inline_tables
 
-WAVEFORM = "waves.vcd"
+WAVEFORM, COVERAGE = "waves.vcd", "coverage.dat"
 # How often Verilator lets logic settle within one time step, which bounds a block of vectors.
 SETTLING_STEPS = 1_000_000
 _RUNTIME = ("verilated", "verilated_dpi", "verilated_vpi", "verilated_threads")
+_COVERAGE = ("--coverage-line", "--coverage-toggle")
 # $fread locks its file for each byte, which takes longer than simulating the core.
 _UNLOCKED_READS = """#include <cstdio>
 namespace std { using ::getc_unlocked; }
@@ -35,6 +36,7 @@ class HdlDesign:
 
     `delay` is the number of cycles that port registers add to the core's latency. A design that
     `runs_long` is worth the time of the C++ optimizer. Messages call the file `name`, or `top`.
+    With `coverage`, Verilator counts lines and toggles, and that function gets its database.
     """
 
     top: str
@@ -43,6 +45,7 @@ class HdlDesign:
     delay: int = 0
     runs_long: bool = False
     name: str = ""
+    coverage: Callable[[str], None] | None = None
 
 
 def _compile(tool: str, arguments: list[str], product: Path, work: Path, *read: object) -> None:
@@ -75,7 +78,7 @@ def _verilator(design: HdlDesign, work: Path, waves: bool) -> list[str]:
     (work / "libs").symlink_to(cocotb_tools.config.libs_dir)
     shutil.copy(cocotb_tools.config.share_dir / "lib" / "verilator" / "verilator.cpp", work)
     common = ["--cc", "--exe", "--build", "--vpi", "--no-timing", "--prefix", "Vtop"]
-    common += ["--trace-vcd"] * waves
+    common += ["--trace-vcd"] * waves + [*_COVERAGE] * bool(design.coverage)
     level = "-O1" if design.runs_long else "-O0"
     _verilator_runtime(common, level, work, waves)
     arguments = [
@@ -89,7 +92,7 @@ def _verilator(design: HdlDesign, work: Path, waves: bool) -> list[str]:
         *("verilator.cpp", "core.v"),
     ]
     program, source = work / "obj_dir" / "Vtop", design.source
-    if design.runs_long and not design.is_netlist:
+    if design.runs_long and not (design.is_netlist or design.coverage):
         source = inline_tables(source)
         (work / "core.v").write_bytes(source)
         # This pass would break the tables up again.
@@ -100,7 +103,7 @@ def _verilator(design: HdlDesign, work: Path, waves: bool) -> list[str]:
 
 def _verilator_runtime(common: list[str], level: str, work: Path, waves: bool) -> None:
     """Verilator's library is the same for every design. As one file it compiles a third faster."""
-    parts = [*_RUNTIME, *["verilated_vcd_c"] * waves]
+    parts = [*_RUNTIME, *["verilated_vcd_c"] * waves, *["verilated_cov"] * (_COVERAGE[0] in common)]
     source = _UNLOCKED_READS + "".join(f'#include "{part}.cpp"\n' for part in parts)
     (work / "runtime.cpp").write_text(source)
     (work / "empty.v").write_text("module empty; endmodule\n")

@@ -14,6 +14,7 @@ from .vectors import Sampler
 REAL = "real row"
 # Every Stimulus begins with this many cycles of reset.
 FIRST_SAMPLE = 2
+_DISTURBED_CYCLES = 200
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,8 @@ class Stimulus:
     def script(self, results: Ints, latency: int) -> "Script":
         resets = np.cumsum(self.reset, dtype=np.int32) - self.reset
         due = _later(self.valid, latency) & (resets == _later(resets, latency))
-        # A reset takes effect at the next edge, so until then out_valid may do as it likes.
-        compared = ~self.reset | (_later(self.reset, 1) & bool(latency))
+        # A reset takes effect at the next edge, and the state before the first edge is free.
+        compared = np.arange(len(due)) > 0 if latency else ~self.reset
         expected = _later(results, latency)
         return Script(self.codes, self.valid, self.reset, self.kinds, compared, due, expected)
 
@@ -65,6 +66,14 @@ class Script(Stimulus):
     compared: np.ndarray
     due: np.ndarray
     expected: Ints
+
+    def disturbed(self) -> np.ndarray:
+        """The cycles in which to try whether the core heeds its inputs between two clock edges.
+
+        They cost three times as much as others, so most of a long script is spared.
+        """
+        cycles = np.arange(len(self.due))
+        return (cycles >= len(cycles) - _DISTURBED_CYCLES) | (cycles % 64 == 63)
 
     def delayed(self, cycles: int) -> "Script":
         """The script for a core whose port registers add `cycles` to its latency."""

@@ -58,14 +58,23 @@ def test_the_bus_passes_with_cocotbext_axi(make, simulator):
         (r"assign m_axis_tlast = .*;", "assign m_axis_tlast = 0;", "TLAST of result"),
         (r"assign s_axis_tready = .*;", "assign s_axis_tready = 1;", "with a full FIFO"),
         (r"\.rst\(\w+\)", ".rst(1'b0)", "result 0 is"),
-        (r"(assign m_axis_tvalid = .*);", r"\1 & m_axis_tready;", "is not offered"),
-        (r"(assign m_axis_tdata = .*);", r"\1 ^ !m_axis_tready;", "changed while it was stalled"),
+        (r"(assign m_axis_tvalid = .*);", r"\1 & m_axis_tready;", "m_axis_tvalid changes"),
+        (r"(assign m_axis_tdata = .*);", r"\1 ^ !m_axis_tready;", "m_axis_tdata changes"),
         (r"(assign m_axis_tdata = .*);", r"\1 ^ 1;", "result 0 is"),
+        (r"(assign m_axis_tvalid = .*);", r"\1 & aresetn;", "between two clock edges"),
     ],
 )
 def test_a_fault_in_the_bus_is_found(pattern, replacement, message):
     found = check(series_program(), edit=lambda text: re.sub(pattern, replacement, text))
     assert found.status == "failed" and message in found.detail, found.detail
+
+
+def test_wrong_data_is_found_when_python_drops_assertions(monkeypatch):
+    monkeypatch.setenv("PYTHONOPTIMIZE", "1")
+    found = check(
+        small_program(), edit=lambda text: text.replace("m_axis_tdata =", "m_axis_tdata = ~")
+    )
+    assert found.status == "failed" and "result 0 is" in found.detail, found.detail
 
 
 @pytest.mark.parametrize("error", [-1, 1])

@@ -67,6 +67,12 @@ def test_the_sound_core_passes(delay):
         ("= second,", "= 1'bx,", "out_valid is X"),
         ("b <= a", "if (a) b <= a", r"all-zero sample 0\): port y_y is XXXX, expected 0"),
         ("b <= a", "if (in_valid || !a) b <= a", r"port y_y is \d+, expected \d+"),
+        ("= second,", "= second && !rst,", "out_valid is 0, expected 1"),
+        ("posedge clk", "posedge clk or posedge rst", "port"),
+        ("y_y = b;", "y_y = clk ? b ^ x_a[0] : b;", "port y_y is"),
+        ("y_y = b;", "y_y = b ^ (rst && !in_valid && clk);", "between two clock edges"),
+        ("endmodule", "always @(posedge rst) a <= 0; endmodule", "port y_y is 0"),
+        ("b <= a;", 'b <= a; if (a == 5) $error("five");', "the HDL reports an error.*five"),
         ("[3:0] y_y", "[4:0] y_y", "port y_y has 5 bits, and interface.json says 4"),
         ("x_a", "x_b", "does not compile.*x_a.* is not a port"),
         ("endmodule", "", r"does not compile.*plant\.v.*syntax error"),
@@ -97,6 +103,36 @@ def test_hdl_that_does_not_compile(core, simulator, file):
     if check.status == "skipped":
         pytest.skip(check.detail)
     assert_fails(check, f"does not compile.*{file}:")
+
+
+@pytest.mark.parametrize(
+    ("statement", "status"),
+    [
+        ("assert in_valid = '0' severity warning;", "passed"),
+        ("assert in_valid = '0' report \"my own check\";", "failed"),
+    ],
+)
+def test_a_failed_assertion_in_the_vhdl(core, statement, status):
+    core.edit("plant.vhd", lambda text: text.replace("end architecture", f"{statement} end"))
+    check = core.check_rtl("ghdl")
+    if check.status == "skipped":
+        pytest.skip(check.detail)
+    assert check.status == status and ("my own check" in check.detail) == (status == "failed")
+
+
+def test_a_reset_between_edges_in_the_vhdl(core):
+    gated = r"\1 and not rst;"
+    core.edit("plant.vhd", lambda text: re.sub(r"(out_valid <= .*);", gated, text))
+    if (check := core.check_rtl("ghdl")).status == "skipped":
+        pytest.skip(check.detail)
+    assert_fails(check, "out_valid is 0, expected 1")
+
+
+def test_the_users_cocotb_variables_do_not_reach_the_bench(delay, monkeypatch):
+    variables = {"COCOTB_TEST_FILTER": "other", "COCOTB_LIST_TESTS": "1", "GPI_EXTRA": "none"}
+    for name, value in (variables | {"COVERAGE": "1", "PYTHONWARNINGS": "error"}).items():
+        monkeypatch.setenv(name, value)
+    assert delay.check_rtl().status == "passed"
 
 
 def test_a_simulation_that_hangs(delay):

@@ -16,7 +16,9 @@ from wavelut.model.network import Neuron
 from wavelut.model.reloadable.core import Learning, design_for
 from wavelut.model.reloadable.fitting import fit
 from wavelut.model.reloadable.registers import register_map
-from wavelut.sim.benches.reloadable.bench import ReloadableBench
+from wavelut.model.series import lagged
+from wavelut.sim.benches.reloadable.bench import ReloadableBench, replay
+from wavelut.sim.benches.reloadable.script import BusScript
 from wavelut.sim.run.failure import CheckFailed
 from wavelut.sim.run.simulation import Simulation, netlist_design
 from wavelut.sim.run.simulators import HdlDesign
@@ -72,6 +74,7 @@ def test_signals_pass_over_layers_and_a_neuron_may_be_constant():
     [
         ("c.v", r"(initial active_weight_0\[1\] = \d+'d)\d+", r"\g<1>7", "s_axi_rdata|y_y0"),
         ("c.v", r"\(normaliser > ", "(normaliser < ", "y_y0 is"),
+        ("c.v", r"(assign out_valid = .*);", r"\1 & !rst;", "between two clock edges"),
         ("interface.json", r'"latency": \d+', '"latency": 20', "out_valid is 0"),
         ("interface.json", r'"update_latency": \d+', '"update_latency": 9', "in_ready is 1"),
         ("interface.json", r'"scale": [^,]+', '"scale": 0.5', "gives port x_x0 the scale 0.5"),
@@ -83,6 +86,23 @@ def test_a_fault_is_found(file, pattern, replacement, fault):
     assert count
     with pytest.raises(CheckFailed, match=fault):
         check(image, files, data)
+
+
+@pytest.mark.parametrize("horizon", [0, 2])
+def test_the_documented_reference_gives_what_a_core_on_a_series_gives(horizon):
+    table = rows(count=60)
+    data = lagged(table, 3, horizon, column_lags={"x1": 1, table.targets[0]: 2})
+    image = core(data, fold=4, wavelets=2, learning=Learning())
+    files = export(image, name="c")
+    script = BusScript(image, json.loads(files["interface.json"]))
+    # Straight from the table, as a user's bench would.
+    lines = np.hstack([table.x, table.y])[data.series.warmup :][: len(data)]
+    columns = table.inputs + table.targets
+    codes = [port.encode(lines[:, columns.index(port.column)]) for port in image.ports]
+    script.offer(np.column_stack(codes), image.outputs[0].encode(data.y))
+    script.drain()
+    replay(script, Simulation("icarus", HdlDesign("c", files["c.v"].encode())))
+    assert np.array_equal(image.learn(data)[0], image.outputs[0].decode(script.results))
 
 
 def test_an_independent_manager_can_use_the_bus():

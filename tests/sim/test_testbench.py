@@ -20,7 +20,7 @@ from wavelut.sim.run.simulation import netlist_design
 
 pytestmark = pytest.mark.usefixtures("tools")
 COMMANDS = {
-    "cocotb on icarus": "make SIM=icarus",
+    "cocotb on icarus": "PYTHONOPTIMIZE=1 make SIM=icarus",
     "cocotb on ghdl": "make SIM=ghdl",
     "cocotb on verilator": "make SIM=verilator",
     "verilog": "iverilog -g2005 -o bench plant_tb.v ../rtl/plant.v && vvp bench",

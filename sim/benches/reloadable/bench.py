@@ -1,6 +1,7 @@
 """Checks a core against a BusScript, and composes the one that `wavelut verify` plays."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -35,7 +36,12 @@ def replay(script: BusScript, simulation: Simulation) -> None:
     delay, cycles = simulation.design.delay, len(script.driven)
     outputs = [script.expected.get(cycle, {}) for cycle in range(-delay, cycles - 1)]
     inputs = script.driven[:-1] + [{}] * delay
-    plan = {"widths": script.widths, "cycles": list(zip(inputs, outputs, strict=True))}
+    plan: dict[str, Any] = {"widths": script.widths}
+    plan["cycles"] = list(zip(inputs, outputs, strict=True))
+    if not simulation.design.is_netlist:
+        plan["disturbed"] = _disturbed(outputs)
+        # in_ready is low as soon as rst is high, so that no sample is taken and lost.
+        plan["steady"] = sorted(script.widths.keys() - {*inputs[0], "clk", "in_ready"})
     seconds = DEFAULT_SECONDS + _STEP_SECONDS * cycles * script.design.multipliers
     design = replace(simulation.design, runs_long=cycles > _LONG_CYCLES)
     run = partial(replace(simulation, design=design).run, STEPPER, plan, seconds=seconds)
@@ -45,6 +51,17 @@ def replay(script: BusScript, simulation: Simulation) -> None:
         with suppress(CheckFailed):
             _, failure.waveform = run(waves=True)
         raise failure
+
+
+def _disturbed(changes: list[dict[str, str | None]]) -> list[int]:
+    """The cycles before the first few changes of each set of outputs, and some others."""
+    seen: Counter[tuple[str, ...]] = Counter()
+    cycles = []
+    for cycle, changed in enumerate(changes[1:]):
+        seen[names := tuple(changed)] += 1
+        if seen[names] <= 6 or cycle % 61 < 2:
+            cycles.append(cycle)
+    return cycles
 
 
 def load(script: BusScript, parameters: Parameters) -> None:
@@ -57,16 +74,6 @@ def load(script: BusScript, parameters: Parameters) -> None:
 def read_back(script: BusScript) -> Parameters:
     script.write(COMMAND, CAPTURE)
     return script.registers.parameters(list(map(script.read, script.registers.addresses)))
-
-
-def stream_of(image: Image, data: Dataset) -> tuple[Ints, Ints]:
-    """The codes on the input ports and the true codes, for the rows of `data` in turn."""
-    design, taps = image.design, image.encode(data.x, data.inputs)
-    newest = [
-        min((lag, index) for index, (own, lag) in enumerate(design.taps) if own == port)[1]
-        for port in range(len(design.inputs))
-    ]
-    return taps[:, newest], image.outputs[0].encode(data.y[:, 0])
 
 
 class ReloadableBench:
@@ -88,7 +95,7 @@ class ReloadableBench:
         during_bus = math.ceil(4 * len(image.words) / interval)
 
         def offer_real(count: int) -> None:
-            script.offer(*stream_of(image, data.take(np.arange(count) % len(data))))
+            script.offer(*image.stream(data.take(np.arange(count) % len(data))))
 
         def offer_random(count: int) -> None:
             codes = self._codes(image, count)

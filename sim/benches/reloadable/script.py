@@ -82,6 +82,7 @@ class BusScript:
         self._learner = CoreModel(design, self._parameters) if design.rule else None
         flags = ["in_valid", *["true_valid"] * bool(design.rule)]
         self._expect(**dict.fromkeys(self._watched))
+        self._expect(in_ready=0)
         self._drive(rst=1, **dict.fromkeys(flags, 0))
         self.driven += [{}, {}]
         self._drive(rst=0)

@@ -14,7 +14,7 @@ from wavelut.model.reloadable.core import Learning
 from wavelut.model.reloadable.image import Image
 from wavelut.model.scores import rmse
 from wavelut.model.training import Training
-from wavelut.sim.benches.reloadable.bench import replay, stream_of
+from wavelut.sim.benches.reloadable.bench import replay
 from wavelut.sim.benches.reloadable.script import BusScript
 from wavelut.sim.run.simulation import Simulation, netlist_design, rtl_design
 
@@ -61,11 +61,11 @@ def test_one_netlist_takes_three_models_while_samples_flow(wavelut, make, shape,
     start, script, loader = attach(folder)
     models = [make("train", 1, *shape.split()), make("train", 2, *shape.split()), folder]
     data = records.load_rows(Folder(folder))[0]
-    script.offer(*stream_of(start, data))
+    script.offer(*start.stream(data))
     for model in models:
         script.wait(5)
         loader.load(json.loads(wavelut("image", folder, model).out))
-        script.offer(*stream_of(start, data.take(slice(40))))
+        script.offer(*start.stream(data.take(slice(40))))
     script.wait(20)
     script.reset()
     netlist = synthesize((folder / "rtl/c.v").read_text(), "c", "xc7")
@@ -84,7 +84,7 @@ def test_what_a_core_has_learned_becomes_a_run_folder(wavelut, make, tmp_path):
     folder = make("run", 0, "--core", "learning", "--adapt", "centres", "--beta", "0.75")
     start, script, loader = attach(folder)
     data = records.load_rows(Folder(make("train", 1, "--method", "neuron")))[0]
-    script.offer(*stream_of(start, data))
+    script.offer(*start.stream(data))
     script.drain()
     loader.freeze()
     dump, new = tmp_path / "learned.json", tmp_path / "new"
