@@ -7,18 +7,28 @@ import numpy as np
 
 from .arrays import Floats, Ints
 from .program import Program
+from .quantize.words.decision import Decision
 from .training import Point, Stored
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """The verdict of the accuracy stage, and its reason."""
+
+    passed: bool
+    detail: str
 
 
 @dataclass(frozen=True, eq=False)
 class Core(Stored):
     """`program` is `point.network` in integers. A classifier's program gives scores.
 
-    `price` is the loss that the quantizer would accept to save one LUT. `error_increase` is how
-    much the validation error grows from float to fixed point, as a fraction. `luts` is the size
-    after synthesis, which is measured only under a budget. On the `check_rows` of the data, no
-    output is further from the float network's than `output_bounds`, or `index_bound` for a class
-    index.
+    `price` is the loss that the quantizer would accept to save one site. `error_increase` is how
+    much the validation error grows from float to fixed point, as a fraction; it may exceed the
+    tolerance if the error is `floored`, too small to matter. `luts` are the sites after synthesis,
+    which are measured only under a `budget`. On the `check_rows` of the data, the outputs must lie
+    within `output_bounds` of the float network's, and a class index within `index_bound`.
+    `decision` is set for two classes, of which one is to be detected.
     """
 
     KEYS: ClassVar = {"error_increase": "rise"}
@@ -31,10 +41,14 @@ class Core(Stored):
     price: float
     error_increase: float
     luts: int | None
+    accuracy: Accuracy | None = None
+    budget: int | None = None
+    floored: bool = False
+    decision: Decision | None = None
     kind: ClassVar[str] = "tables"
 
     def bounds(self, class_output: str) -> Floats:
-        """The largest `agreement.deviation` allowed on each output port of the finished core."""
+        """The largest `agreement.distance` allowed on each output port of the finished core."""
         if self.point.network.classes and class_output == "index":
             return np.array([self.index_bound])
         if self.point.network.classes:

@@ -1,4 +1,4 @@
-"""What tables cost in LUTs, as far as training and the quantizer need to know."""
+"""What tables cost in LUT sites, as far as training and the quantizer need to know."""
 
 import numpy as np
 
@@ -10,6 +10,10 @@ MAX_ADDRESS_BITS = 10
 MAX_ARGUMENT_BITS, MAX_PART_BITS = 18, 12
 # A hidden neuron's bias and saturation take up to one LUT.
 NEURON_LUTS = 1.0
+# A term of a sum also takes the site of the carry bit above its own bits.
+TERM_SITES = 1.0
+# An address bit may cost no LUT, but it has to be registered.
+ADDRESS_BIT_LUTS = 0.03
 
 
 def table_luts(lut_inputs: int, most_bits: int = MAX_ADDRESS_BITS) -> Floats:

@@ -9,7 +9,7 @@ from wavelut.model.network import Network, Neuron, Synapse
 from wavelut.model.quantize.calibration.rows import CalibrationRows
 from wavelut.model.quantize.calibration.sensitivities import Sensitivities
 from wavelut.model.quantize.forms.interpolated import Resources
-from wavelut.model.quantize.quantizer import TableQuantizer
+from wavelut.model.quantize.quantizer import Quantizer
 from wavelut.model.train.problem import Goal
 from wavelut.model.training import Point
 from wavelut.model.wavelets import Bank
@@ -18,7 +18,7 @@ random_networks = given(seed=st.integers(0, 10_000), binary=st.booleans())
 quickly = settings(max_examples=15, deadline=None, derandomize=True)
 
 
-def random_quantizer(seed, binary, kind=TableQuantizer, *, straight=False, **resources):
+def random_quantizer(seed, binary, *, straight=False, **resources):
     """A random network over inputs of any size, sign and offset."""
     random = np.random.default_rng(seed)
     inputs, hidden, outputs = random.integers([1, 0, 1], [4, 4, 3])
@@ -46,7 +46,9 @@ def random_quantizer(seed, binary, kind=TableQuantizer, *, straight=False, **res
     data = dataset(x, network.predict(x))
     calibration = CalibrationRows(data, Goal.of(data, None), np.arange(len(data)))
     point = Point(network, 0, 0.0, None, 0.01, 0.0, 0.0, 0.0, 0.01)
-    return kind(point, Sensitivities(network, calibration), binary, Resources(**resources)), data
+    return Quantizer(
+        point, Sensitivities(network, calibration), binary, Resources(**resources)
+    ), data
 
 
 def loss(program, data):

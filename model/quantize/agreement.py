@@ -1,11 +1,13 @@
 """How far a core's decoded outputs lie from the float network's."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import softmax
 
 from wavelut.model.arrays import Floats
+from wavelut.model.core import Core
 from wavelut.model.port import Port
 from wavelut.model.program import Program
 from wavelut.model.scores import rmse
@@ -33,6 +35,25 @@ def distance(ports: Sequence[Port], decoded: Floats, exact: Floats) -> Floats:
     elif ports[0].label is not None:
         decoded, exact = softmax(decoded, axis=1), softmax(exact, axis=1)
     return np.array([rmse(column) for column in deviation(ports, decoded, exact).T])
+
+
+def with_port_rounding(core: Core, x: Floats) -> Core:
+    """`core` with bounds that also allow for the words on its ports, on the rows `x`.
+
+    What the words cost is worked out on the float network alone.
+    """
+    network, program = core.point.network, core.program
+    ports, coded = [output.port for output in program.outputs], x.copy()
+    for port in program.inputs:
+        column = network.inputs.index(port.column)
+        coded[:, column] = port.decode(port.encode(x[:, column]))
+    outputs, steps = network.predict(coded), np.zeros(len(ports))
+    if not network.classes:
+        outputs = np.clip(outputs, *np.transpose([port.limits for port in ports]))
+        steps = np.abs([port.scale for port in ports]) / 2
+    added = distance(ports, outputs, network.predict(x)) + steps
+    index_bound = core.index_bound + float(added.sum()) * bool(network.classes)
+    return replace(core, output_bounds=core.output_bounds + added, index_bound=index_bound)
 
 
 def bounds(

@@ -1,84 +1,68 @@
-"""The neurons and ports of a Program, whatever form its synapses take."""
+"""A float network and its formats become a Program."""
 
 import math
-from abc import ABC, abstractmethod
 from dataclasses import replace
-from typing import Generic, TypeVar
 
 import numpy as np
 
-from wavelut.model.arrays import Floats, Ints
-from wavelut.model.port import Port, width_of
-from wavelut.model.program import Input, Operation, OperationList, Output, Program, Sum, Window
+from wavelut.model.port import Port
+from wavelut.model.program import Output, Program, Sum, Window
 
 from .calibration.sensitivities import Sensitivities
-from .forms.plain import Address, Formats
+from .forms.formats import Address, Formats
+from .forms.inputs import add_input
+from .forms.operations import Interpolation
+from .forms.tabulate import add_table
+from .forms.traced import TracedOperations
 
-Kind = TypeVar("Kind", bound=Formats)
 
+class Assembly(TracedOperations):
+    """Builds `program` from the inputs onwards. `tables` has the positions of its plain tables."""
 
-class Assembly(OperationList, ABC, Generic[Kind]):
-    """Builds a Program from the inputs onwards, and runs it on the calibration rows as it grows.
-
-    So each synapse can be fitted to the codes that will really address it. Subclasses build the
-    input logic and the synapses.
-    """
-
-    def __init__(self, stats: Sensitivities, formats: Kind, binary: bool) -> None:
-        super().__init__()
-        self.stats, self.formats, self.binary = stats, formats, binary
-        self.network = stats.network
-        self.results: list[Ints] = []
-        # By (signal, is companded): the operation that gives its code, and the value of each code.
-        self.codes: dict[tuple[int, bool], tuple[int, Floats]] = {}
-        self.names = list(self.network.inputs)
-        self.names += [f"n{index + 1}" for index in range(self.network.hidden_count)]
-        self.names += self.network.classes or self.network.targets
-
-    def program(self) -> Program:
-        for signal, address in self.formats.addresses.items():
-            (self._input if signal < self.stats.inputs else self._hidden)(signal, address)
+    def __init__(self, stats: Sensitivities, formats: Formats, binary: bool) -> None:
+        super().__init__(stats, formats)
+        self.binary = binary
+        self.tables: list[int] = []
+        for signal, address in formats.addresses.items():
+            if signal < stats.inputs:
+                add_input(self, signal, binary)
+            else:
+                self._hidden(signal, address)
         outputs = [self._output(index) for index in range(self.network.output_count)]
-        return Program(tuple(self.operations), tuple(outputs))
+        self.program = Program(tuple(self.operations), tuple(outputs))
 
-    def add(self, step: Operation) -> int:
-        """Append an operation, and work out its result on the calibration rows."""
-        assert hasattr(step, "apply")
-        result = step.apply([self.results[source] for source in step.sources])
-        self.results.append(np.broadcast_to(result, len(self.stats.x)))
-        return super().add(step)
-
-    @abstractmethod
-    def _input(self, signal: int, address: Address) -> None:
-        """Add an input's port, and the logic that turns its code into a table address."""
-
-    @abstractmethod
     def _terms(self, neuron: int, unit: float, on_grid: bool) -> tuple[tuple[int, ...], float]:
         """Add a neuron's synapses. Returns their operations, and the value of a sum of zero.
 
         One count of the sum is worth `unit`. If `on_grid`, the caller will round the value to a
-        multiple of `unit`.
+        multiple of `unit`. Each plain table corrects the errors of the terms before it, so the
+        finest is last.
         """
+        stats, formats = self.stats, self.formats
+        own = np.flatnonzero(stats.target == neuron)
+        kept = own[formats.address_bits[own] > 0].tolist()
+        plain = sorted(
+            set(kept) - formats.interpolated.keys(), key=lambda s: (-formats.steps[s], s)
+        )
+        interpolation = Interpolation(self, unit)
+        terms = [t for s in kept if s in formats.interpolated for t in interpolation.terms(s)]
+        residual = stats.values[np.setdiff1d(own, plain)].sum(axis=0) + interpolation.drift
+        residual -= unit * sum(self.results[term] for term in terms)
+        mean = float(np.average(residual, weights=stats.sensitivity[neuron]))
+        level, residual = self.network.neurons[neuron].bias + mean, residual - mean
 
-    def _same_port(self, signal: int) -> list[int]:
-        """The inputs that share a port with `signal`: the lags of its column that are read."""
-        return [s for s in self.stats.rows.lags(signal) if s in self.formats.addresses]
+        def onto_grid(offset: float) -> float:
+            return unit * round((level + offset) / unit) - level
 
-    def _binary_port(self, signal: int, scale: float) -> Port:
-        """A plain fixed-point word, or the number of a category's label."""
-        if labels := self.stats.rows.labels[signal]:
-            return Port(self.names[signal], width_of(0, len(labels) - 1), classes=labels)
-        ends = np.floor(self.network.ranges[self._same_port(signal)] / scale + 0.5)
-        low, high = int(ends.min()), int(ends.max())
-        return Port(self.names[signal], width_of(low, high), low < 0, scale)
-
-    def _port(self, signal: int, port: Port) -> int:
-        self.results.append(port.encode(self.stats.x[:, signal]))
-        return super().add(Input(self.names[signal], port))
-
-    def _synapse_name(self, synapse: int) -> str:
-        target, source = self.stats.target[synapse], self.stats.source[synapse]
-        return f"{self.names[self.stats.inputs + target]} from {self.names[source]}"
+        for synapse in plain:
+            residual += stats.values[synapse]
+            align = onto_grid if on_grid and synapse == plain[-1] else float
+            table, offset = add_table(self, synapse, residual, unit, align)
+            residual -= offset + unit * self.results[table]
+            level += offset
+            terms.append(table)
+            self.tables.append(table)
+        return tuple(terms), level
 
     def _hidden(self, signal: int, address: Address) -> None:
         unit = self._unit([signal - self.stats.inputs], address.cell)

@@ -1,35 +1,38 @@
-"""One float network as a Program, at any price per LUT."""
+"""One float network as a Program, at any price per site."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
-from typing import Generic
+from functools import cache, cached_property
+
+import numpy as np
 
 from wavelut.model.program import Program
 from wavelut.model.training import Point
 
-from .assembly import Kind
+from .assembly import Assembly
+from .calibration.distortion import PHASES
 from .calibration.format_losses import FormatLosses
 from .calibration.sensitivities import Sensitivities
-from .forms.interpolated import InterpolatedFormats, Resources
-from .forms.operations import Interpolation
-from .forms.plain import TableFormats, TableSelector
+from .forms.formats import Formats
+from .forms.interpolated import Resources
+from .forms.plain import FormatSelector
 from .forms.profile import Profile
-from .forms.selector import cheapest
-from .forms.tabulate import Tabulation
-from .polish import polish
+from .forms.selector import DSPS, FormSelector
+from .tuning.polish import polish
+from .tuning.wiring import Examples, TableNetwork
 
 # Polishing fits a blend of the float network's outputs and the real targets, with this share of the
 # targets.
 TARGET_SHARE = 0.5
 # Rounding that adds less than this share of the loss is not worth more logic.
 NEGLIGIBLE = 1e-3
-# No LUT is worth this much: a standardized loss is about 1 with no logic at all.
+# No site is worth this much: a standardized loss is about 1 with no logic at all.
 HIGHEST_PRICE = 10.0
+# A DSP or RAM block is first priced as this many sites, and higher while too many are wanted.
+BLOCK_SITES = 6.0
 
 
-class Quantizer(ABC, Generic[Kind]):
+class Quantizer:
     """Quantizes the network of `point`, whose calibration statistics are `stats`."""
 
     def __init__(
@@ -37,73 +40,75 @@ class Quantizer(ABC, Generic[Kind]):
     ) -> None:
         self.point, self.stats, self.binary, self.resources = point, stats, binary, resources
         self.criterion = max(point.criterion, 1e-10)
-        self._lowest_price = 1e-8 * self.criterion
+        self._lowest_price = 1e-9 * self.criterion
+        self.profile = Profile(stats, binary)
+        self.losses = FormatLosses(stats, binary, self.profile.windows, resources.lut_inputs)
+        # Searches for different sizes begin with the same prices.
+        self.formats = cache(self._formats)
 
-    @abstractmethod
-    def formats(self, price: float) -> Kind:
-        """The formats that minimise the expected loss plus `price` times the LUTs."""
+    def _formats(self, price: float, sites: float | None = None) -> Formats:
+        """The formats that minimise the expected loss plus `price` times the sites.
 
-    @abstractmethod
-    def unpolished(self, formats: Kind) -> Program:
+        They are then resized to `sites`, if that is given.
+        """
+        profile, resources, stats = self.profile, self.resources, self.stats
+        prices = np.array([1, price, price * BLOCK_SITES, price * BLOCK_SITES])
+        while True:
+            offer = FormSelector(profile, prices, resources, stats.base[stats.target]).cheapest()
+            selector = FormatSelector(self.losses, prices, offer)
+            if selector.shifts_offer:
+                base = stats.base * 2 ** (selector.phase / PHASES)
+                offer = FormSelector(profile, prices, resources, base[stats.target]).cheapest()
+            formats = selector.formats(offer, sites)
+            blocks = offer.cost[DSPS:, list(formats.interpolated)].sum(axis=1)
+            short = blocks > [resources.dsps, resources.rams]
+            if not short.any():
+                return formats
+            prices[DSPS:] *= 1 + short / 2
+
+    def unpolished(self, formats: Formats) -> Program:
         """The Program before any polishing, which changes its accuracy but hardly its size."""
+        return Assembly(self.stats, formats, self.binary).program
 
-    def program(self, formats: Kind) -> Program:
-        return self.unpolished(formats)
+    def program(self, formats: Formats, *, bold: bool = False) -> Program:
+        """The polished Program. See `polish` for what is `bold`."""
+        assembly = Assembly(self.stats, formats, self.binary)
+        tables = TableNetwork(assembly.program, assembly.tables, self.stats.goal)
+        if not tables.tables:
+            return assembly.program
+        polish(tables, self._examples, bold=bold)
+        return tables.program()
 
-    def narrowest(self, loss: float) -> Kind:
+    @cached_property
+    def _examples(self) -> Examples:
+        rows, targets = self.stats.rows, self.stats.float_targets().copy()
+        # Only the default method's networks have a price. Others are reproduced, not improved.
+        share, real = TARGET_SHARE if self.point.price else 0.0, len(rows.targets)
+        targets[:real] += share * (rows.targets - targets[:real])
+        return Examples(rows.x, self.stats.network.inputs, targets, self.stats.weights)
+
+    def narrowest(self, loss: float) -> Formats:
         """The smallest formats expected to add at most `loss`, or else close to the least loss."""
         least = self.formats(self._lowest_price).loss
         allowed = loss if least < loss else 1.5 * least
         return self.formats(self._bracket(lambda formats: formats.loss <= allowed)[0])
 
-    def widest(self, luts: float) -> Kind:
+    def widest(self, luts: float) -> Formats:
         """The most accurate formats within `luts`, or else the smallest that read an input."""
         enough = NEGLIGIBLE * self.criterion + self.formats(self._lowest_price).loss
         low, high = self._bracket(lambda formats: formats.luts > luts or formats.loss < enough)
-        formats = self.formats(high)
-        return formats if formats.addresses else self.formats(low)
+        if self.formats(low).luts <= luts or not self.formats(low).addresses:
+            return self.formats(high if self.formats(high).addresses else low)
+        # Whole neurons come and go with the price, so the size jumps there.
+        resized = [
+            self.formats(price, luts) for price in (high, low) if self.formats(price).addresses
+        ]
+        return min(resized, key=lambda formats: (max(formats.luts - luts, 0), formats.loss))
 
-    def _bracket(self, holds: Callable[[Kind], bool]) -> tuple[float, float]:
+    def _bracket(self, holds: Callable[[Formats], bool]) -> tuple[float, float]:
         """Two close prices between which `holds` turns false."""
         low, high = self._lowest_price, HIGHEST_PRICE
         while high > 1.01 * low:
             middle = math.sqrt(low * high)
             low, high = (middle, high) if holds(self.formats(middle)) else (low, middle)
         return low, high
-
-
-class TableQuantizer(Quantizer[TableFormats]):
-    """One table per synapse, fitted to the rows. This is the smallest up to about eight bits."""
-
-    @cached_property
-    def losses(self) -> FormatLosses:
-        return FormatLosses(self.stats, self.binary)
-
-    def formats(self, price: float) -> TableFormats:
-        return TableSelector(self.losses, price, self.resources.lut_inputs).formats()
-
-    def unpolished(self, formats: TableFormats) -> Program:
-        return Tabulation(self.stats, formats, self.binary).program()
-
-    def program(self, formats: TableFormats) -> Program:
-        calibration, program = self.stats.rows, self.unpolished(formats)
-        targets, real = self.stats.float_targets().copy(), len(calibration.targets)
-        # Only the default method's networks have a price. Others are reproduced, not improved.
-        share = TARGET_SHARE if self.point.price else 0.0
-        targets[:real] += share * (calibration.targets - targets[:real])
-        codes = program.encode(calibration.x, self.stats.network.inputs)
-        return polish(program, codes, calibration.goal, targets, self.stats.weights)
-
-
-class InterpolatingQuantizer(Quantizer[InterpolatedFormats]):
-    """Interpolated synapses, whose size grows slowly with their precision."""
-
-    @cached_property
-    def profile(self) -> Profile:
-        return Profile(self.stats, self.binary)
-
-    def formats(self, price: float) -> InterpolatedFormats:
-        return cheapest(self.profile, price, self.resources)
-
-    def unpolished(self, formats: InterpolatedFormats) -> Program:
-        return Interpolation(self.stats, formats, self.binary).program()

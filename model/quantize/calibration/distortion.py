@@ -14,10 +14,6 @@ from wavelut.model.luts import MAX_ADDRESS_BITS
 MAX_VALUE_BITS = 14
 # Steps and window widths are `2 ** (k / PHASES)` for whole numbers k.
 PHASES = 8
-# A compander is a table that maps one of these address widths onto `COMPANDED_BITS`, in uneven
-# steps.
-COMPANDER_INPUTS = (6, 7, 8, 9)
-COMPANDED_BITS = 5
 
 
 @compiled
@@ -58,8 +54,8 @@ def _merge_loss(mass: Floats, moment: Floats, left: int, middle: int, right: int
 
 
 @compiled
-def compand(mass: Floats, moment: Floats, edges: Ints) -> tuple[Ints, Floats]:
-    """Merge neighbouring bins, least loss first, until `COMPANDED_BITS` can number them.
+def compand(mass: Floats, moment: Floats, edges: Ints, bits: int) -> tuple[Ints, Floats]:
+    """Merge neighbouring bins, least loss first, until `bits` bits can number them.
 
     Returns which of the `edges` remain, and the sum of squares that the merged bins explain for
     each reader.
@@ -69,7 +65,7 @@ def compand(mass: Floats, moment: Floats, edges: Ints) -> tuple[Ints, Floats]:
     losses = np.full(count, 1e300)
     for edge in range(1, count - 1):
         losses[edge] = _merge_loss(mass, moment, edges[edge - 1], edges[edge], edges[edge + 1])
-    for _ in range(count - 1 - (1 << COMPANDED_BITS)):
+    for _ in range(count - 1 - (1 << bits)):
         gone = 0
         for edge in range(1, count - 1):
             if losses[edge] < losses[gone]:
@@ -82,7 +78,7 @@ def compand(mass: Floats, moment: Floats, edges: Ints) -> tuple[Ints, Floats]:
                 # Of equally cheap merges the narrowest goes first, so empty stretches stay even.
                 tie = 1e-30 * (after[edge] - before[edge])
                 losses[edge] = tie + _merge_loss(mass, moment, left, edges[edge], right)
-    kept = np.zeros((1 << COMPANDED_BITS) + 1, np.int64)
+    kept = np.zeros((1 << bits) + 1, np.int64)
     remaining = np.zeros(len(kept), np.int64)
     for index in range(1, len(kept)):
         kept[index] = after[kept[index - 1]]

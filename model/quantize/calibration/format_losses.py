@@ -1,5 +1,6 @@
 """Every format that each signal and synapse could take, with the loss that it would add."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,15 +8,21 @@ import numpy as np
 from wavelut.model.arrays import Floats, Ints
 from wavelut.model.luts import MAX_ADDRESS_BITS
 from wavelut.model.port import width_of
+from wavelut.model.quantize.forms.formats import Address
 
 from . import distortion
-from .distortion import COMPANDER_INPUTS, MAX_VALUE_BITS, PHASES
+from .distortion import MAX_VALUE_BITS, PHASES
 from .sensitivities import Sensitivities
 
 # The shares of the rows that a window may let saturate, at either end.
 TAILS = np.array([0, 0.002, 0.01, 0.03, 0.08, 0.2])
 # The LUTs that subtract an offset from a binary port, and saturate the result.
 OFFSET_LUTS = 3.0
+# Those for the window of a whole range, whose offset has many bits.
+WHOLE_RANGE_LUTS = 8.0
+# A compander is a table that maps an address onto uneven steps. It reads up to this many bits more
+# than it gives.
+COMPANDERS = 4
 VALUE_POINTS = 48
 STEP_CHOICES = 2 * PHASES + 4
 
@@ -26,8 +33,8 @@ class Windows:
 
     `readers` are the synapses that read the signal. `loss` (windows, readers, address bits) is the
     loss that each adds if it reads only that many top bits. An input can also be companded: `cuts`
-    (windows, companders, 33) are where each code starts, and `companded_loss` is (windows,
-    companders, readers).
+    (windows, companders, codes + 1) are where each code starts, and `companded_loss` is (windows,
+    companders, readers). The last window is that of the whole range, which interpolation needs.
     """
 
     readers: Ints
@@ -42,14 +49,18 @@ class Windows:
 class FormatLosses:
     """The `windows` of each signal, and the loss of rounding each synapse's values.
 
-    `value_loss` and `exponents` are (synapses, value bits - 1, choices of step). A choice's step is
-    `2 ** (exponent / PHASES)`.
+    `value_loss` and `steps` are (synapses, value bits - 1, phases). A step of phase `p` is its
+    neuron's base times `2 ** (p / PHASES)` times a power of two.
     """
 
-    def __init__(self, stats: Sensitivities, binary: bool) -> None:
-        self.stats, self.binary = stats, binary
-        shape = (len(stats.source), MAX_VALUE_BITS, STEP_CHOICES)
-        self.exponents, self.value_loss = np.zeros(shape, np.int64), np.zeros(shape)
+    def __init__(
+        self, stats: Sensitivities, binary: bool, whole: Mapping[int, Address], lut_inputs: int
+    ) -> None:
+        self.stats, self.binary, self.whole, self.lut_inputs = stats, binary, whole, lut_inputs
+        # The most address bits at which a table is as cheap as any.
+        self.companded_bits = min(lut_inputs, 5)
+        self.compander_inputs = self.companded_bits + 1 + np.arange(COMPANDERS)
+        self.steps, self.value_loss = np.zeros((2, len(stats.source), MAX_VALUE_BITS, PHASES))
         self.windows = {int(s): self._measure_signal(s) for s in np.unique(stats.source)}
 
     def _measure_signal(self, signal: int) -> Windows:
@@ -65,17 +76,22 @@ class FormatLosses:
         self._measure_values(readers, mass, moment)
 
         is_input = signal < stats.inputs
-        propose = _hidden_windows if not is_input else _binary_windows if self.binary else _windows
         ends = stats.network.ranges[signal] if is_input or x[0] == x[-1] else x[[0, -1]]
         lows, highs = np.quantile(x, TAILS), np.quantile(x, 1 - TAILS)
         lows[0], highs[0] = ends
-        low, width = propose(lows, highs)
+        if is_input:
+            low, width = (_binary_windows if self.binary else _windows)(lows, highs)
+        else:
+            low, width = _hidden_windows(lows, highs, stats.base[signal - stats.inputs])
         labels = stats.rows.labels[signal] if is_input else ()
         finest = width_of(0, len(labels) - 1) if labels else MAX_ADDRESS_BITS
         if labels:
             low, width, ends = np.zeros(1), np.array([2.0**finest]), np.zeros(2)
+        whole = self.whole[signal]
+        low, width = np.r_[low, whole.low], np.r_[width, whole.width]
         whole_port = ((low == 0) | (low == -width / 2)) & (low <= ends[0]) & (low + width > ends[1])
         luts = OFFSET_LUTS * (is_input and self.binary) * ~whole_port
+        luts[-1] *= WHOLE_RANGE_LUTS / OFFSET_LUTS
         fractions = np.linspace(0, 1, (1 << MAX_ADDRESS_BITS) + 1)
         if is_input:
             # A port rounds to nearest, which puts edges half of the finest address lower.
@@ -83,14 +99,16 @@ class FormatLosses:
         edges = np.searchsorted(x, low[:, None] + width[:, None] * fractions)
         edges[:, 0], edges[:, -1] = 0, len(x)
         loss = np.maximum(total[:, None] - distortion.addressing(mass, moment, edges), 0)
-        loss[:, :, finest + 1 :] = np.inf
+        loss[:, :, finest + 1 :] = loss[-1, :, whole.bits + 1 :] = np.inf
 
-        cuts = np.zeros((len(low), len(COMPANDER_INPUTS), 33), np.int64)
-        companded = np.full((len(low), len(COMPANDER_INPUTS), len(readers)), np.inf)
-        for index, bits in enumerate(b for b in COMPANDER_INPUTS if is_input and b <= finest):
-            for window in np.argsort(loss[:, :, bits].sum(axis=1), kind="stable")[:3]:
+        cuts = np.zeros((len(low), COMPANDERS, (1 << self.companded_bits) + 1), np.int64)
+        companded = np.full((len(low), COMPANDERS, len(readers)), np.inf)
+        for index, bits in enumerate(b for b in self.compander_inputs if is_input and b <= finest):
+            for window in np.argsort(loss[:-1, :, bits].sum(axis=1), kind="stable")[:3]:
                 coarse = edges[window, :: 1 << MAX_ADDRESS_BITS - bits].copy()
-                cuts[window, index], explained = distortion.compand(mass, moment, coarse)
+                cuts[window, index], explained = distortion.compand(
+                    mass, moment, coarse, self.companded_bits
+                )
                 companded[window, index] = np.maximum(total - explained, 0)
         return Windows(readers, low, width, luts, loss, cuts, companded)
 
@@ -102,11 +120,14 @@ class FormatLosses:
         weights = np.maximum(np.diff(mass[:, groups]), 1e-300)
         means = np.diff(moment[:, groups]) / weights
         for reader, weight, values in zip(readers, weights, means, strict=True):
-            span = np.ptp(values) or 1.0
-            covering = np.log2(span / (2.0 ** np.arange(1, MAX_VALUE_BITS + 1) - 1))
+            span, base = np.ptp(values) or 1.0, self.stats.base[self.stats.target[reader]]
+            covering = np.log2(span / base / (2.0 ** np.arange(1, MAX_VALUE_BITS + 1) - 1))
             exponents = np.ceil(PHASES * covering)[:, None] + PHASES - np.arange(STEP_CHOICES)
-            self.exponents[reader] = exponents
-            self.value_loss[reader] = distortion.rounding(values, weight, 2 ** (exponents / PHASES))
+            steps = base * 2 ** (exponents / PHASES)
+            losses = distortion.rounding(values, weight, steps)[..., None]
+            by_phase = np.where(exponents[..., None] % PHASES == np.arange(PHASES), losses, np.inf)
+            self.value_loss[reader] = by_phase.min(axis=1)
+            self.steps[reader] = np.take_along_axis(steps, by_phase.argmin(axis=1), axis=1)
 
 
 def _running(values: Floats) -> Floats:
@@ -121,10 +142,10 @@ def _windows(lows: Floats, highs: Floats) -> tuple[Floats, Floats]:
     return low[high > low], (high - low)[high > low]
 
 
-def _hidden_windows(lows: Floats, highs: Floats) -> tuple[Floats, Floats]:
+def _hidden_windows(lows: Floats, highs: Floats, base: float) -> tuple[Floats, Floats]:
     """The windows of a hidden neuron. A width must be a step of its tables times a power of two."""
-    widest = np.ceil(PHASES * np.log2(highs[0] - lows[0]))
-    widths = 2 ** ((widest - np.arange(PHASES + 4)) / PHASES)
+    widest = np.ceil(PHASES * np.log2((highs[0] - lows[0]) / base))
+    widths = base * 2 ** ((widest - np.arange(PHASES + 4)) / PHASES)
     starts = np.array([lows[1] + 0 * widths, highs[1] - widths, (lows[3] + highs[3] - widths) / 2])
     return starts.ravel(), np.tile(widths, len(starts))
 

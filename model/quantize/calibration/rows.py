@@ -1,16 +1,20 @@
 """The rows that the quantizer fits tables to."""
 
+import copy
+
 import numpy as np
 from scipy.spatial import KDTree
 
 from wavelut.model.arrays import Floats, Ints, Mask
 from wavelut.model.dataset import Dataset
+from wavelut.model.network import Network
 from wavelut.model.train.problem import Goal
 
 FEWEST_ROWS = 4096
 MOST_ROWS = 8192
 NEIGHBOURS = 8
 REACH = 0.7
+STRETCHED_ROWS = 512
 
 
 class CalibrationRows:
@@ -34,10 +38,26 @@ class CalibrationRows:
         """The inputs that come from the same column as input `signal`, itself included."""
         return [other for other, name in enumerate(self.columns) if name == self.columns[signal]]
 
+    def stretched(self, network: Network) -> "CalibrationRows":
+        """With further rows that reach as far past the data as the network follows it.
+
+        No real row shows what a core loses if it saturates where the data ends.
+        """
+        known, ranges = network.data_ranges, network.ranges[: len(network.inputs)]
+        if np.array_equal(known, ranges):
+            return self
+        centre, x = known.mean(axis=1), self.x[:STRETCHED_ROWS]
+        beyond = np.where(x < centre, known[:, 0] - ranges[:, 0], ranges[:, 1] - known[:, 1])
+        factor = beyond / np.maximum(known[:, 1] - centre, 1e-300)
+        shares = np.sqrt(np.linspace(0, 1, len(x)))[:, None]
+        longer = copy.copy(self)
+        longer._append(x + (x - centre) * factor * shares, self.weights[: len(x)])
+        return longer
+
     def _add_synthetic(self, count: int, random: np.random.Generator) -> None:
         """Add rows whose values lie between those of a row and a neighbour, or somewhat beyond."""
         unit = (self.x - self.x.min(axis=0)) / np.maximum(np.ptp(self.x, axis=0), 1e-300)
-        near = KDTree(unit).query(unit, np.arange(min(NEIGHBOURS, len(unit))) + 1)[1]
+        near = KDTree(unit).query(unit[:count], np.arange(min(NEIGHBOURS, len(unit))) + 1)[1]
         own = np.resize(np.arange(len(unit)), count)
         partner = near[own, random.integers(near.shape[1], size=count)]
         shares = random.normal(0.5, REACH, (count, self.x.shape[1]))
@@ -45,8 +65,11 @@ class CalibrationRows:
         few = [len(np.unique(column)) <= 32 for column in self.x.T]
         coarse = np.logical_or(few, list(map(bool, self.labels)))
         shares[:, coarse] = shares[:, coarse] > 0.5
-        self.x = np.r_[self.x, self.x[own] * (1 - shares) + self.x[partner] * shares]
-        self.weights = np.r_[self.weights, self.weights[own]]
+        self._append(self.x[own] * (1 - shares) + self.x[partner] * shares, self.weights[own])
+
+    def _append(self, x: Floats, weights: Floats) -> None:
+        self.x = np.r_[self.x, np.where(self.whole_inputs, np.round(x), x)]
+        self.weights = np.r_[self.weights, weights]
 
 
 def _whole(values: Floats) -> Mask:

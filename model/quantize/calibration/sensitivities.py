@@ -24,7 +24,8 @@ class Sensitivities:
     Synapses are numbered through the network, and synapse `s` leads from signal `source[s]` to
     neuron `target[s]`. `signals` (signals, rows) are clamped, and `values` (synapses, rows) are the
     synapses' results. `sensitivity` (neurons, rows) is the second derivative of the mean loss by
-    each neuron's sum, so an error `e` there adds about `sensitivity * e² / 2`.
+    each neuron's sum, so an error `e` there adds about `sensitivity * e² / 2`. The steps of a
+    neuron's sum are counted from its `base`: the width of its range, or 1 for an output.
     """
 
     def __init__(self, network: Network, rows: CalibrationRows) -> None:
@@ -38,6 +39,7 @@ class Sensitivities:
         self.target = np.repeat(np.arange(len(counts)), counts)
         biases = np.array([neuron.bias for neuron in network.neurons])
         self.signals = np.r_[x.T, np.repeat(biases[:, None], len(x), axis=1)]
+        self.base = np.r_[np.ptp(network.ranges[self.inputs :], axis=1), [1] * network.output_count]
         self.values = np.empty((len(self.source), len(x)))
         self.curves: dict[int, tuple[Floats, Floats]] = {}
         slopes: dict[int, Floats] = {}

@@ -1,5 +1,6 @@
 """The logic that a synapse can become.
 
-`plain` and `tabulate` make one table of each synapse. The other modules interpolate, which serves
-arguments of up to 18 bits without a table of that size.
+`plain` chooses the Formats, and `tabulate` fills plain tables. Where it pays, a synapse takes the
+interpolated form that `selector` offers, which serves an argument of up to 18 bits without a table
+of that size, and `operations` builds it.
 """

@@ -1,12 +1,7 @@
 """The forms that an interpolated synapse can take."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
-
-from wavelut.model.arrays import Floats
-
-from .plain import Formats
 
 
 class Resources(NamedTuple):
@@ -60,11 +55,3 @@ class Polynomials:
 
 
 Form = Tables | Shifts | Polynomials
-
-
-@dataclass(frozen=True, eq=False)
-class InterpolatedFormats(Formats):
-    """`form` gives a synapse's form. A given `rounding` is applied as it is, bias included."""
-
-    form: Callable[[int], Form]
-    rounding: Callable[[Floats], Floats] | None = None

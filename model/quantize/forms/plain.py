@@ -1,96 +1,81 @@
-"""One table per synapse: the formats that minimise the loss plus the price of their LUTs."""
+"""The formats that minimise the loss plus the price of their sites."""
 
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 import numpy as np
 
-from wavelut.model.arrays import Floats, Ints, Mask
-from wavelut.model.luts import MAX_ADDRESS_BITS, NEURON_LUTS, table_luts, term_luts
-from wavelut.model.quantize.calibration import distortion
-from wavelut.model.quantize.calibration.distortion import COMPANDED_BITS, COMPANDER_INPUTS, PHASES
-from wavelut.model.quantize.calibration.format_losses import FormatLosses
+from wavelut.model.arrays import Floats, Ints
+from wavelut.model.luts import (
+    ADDRESS_BIT_LUTS,
+    MAX_ADDRESS_BITS,
+    NEURON_LUTS,
+    TERM_SITES,
+    table_luts,
+    term_luts,
+)
+from wavelut.model.quantize.calibration.distortion import MAX_VALUE_BITS, PHASES
+from wavelut.model.quantize.calibration.format_losses import COMPANDERS, FormatLosses
 
-# An address bit may cost no LUT, but it has to be registered.
-ADDRESS_BIT_LUTS = 0.03
+from .formats import Address, Formats
+from .selector import LOSS, LUTS, FormChoice
+
 # A compander is monotonic, so its upper bits need fewer LUTs than an arbitrary table's.
 COMPANDER_SHARE = 0.8
-COMPANDED = MAX_ADDRESS_BITS + 1
-WORD_BITS = np.arange(1, distortion.MAX_VALUE_BITS + 1)
+# The sites that interpolation must save to be chosen: only plain tables gain from polishing, and
+# their narrow addresses take fewer flip-flops.
+INTERPOLATION_MARGIN = 2.0
+COMPANDED, INTERPOLATED = MAX_ADDRESS_BITS + 1, MAX_ADDRESS_BITS + 2
+WORD_BITS = np.arange(1, MAX_VALUE_BITS + 1)
 
 
-@dataclass(frozen=True, eq=False)
-class Address:
-    """A signal as `bits` bits over `low` to `low + width`.
+class FormatSelector:
+    """Chooses each signal's window, and each synapse's form, address bits, value bits and step.
 
-    If it is also companded, code `k` starts at `cuts[k]` among its top `compander_bits` bits.
-    """
-
-    low: float
-    width: float
-    bits: int
-    compander_bits: int = 0
-    cuts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-
-    @property
-    def cell(self) -> float:
-        return self.width / (1 << self.bits)
-
-    @property
-    def finest_cell(self) -> float:
-        return self.width / (1 << MAX_ADDRESS_BITS)
-
-
-@dataclass(frozen=True, eq=False)
-class Formats:
-    """Each signal's address, and per synapse its address bits (0 if dropped) and finest step.
-
-    They are the best formats at `price` per LUT, and are expected to take `luts` and to add `loss`.
-    """
-
-    addresses: dict[int, Address]
-    address_bits: Ints
-    steps: Floats
-    luts: float
-    loss: float
-    price: float
-
-
-@dataclass(frozen=True, eq=False)
-class TableFormats(Formats):
-    """Each synapse is one table."""
-
-    companded: Mask
-    value_bits: Ints
-
-
-class TableSelector:
-    """Chooses each signal's window, and each synapse's address bits, value bits and step.
-
-    A synapse is addressed in one of 12 *ways*: by 0 to 10 top bits, or through the compander. The
-    first table of a sum is its *head* and needs no adder; the others are its *terms*.
+    A synapse is built in one of 13 *ways*: as a plain table of 0 to 10 top bits or of the
+    compander's code, or in the interpolated form of its `offer`. The first table of a sum is its
+    *head* and needs no adder; the others are its *terms*. `prices` are those of the offer's costs.
 
     The steps within a neuron, and its window, must differ by powers of two. So their exponents are
     equal modulo PHASES, and that remainder is the neuron's *phase*.
     """
 
-    def __init__(self, losses: FormatLosses, price: float, lut_inputs: int) -> None:
-        self.losses, self.stats, self.price = losses, losses.stats, price
-        self.bits = np.r_[np.arange(COMPANDED), COMPANDED_BITS]
-        self.alone = table_luts(lut_inputs)
-        self.term, self.head = term_luts(lut_inputs)[self.bits], self.alone[self.bits]
-        count = len(self.stats.source)
-        phases = (losses.exponents % PHASES)[..., None] == np.arange(PHASES)
-        by_phase = np.where(phases, losses.value_loss[..., None], np.inf)
-        self.step_choice, self.value_loss = by_phase.argmin(axis=2), by_phase.min(axis=2)
-        self.as_term, self.as_head = self._costs(self.term), self._costs(self.head)
-        self.address_loss = np.zeros((count, len(self.bits)))
+    def __init__(self, losses: FormatLosses, prices: Floats, offer: FormChoice) -> None:
+        self.losses, self.stats, self.prices = losses, losses.stats, prices
+        self.price = float(prices[LUTS])
+        self.bits = np.r_[np.arange(COMPANDED), losses.companded_bits, 0]
+        alone = table_luts(losses.lut_inputs)
+        self.term, self.head = term_luts(losses.lut_inputs)[self.bits], alone[self.bits]
+        self.compander_luts = (
+            COMPANDER_SHARE * losses.companded_bits * alone[losses.compander_inputs]
+        )
+        self.as_term, self.as_head = self._costs(self.term, TERM_SITES), self._costs(self.head, 0)
+        self._take(offer)
+        self.address_loss = np.zeros((len(self.stats.source), len(self.bits)))
         self.phase = np.zeros(len(self.stats.network.neurons), np.int64)
         self.window: dict[int, tuple[int, int]] = {}
+        for signal in losses.windows:
+            self._choose_window(signal)
+        if not losses.binary:
+            network = self.stats.network
+            outputs = range(network.hidden_count, len(network.neurons))
+            costs = np.array([self._incoming(neuron) for neuron in outputs])
+            # Scores are compared with each other, so they share a scale.
+            self.phase[outputs] = costs.sum(axis=0).argmin() if network.classes else costs.argmin(1)
 
-    def _costs(self, per_bit: Floats) -> Floats:
+    @property
+    def shifts_offer(self) -> bool:
+        """Whether a synapse that may be interpolated needs other steps than those of phase 0."""
+        return bool(self.phase[self.stats.target[self.address_loss[:, INTERPOLATED] == 0]].any())
+
+    def _take(self, offer: FormChoice) -> None:
+        cost = self.prices @ offer.cost + self.price * INTERPOLATION_MARGIN
+        cost = np.where(offer.bits > 0, cost, np.inf)[:, None]
+        self.as_term[:, INTERPOLATED] = self.as_head[:, INTERPOLATED] = cost
+
+    def _costs(self, per_bit: Floats, extra: float) -> Floats:
         """The least loss plus price (synapses, ways, phases) over all value widths."""
-        luts = np.outer(per_bit, WORD_BITS) + ADDRESS_BIT_LUTS * self.bits[:, None]
-        costs = (self.value_loss[:, None] + self.price * luts[None, :, :, None]).min(axis=2)
+        luts = np.outer(per_bit, WORD_BITS) + ADDRESS_BIT_LUTS * self.bits[:, None] + extra
+        costs = (self.losses.value_loss[:, None] + self.price * luts[None, :, :, None]).min(axis=2)
         costs[:, 0] = 0
         return costs
 
@@ -104,32 +89,32 @@ class TableSelector:
         readers = windows.readers
         costs = self.as_term[readers].mean(axis=2)
         direct = (windows.loss + costs[:, :COMPANDED]).min(axis=2)
+        direct[-1] = np.minimum(direct[-1], costs[:, INTERPOLATED])
         companded = np.minimum(direct[:, None], windows.companded_loss + costs[:, COMPANDED])
-        compander_luts = COMPANDER_SHARE * COMPANDED_BITS * self.alone[list(COMPANDER_INPUTS)]
-        totals = np.c_[companded.sum(axis=2) + self.price * compander_luts, direct.sum(axis=1)]
+        totals = np.c_[companded.sum(axis=2) + self.price * self.compander_luts, direct.sum(axis=1)]
         totals += self.price * windows.luts[:, None]
         neuron = signal - self.stats.inputs
         if neuron >= 0:
-            phases = np.round(PHASES * np.log2(windows.width)).astype(np.int64) % PHASES
+            octaves = np.log2(windows.width / self.stats.base[neuron])
+            phases = np.round(PHASES * octaves).astype(np.int64) % PHASES
             totals += self._incoming(neuron)[phases, None]
         window, compander = map(int, np.unravel_index(totals.argmin(), totals.shape))
         if neuron >= 0:
             self.phase[neuron] = phases[window]
         self.window[signal] = window, compander
         self.address_loss[readers, :COMPANDED] = windows.loss[window]
-        used = compander < len(COMPANDER_INPUTS)
+        used = compander < COMPANDERS
         companded_loss = windows.companded_loss[window, compander] if used else np.inf
         self.address_loss[readers, COMPANDED] = companded_loss
+        self.address_loss[readers, INTERPOLATED] = 0 if window == len(direct) - 1 else np.inf
 
-    def formats(self) -> TableFormats:
-        stats, network = self.stats, self.stats.network
-        for signal in self.losses.windows:
-            self._choose_window(signal)
-        if not self.losses.binary:
-            outputs = range(network.hidden_count, len(network.neurons))
-            costs = np.array([self._incoming(neuron) for neuron in outputs])
-            # Scores are compared with each other, so they share a scale.
-            self.phase[outputs] = costs.sum(axis=0).argmin() if network.classes else costs.argmin(1)
+    def formats(self, offer: FormChoice, sites: float | None = None) -> Formats:
+        """`offer` must have the steps of each neuron's `phase`.
+
+        With `sites`, the plain tables gain or lose value bits until the formats take that many.
+        """
+        self._take(offer)
+        stats, losses = self.stats, self.losses
         every, phase = np.arange(len(stats.source)), self.phase[stats.target]
         as_term = self.address_loss + self.as_term[every, :, phase]
         as_head = self.address_loss + self.as_head[every, :, phase]
@@ -139,26 +124,65 @@ class TableSelector:
             is_head[np.where(stats.target == neuron, gain, -1).argmax()] = True
         way = np.where(is_head, as_head.argmin(axis=1), as_term.argmin(axis=1))
         way[~stats.connected(way > 0)] = 0
-        per_bit = np.where(is_head, self.head[way], self.term[way]) * (way > 0)
-        word_costs = self.value_loss[every, :, phase] + self.price * np.outer(per_bit, WORD_BITS)
-        word = word_costs.argmin(axis=1)
-        exponents = self.losses.exponents[every, word, self.step_choice[every, word, phase]]
-        addresses, luts = {}, float(per_bit @ (word + 1))
+        fine, per_bit = way == INTERPOLATED, np.where(is_head, self.head[way], self.term[way])
+        value_loss = losses.value_loss[every, :, phase]
+        word = (value_loss + self.price * np.outer(per_bit, WORD_BITS)).argmin(axis=1)
+        luts = np.where(fine, offer.cost[LUTS], per_bit * (word + 1) + TERM_SITES * ~is_head)
+        bits = np.where(fine, offer.bits, self.bits[way])
+        addresses, total = {}, float(luts @ (way > 0))
         for signal in np.unique(stats.source[way > 0]).tolist():
-            addresses[signal], overhead = self._address(signal, way[stats.source == signal])
-            luts += overhead
-        value_loss = (way > 0) * self.value_loss[every, word, phase]
-        loss = (self.address_loss[every, way] + value_loss).sum()
-        bits, steps, companded = self.bits[way], 2 ** (exponents / PHASES), way == COMPANDED
-        return TableFormats(addresses, bits, steps, luts, loss, self.price, companded, word + 1)
+            addresses[signal], overhead = self._address(signal, way, bits)
+            total += overhead
+        if sites is not None:
+            plain = np.flatnonzero((way > 0) & ~fine)
+            resized = _resized(value_loss[plain], per_bit[plain], word[plain], sites - total)
+            total += per_bit[plain] @ (resized - word[plain])
+            word[plain] = resized
+        rounding = np.where(fine, offer.cost[LOSS], value_loss[every, word])
+        # The loss of a neuron that nothing reads is that of the synapses that would have read it.
+        is_read = np.isin(stats.inputs + stats.target, list(addresses))
+        is_read |= stats.target >= stats.network.hidden_count
+        return Formats(
+            addresses,
+            bits,
+            np.where(fine, offer.steps, losses.steps[every, word, phase]),
+            way == COMPANDED,
+            word + 1,
+            {synapse: offer.form(synapse) for synapse in np.flatnonzero(fine).tolist()},
+            total,
+            float(self.address_loss[every, way] @ is_read + rounding @ (way > 0)),
+            self.price,
+        )
 
-    def _address(self, signal: int, ways: Ints) -> tuple[Address, float]:
-        windows, (window, compander) = self.losses.windows[signal], self.window[signal]
-        luts = windows.luts[window] + NEURON_LUTS * (signal >= self.stats.inputs)
-        compander_bits, cuts = 0, np.zeros(0, np.int64)
-        if (ways == COMPANDED).any():
-            compander_bits, cuts = COMPANDER_INPUTS[compander], windows.cuts[window, compander]
-            luts += COMPANDER_SHARE * COMPANDED_BITS * self.alone[compander_bits]
-        bits = int(ways[ways < COMPANDED].max(initial=compander_bits))
+    def _address(self, signal: int, way: Ints, bits: Ints) -> tuple[Address, float]:
+        stats, windows = self.stats, self.losses.windows[signal]
+        (window, compander), readers = self.window[signal], windows.readers
+        luts = windows.luts[window] + NEURON_LUTS * (signal >= stats.inputs)
+        if (way[readers] == INTERPOLATED).any():
+            # The lags of a column get the same bits, so that they can share their saturation.
+            lags = stats.rows.lags(signal) if signal < stats.inputs else [signal]
+            whole, most = self.losses.whole[signal], int(bits[np.isin(stats.source, lags)].max())
+            return replace(whole, bits=min(most, whole.bits)), luts
         low, width = float(windows.low[window]), float(windows.width[window])
-        return Address(low, width, bits, compander_bits, cuts), luts
+        address = Address(low, width, int(bits[readers].max()))
+        if (way[readers] == COMPANDED).any():
+            read, cuts = (
+                int(self.losses.compander_inputs[compander]),
+                windows.cuts[window, compander],
+            )
+            address = Address(low, width, max(address.bits, read), read, cuts)
+            luts += self.compander_luts[compander]
+        return address, luts
+
+
+def _resized(value_loss: Floats, per_bit: Floats, word: Ints, spare: float) -> Ints:
+    """Remove the value bits that matter least while `spare` is negative, then spend the rest."""
+    word, every = word.copy(), np.arange(len(word))
+    gains = -np.diff(value_loss, prepend=np.inf, append=np.inf) / per_bit[:, None]
+    while spare < 0 and word.any():
+        table = gains[every, word].argmin()
+        word[table], spare = word[table] - 1, spare + per_bit[table]
+    while (affordable := (gains[every, word + 1] > 0) & (per_bit <= spare)).any():
+        table = np.where(affordable, gains[every, word + 1], 0).argmax()
+        word[table], spare = word[table] + 1, spare - per_bit[table]
+    return word

@@ -11,7 +11,7 @@ from wavelut.model.port import width_of
 from wavelut.model.quantize.calibration.sensitivities import Sensitivities
 
 from .curves import cell_means, extended, polynomials
-from .plain import Address
+from .formats import Address
 
 GRID_BITS, MASS_BITS = 12, 6
 # This share of a synapse's weight is spread evenly, for inputs unlike any calibration row.
@@ -26,7 +26,7 @@ class Profile:
     `truncation[:, p]` is the loss of reading only the top `p` bits. Suppose that each cell of the
     top `c` bits has one slope: then `slope_misfit[:, c]` times the variance of the lower bits is
     the loss, and `steepest[:, c]` is the largest slope. An error `e` on every row costs `weight *
-    e²`. The steps within a neuron are its `base` times powers of two.
+    e²`.
     """
 
     def __init__(self, stats: Sensitivities, binary: bool) -> None:
@@ -34,7 +34,7 @@ class Profile:
         self.windows = {int(s): _window(stats, int(s), binary) for s in np.unique(stats.source)}
         count = len(stats.source)
         self.values, self.mass = np.zeros((2, count, 1 << GRID_BITS))
-        self.span, self.weight, self.base = np.ones((3, count))
+        self.span, self.weight = np.ones((2, count))
         self.finest = np.array([self.windows[source].bits for source in stats.source], np.int64)
         for synapse in range(count):
             self._trace(synapse)
@@ -70,8 +70,6 @@ class Profile:
         self.weight[synapse] = mass.sum()
         mass = np.repeat(mass, len(x) >> MASS_BITS) + EVEN_SHARE * mass.mean() * (x >= grid[0])
         self.mass[synapse] = mass * (self.weight[synapse] / mass.sum())
-        if onward := self.windows.get(stats.inputs + int(stats.target[synapse])):
-            self.base[synapse] = onward.width
 
     def _loss(self, errors: Floats) -> Floats:
         return np.einsum("ij,ij,ij->i", self.mass, errors, errors)
@@ -92,22 +90,25 @@ class Profile:
         return losses
 
     def _fit_lines(self) -> None:
-        """Write each best line's slope as a sum of digits, each `sign * base * 2 ** power`.
-
-        `line_loss[:, k]` is the loss if only the first `k + 1` digits are used.
-        """
         along = np.arange(1 << GRID_BITS) / (1 << GRID_BITS)
         along = along - (self.mass @ along / self.weight)[:, None]
         centred = self.values - ((self.mass * self.values).sum(axis=1) / self.weight)[:, None]
-        spread = self._loss(along)
-        left = (self.mass * along * centred).sum(axis=1) / spread
-        misfit = self._loss(centred - left[:, None] * along)
-        self.signs, self.powers, self.line_loss = np.zeros((3, len(left), DIGITS))
-        for digit in range(DIGITS):
-            self.signs[:, digit] = np.where(left < 0, -1, 1)
-            self.powers[:, digit] = np.floor(np.log2(np.abs(left) / self.base * 4 / 3 + 1e-300))
-            left = left - self.signs[:, digit] * self.base * 2 ** self.powers[:, digit]
-            self.line_loss[:, digit] = misfit + spread * left**2
+        self._spread = self._loss(along)
+        self._slope = (self.mass * along * centred).sum(axis=1) / self._spread
+        self._misfit = self._loss(centred - self._slope[:, None] * along)
+
+    def digits(self, base: Floats) -> tuple[Floats, Floats]:
+        """Each best line's slope as a sum of digits (DIGITS, synapses), each `±base * 2 ** k`.
+
+        Also returns the loss if the sum ends with each of them.
+        """
+        left, (digits, losses) = self._slope, np.zeros((2, DIGITS, len(base)))
+        for index in range(DIGITS):
+            power = np.floor(np.log2(np.abs(left) / base * 4 / 3 + 1e-300))
+            digits[index] = np.where(left < 0, -base, base) * 2**power
+            left = left - digits[index]
+            losses[index] = self._misfit + self._spread * left**2
+        return digits, losses
 
     @cached_property
     def polynomial_loss(self) -> Floats:

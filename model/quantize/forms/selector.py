@@ -1,31 +1,33 @@
 """For each synapse, the interpolated form that minimises the loss plus the price of its logic."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from wavelut.model.arrays import Floats, Ints, Mask
-from wavelut.model.luts import MAX_ARGUMENT_BITS, MAX_PART_BITS, NEURON_LUTS, table_luts, term_luts
-from wavelut.model.quantize.calibration.format_losses import OFFSET_LUTS
+from wavelut.model.luts import (
+    ADDRESS_BIT_LUTS,
+    MAX_ARGUMENT_BITS,
+    MAX_PART_BITS,
+    TERM_SITES,
+    table_luts,
+    term_luts,
+)
 
 from . import interpolated as forms
-from .interpolated import Form, InterpolatedFormats, Resources
-from .plain import ADDRESS_BIT_LUTS, Address
+from .interpolated import Form, Resources
 from .profile import SEGMENT_BITS, Profile
 
 MAX_SLICE_BITS = 6
 MAX_VALUE_BITS = 24
-# A DSP or RAM block is first priced as this many LUTs, and higher while too many are wanted.
-BLOCK_LUTS = 6.0
 RAM_WORD_BITS = 16
 # The first axis of a cost array. Its dot product with the prices is what gets minimised.
 LOSS, LUTS, DSPS, RAMS = range(4)
 
 
 class FormChoice(NamedTuple):
-    """Each synapse's best form of one kind: its `cost` (4, synapses), argument bits and step."""
+    """Each synapse's best form: its `cost` (4, synapses), argument bits and step."""
 
     cost: Floats
     bits: Ints
@@ -33,57 +35,38 @@ class FormChoice(NamedTuple):
     form: Callable[[int], Form]
 
 
-def cheapest(profile: Profile, price: float, resources: Resources) -> InterpolatedFormats:
-    prices = np.array([1, price, price * BLOCK_LUTS, price * BLOCK_LUTS])
-    while True:
-        selector = FormSelector(profile, prices, resources)
-        choices = [selector.tables(), selector.shifts()]
-        if resources.dsps:
-            choices.append(selector.polynomials())
-        chosen = np.argmin([prices @ choice.cost for choice in choices], axis=0)
-        costs = np.choose(chosen, [choice.cost for choice in choices])
-        short = costs[DSPS:].sum(axis=1) > [resources.dsps, resources.rams]
-        if not short.any():
-            break
-        prices[DSPS:] *= 1 + short / 2
-    bits = np.choose(chosen, [choice.bits for choice in choices])
-    steps = np.choose(chosen, [choice.steps for choice in choices])
-    kept = profile.stats.connected(bits > 0)
-    addresses = addresses_for(profile, bits * kept)
-    hidden = sum(signal >= profile.stats.inputs for signal in addresses)
-    luts = costs[LUTS] @ kept + NEURON_LUTS * hidden + OFFSET_LUTS * (len(addresses) - hidden)
-
-    def form(synapse: int) -> Form:
-        return choices[chosen[synapse]].form(synapse)
-
-    return InterpolatedFormats(addresses, bits * kept, steps, luts, costs[LOSS].sum(), price, form)
-
-
-def addresses_for(profile: Profile, bits: Ints) -> dict[int, Address]:
-    """Each signal with as many bits as its readers take. The lags of a column get the same."""
-    stats, addresses = profile.stats, {}
-    for signal in np.unique(stats.source[bits > 0]).tolist():
-        same_port = stats.rows.lags(signal) if signal < stats.inputs else [signal]
-        window, most = profile.windows[signal], int(bits[np.isin(stats.source, same_port)].max())
-        addresses[signal] = replace(window, bits=min(most, window.bits))
-    return addresses
-
-
 class FormSelector:
-    """Finds the best form of each kind for all synapses at once, along the arrays' last axis."""
+    """Finds the best forms for all synapses at once, along the arrays' last axis.
 
-    def __init__(self, profile: Profile, prices: Floats, resources: Resources) -> None:
-        self.profile, self.prices, self.resources = profile, prices, resources
+    The steps of each synapse are its `base` times powers of two.
+    """
+
+    def __init__(
+        self, profile: Profile, prices: Floats, resources: Resources, base: Floats
+    ) -> None:
+        self.profile, self.prices, self.resources, self.base = profile, prices, resources, base
         self.term = term_luts(resources.lut_inputs, MAX_PART_BITS)
         self.alone = table_luts(resources.lut_inputs)
         self.every = np.arange(len(profile.span))
+
+    def cheapest(self) -> FormChoice:
+        choices = [self.tables(), self.shifts()]
+        if self.resources.dsps:
+            choices.append(self.polynomials())
+        chosen = np.argmin([self.prices @ choice.cost for choice in choices], axis=0)
+        return FormChoice(
+            np.choose(chosen, [choice.cost for choice in choices]),
+            np.choose(chosen, [choice.bits for choice in choices]),
+            np.choose(chosen, [choice.steps for choice in choices]),
+            lambda synapse: choices[chosen[synapse]].form(synapse),
+        )
 
     def _step(self, per_bit: Floats | float, least: Floats | float = 0.0) -> Floats:
         """The step at which one more bit saves about its price, among those its neuron allows."""
         profile = self.profile
         ideal = np.sqrt(6 / np.log(2) * self.prices[LUTS] * per_bit / profile.weight)
         ideal = np.maximum(ideal, np.maximum(least, profile.span / 2**MAX_VALUE_BITS))
-        return profile.base * 2 ** np.round(np.log2(ideal / profile.base))
+        return self.base * 2 ** np.round(np.log2(ideal / self.base))
 
     def _rounding(self, step: Floats) -> Floats:
         return self.profile.weight * step**2 / 12
@@ -94,13 +77,13 @@ class FormSelector:
         return best, costs[:, best, self.every]
 
     def _table(self, address_bits: Ints, span: Floats) -> tuple[Floats, Floats, Mask]:
-        """Bills, steps and whether RAM is used, for tables (choices, synapses) of a sum."""
+        """Costs, steps and whether RAM is used, for tables (choices, synapses) of a sum."""
 
         def cost(per_bit: Floats | float, word_bits: Ints | None = None) -> tuple[Floats, Floats]:
             step = np.broadcast_to(self._step(per_bit), span.shape)
             bits = _bits(span, step)
             rams = 0 if word_bits is None else np.ceil(bits / word_bits)
-            return _cost(self._rounding(step), per_bit * bits, rams=rams), step
+            return _cost(self._rounding(step), per_bit * bits + TERM_SITES, rams=rams), step
 
         costs, steps = cost(self.term[address_bits, None])
         if not self.resources.rams:
@@ -146,17 +129,18 @@ class FormSelector:
 
     def shifts(self) -> FormChoice:
         profile = self.profile
-        sizes = profile.base * 2**profile.powers.T
+        digits, line_loss = profile.digits(self.base)
+        sizes = np.abs(digits)
         bits = np.clip(np.round(np.log2(sizes / self._step(1.0))), 1, profile.finest)
         steps = sizes / 2**bits
         exact = (bits == profile.finest) & (profile.truncation[self.every, profile.finest] == 0)
-        losses = profile.line_loss.T + np.cumsum(self._rounding(steps) * ~exact, axis=0)
-        best, cost = self._best(_cost(losses, np.cumsum(bits, axis=0)))
+        losses = line_loss + np.cumsum(self._rounding(steps) * ~exact, axis=0)
+        best, cost = self._best(_cost(losses, np.cumsum(bits + TERM_SITES, axis=0)))
 
         def form(synapse: int) -> forms.Shifts:
-            signed = profile.signs[synapse] * steps[:, synapse]
-            digits = map(forms.Digit, map(int, bits[:, synapse]), signed.tolist())
-            return forms.Shifts(tuple(digits)[: best[synapse] + 1])
+            signed = np.copysign(steps[:, synapse], digits[:, synapse])
+            terms = map(forms.Digit, map(int, bits[:, synapse]), signed.tolist())
+            return forms.Shifts(tuple(terms)[: best[synapse] + 1])
 
         finest = np.minimum.accumulate(steps)[best, self.every]
         return FormChoice(cost, bits[0].astype(np.int64), finest, form)

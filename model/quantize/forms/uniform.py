@@ -1,6 +1,7 @@
 """One word length for every address and table value, to compare fixed point with float."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,9 +9,9 @@ from wavelut.model.arrays import Floats
 from wavelut.model.errors import WavelutError
 from wavelut.model.luts import MAX_ADDRESS_BITS, MAX_ARGUMENT_BITS
 
-from .interpolated import BitField, InterpolatedFormats, Tables
+from .formats import Formats
+from .interpolated import BitField, Form, Tables
 from .profile import Profile
-from .selector import addresses_for
 
 ROUNDINGS: dict[str, Callable[[Floats], Floats]] = {
     "nearest": lambda values: np.floor(values + 0.5),
@@ -22,18 +23,25 @@ ROUNDINGS: dict[str, Callable[[Floats], Floats]] = {
 SLICES = ((0, 0, MAX_ADDRESS_BITS), (8, MAX_ADDRESS_BITS, 12), (7, 12, 15), (7, 15, 18))
 
 
-def uniform(profile: Profile, bits: int, rounding: str) -> InterpolatedFormats:
+def uniform(profile: Profile, bits: int, rounding: str) -> Formats:
     if not 2 <= bits <= MAX_ARGUMENT_BITS:
         raise WavelutError(f"a word length is 2 to {MAX_ARGUMENT_BITS} bits, not {bits}")
     if rounding not in ROUNDINGS:
         raise WavelutError(f"there is no rounding {rounding!r}: choose from {', '.join(ROUNDINGS)}")
-    read = np.minimum(bits, profile.finest) * profile.stats.connected(profile.span > 0)
-    covering = np.maximum(profile.span, 1e-300) / (2**bits - 2) / profile.base
-    steps = profile.base * 2 ** np.ceil(np.log2(covering))
+    stats = profile.stats
+    read = np.minimum(bits, profile.finest) * stats.connected(profile.span > 0)
+    base = stats.base[stats.target]
+    steps = base * 2 ** np.ceil(np.log2(np.maximum(profile.span, 1e-300) / (2**bits - 2) / base))
 
-    def form(synapse: int) -> Tables:
+    def form(synapse: int) -> Form:
         last, step = int(read[synapse]), steps[synapse]
         return Tables(tuple(BitField(c, s, min(e, last), step) for c, s, e in SLICES if s < last))
 
-    addresses = addresses_for(profile, read)
-    return InterpolatedFormats(addresses, read, steps, 0.0, 0.0, 0.0, form, ROUNDINGS[rounding])
+    windows = {
+        signal: profile.windows[signal] for signal in np.unique(stats.source[read > 0]).tolist()
+    }
+    addresses = {signal: replace(own, bits=min(bits, own.bits)) for signal, own in windows.items()}
+    forms = {synapse: form(synapse) for synapse in np.flatnonzero(read).tolist()}
+    loss = profile.truncation[np.arange(len(read)), read].sum() + profile.weight @ steps**2
+    plain = np.zeros(len(read), bool), np.zeros_like(read)
+    return Formats(addresses, read, steps, *plain, forms, 0.0, loss, 0.0, ROUNDINGS[rounding])

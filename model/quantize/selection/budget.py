@@ -1,4 +1,4 @@
-"""The most accurate core that synthesis finds to be within a number of LUTs."""
+"""The most accurate core that synthesis finds to be within a number of sites."""
 
 import math
 from collections.abc import Callable
@@ -11,16 +11,16 @@ from wavelut.model.errors import WavelutError
 from wavelut.model.program import Program
 from wavelut.model.training import Point
 
-from .candidates import Candidate, Candidates, QuantizerChoice
+from .candidates import Candidate, Candidates
 
 MAX_SYNTHESES = 12
-MAX_FITS = 8
+MAX_FITS = 6
 # Criteria this close differ only by chance in rounding. It is half a percent of an RMSE.
 TIE = 0.01
-# About this share of the expected loss is left once plain tables are polished.
-POLISHED = 0.6
 # Training's estimate is rough, so networks that suit these multiples of the budget are all tried.
 STRETCHES = (1.1, 1.1, 1.4, 0.85, 0.65, 1.1)
+# If synthesis leaves less than this share of the sites aimed at, another network is chosen.
+CHOOSE_AGAIN = 0.8
 
 
 def within_budget(
@@ -29,36 +29,48 @@ def within_budget(
     measure: Callable[[Program], int],
     progress: Callable[[str], None],
 ) -> tuple[Candidate, int]:
-    """The core, and its LUTs as `measure` gives them."""
-    fitted = _most_promising(candidates, max_luts)
-    aim, smallest = max_luts, math.inf
+    """The core, and its sites as `measure` gives them."""
+    aim, smallest = max_luts, (math.inf, 0)
+    fitted = best_estimated(candidates, aim)
     winner: tuple[Candidate, int] | None = None
     for attempt in range(MAX_SYNTHESES):
-        fitted = _fit(candidates, fitted, aim)
-        if winner and fitted.criterion >= winner[0].criterion:
-            break
         luts = measure(fitted.program)
-        progress(f"estimated {fitted.estimate} LUTs, synthesized {luts}")
-        smallest = min(smallest, luts)
+        progress(f"estimated {fitted.estimate} sites, synthesized {luts}")
+        smallest = min(smallest, (luts, fitted.estimate))
         corrected = fitted.estimate + max_luts - luts
         if luts <= max_luts:
             winner = fitted, luts
             if attempt or corrected <= 1.03 * aim:
                 break
-        elif winner:
+        elif winner or fitted.estimate > aim:
             break
-        elif fitted.estimate > aim:
-            # This network cannot be made small enough, but the smallest one might.
-            point = _points(candidates)[0]
-            if fitted.point is point:
-                break
-            fitted = candidates.make(*_plan(candidates, point, aim))
-        aim = corrected - attempt**2
-    if winner is None:
+        former, aim = aim, max(corrected - attempt**2, 0)
+        if aim >= CHOOSE_AGAIN * former:
+            fitted = _fit(candidates, fitted, aim)
+        if aim < CHOOSE_AGAIN * former or fitted.estimate > aim:
+            fitted = best_estimated(candidates, aim)
+        if winner and fitted.criterion >= winner[0].criterion:
+            break
+    if winner is None or candidates.is_useless(winner[0]):
+        total, own = smallest
+        around = f", about {total - own} of them around the network, as in a bus"
         raise WavelutError(
-            f"no core that reads an input fits {max_luts} LUTs: the smallest found has {smallest}"
+            f"no core that reads an input fits {max_luts} LUT sites"
+            + f": the smallest found takes {total}{around * (total > 2 * own + 8)}" * (not winner)
         )
     return winner
+
+
+def best_estimated(candidates: Candidates, aim: int) -> Candidate:
+    """The best core whose estimate is within `aim`, or else the smallest that is of any use."""
+    found = _fit(candidates, _most_promising(candidates, aim), aim)
+    if found.estimate <= aim and not candidates.is_useless(found):
+        return found
+    # This network cannot be made small enough, but one of the smallest might.
+    smallest = [candidates.quantizer(point) for point in _points(candidates)[:3]]
+    tried = [candidates.make(q, q.widest(luts)) for q in smallest for luts in (0, 2, 8)]
+    rank = partial(_rank, candidates, aim)
+    return _fit(candidates, min(found, *tried, key=rank), aim)
 
 
 def _points(candidates: Candidates) -> list[Point]:
@@ -66,40 +78,46 @@ def _points(candidates: Candidates) -> list[Point]:
     return [point for point in front if point.network.synapse_count] or list(front)
 
 
-def _plan(candidates: Candidates, point: Point, luts: float) -> QuantizerChoice:
-    """The formats for `point` in about `luts`: plain tables, unless interpolation is better."""
-    choices = (QuantizerChoice(each, each.widest(luts)) for each in candidates.quantizers(point))
-    plain, other = choices
-    fits = other.formats.luts <= max(luts, plain.formats.luts)
-    return other if fits and other.formats.loss < POLISHED * plain.formats.loss else plain
+def _rank(candidates: Candidates, aim: int, found: Candidate) -> tuple[bool, int, float]:
+    return candidates.is_useless(found), max(found.estimate - aim, 0), found.criterion
 
 
-def _most_promising(candidates: Candidates, max_luts: int) -> Candidate:
-    """Quantize a few networks to about the budget, and return the best."""
+def _most_promising(candidates: Candidates, aim: int) -> Candidate:
+    """Quantize a few networks to about `aim` sites, and return the best."""
     points = _points(candidates)
-    planned = float(max_luts)
+    planned = suited = float(aim)
     for _ in range(2):
-        # Ports, the argmax and pipelining add logic that training's estimate leaves out.
-        middle = min(points, key=lambda point: abs(point.luts - planned))
-        quantizer, formats = _plan(candidates, middle, planned)
-        scale = (formats.luts + 1) / (candidates.estimate(quantizer.unpolished(formats))[0] + 1)
-        planned = max_luts * scale
-        if abs(scale - 1) < 0.2:
+        # Ports, the argmax and pipelining add logic that the plans leave out.
+        middle = candidates.quantizer(min(points, key=lambda point: abs(point.luts - suited)))
+        formats = middle.widest(planned)
+        scale = (formats.luts + 1) / (candidates.estimate(middle.unpolished(formats))[0] + 1)
+        planned = suited = aim * scale
+        if middle.point.price and not middle.point.simple:
+            suited *= (middle.point.luts + 1) / (middle.formats(middle.point.price).luts + 1)
+        if abs(suited - aim) < 0.2 * aim:
             break
     chosen: list[Point] = []
     for stretch in STRETCHES:
         others = [point for point in points if point not in chosen]
-        chosen += sorted(others, key=partial(_predicted_criterion, luts=stretch * planned))[:1]
+        chosen += sorted(others, key=partial(_predicted_criterion, luts=stretch * suited))[:1]
+    # Training's prices are those of tables, so its guess for shifts and adds does not count.
+    worst = max(point.rounded_criterion for point in chosen)
+    simple = [p for p in points if p.simple and p not in chosen and p.criterion < worst]
+    chosen += sorted(simple, key=lambda point: point.criterion)[:1]
+
+    def made(point: Point) -> Candidate:
+        quantizer = candidates.quantizer(point)
+        return candidates.make(quantizer, quantizer.widest(planned))
 
     def at_budget(candidate: Candidate) -> float:
         """The criterion that is expected once the candidate is resized to the budget."""
-        excess = max(candidate.estimate - max_luts, -0.05 * max_luts)
+        excess = max(candidate.estimate - aim, -0.05 * aim)
         return candidate.criterion + candidate.formats.price * excess
 
-    tried = in_parallel(lambda point: candidates.make(*_plan(candidates, point, planned)), chosen)
+    tried = in_parallel(made, chosen)
     best = min(tried, key=at_budget)
     # Among the nearly equal ones, take that with the fewest flip-flops.
-    equal = [other for other in tried if at_budget(other) <= (1 + TIE) * at_budget(best)]
+    equal = [other for other in tried if at_budget(other) <= at_budget(best) + TIE * best.criterion]
     return min(equal, key=lambda candidate: (candidate.flip_flops, at_budget(candidate)))
 
 
@@ -111,7 +129,7 @@ def _predicted_criterion(point: Point, luts: float) -> float:
 
 
 def _fit(candidates: Candidates, start: Candidate, aim: int) -> Candidate:
-    """Add or remove bits until the estimated LUTs are just within `aim`, or as near as they get."""
+    """Add or remove bits until the estimate is just within `aim`, or as near as it gets."""
     latest, tried = start, {start.formats.luts: start}
     for attempt in range(MAX_FITS):
         spare = aim - latest.estimate
@@ -124,4 +142,4 @@ def _fit(candidates: Candidates, start: Candidate, aim: int) -> Candidate:
         if formats.luts not in tried:
             tried[formats.luts] = candidates.make(start.quantizer, formats)
         latest = tried[formats.luts]
-    return min(tried.values(), key=lambda found: (max(found.estimate - aim, 0), found.criterion))
+    return min(tried.values(), key=partial(_rank, candidates, aim))

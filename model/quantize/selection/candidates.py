@@ -1,9 +1,8 @@
 """Networks of the front, quantized in various ways and scored on validation rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,30 +12,34 @@ from wavelut.model.errors import WavelutError
 from wavelut.model.program import Program
 from wavelut.model.quantize.calibration.rows import CalibrationRows
 from wavelut.model.quantize.calibration.sensitivities import Sensitivities
+from wavelut.model.quantize.forms.formats import Formats
 from wavelut.model.quantize.forms.interpolated import Resources
-from wavelut.model.quantize.forms.plain import Formats
-from wavelut.model.quantize.quantizer import InterpolatingQuantizer, Quantizer, TableQuantizer
+from wavelut.model.quantize.quantizer import Quantizer
 from wavelut.model.train.problem import Goal
 from wavelut.model.training import Point, Training
 
 # Beyond this, squares of errors leave the range of a float.
 MOST_DECADES = 152
-# A Program's LUTs and flip-flops, without synthesis.
+# The criterion of an error of 0.1% of the target's spread, which is small enough by default.
+FLOOR = 0.001**2 / 2
+# Data is noise unless the best network saves this share of a constant's criterion.
+INFORMATIVE = 0.05
+# Formats are coarse if they add this share of the criterion.
+COARSE = 0.05
+# A Program's sites and flip-flops, without synthesis.
 Estimate = Callable[[Program], tuple[int, int]]
-
-
-class QuantizerChoice(NamedTuple):
-    quantizer: Quantizer
-    formats: Formats
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
+    """`outputs` are the program's for the validation rows."""
+
     quantizer: Quantizer
     formats: Formats
     program: Program
     estimate: int
     flip_flops: int
+    outputs: Floats
     criterion: float
 
     @property
@@ -45,13 +48,24 @@ class Candidate:
 
 
 class Candidates:
-    """Makes candidates, and scores them on the rows `validation`: all rows if cross-validated."""
+    """Makes candidates, and scores them on the rows `validation`: all rows if cross-validated.
+
+    A `frugal` core spends no logic on inputs outside the data, unless it is that of a series.
+    """
 
     def __init__(
-        self, training: Training, data: Dataset, estimate: Estimate, binary: bool, blocks: Resources
+        self,
+        training: Training,
+        data: Dataset,
+        estimate: Estimate,
+        binary: bool,
+        blocks: Resources,
+        *,
+        frugal: bool = False,
     ) -> None:
         self.training, self.data, self.estimate = training, data, estimate
         self.binary, self.resources = binary, blocks
+        self.frugal = frugal
         self.goal = Goal.of(data, training.class_weights)
         if np.abs(np.log10(self.goal.spread)).max() > MOST_DECADES:
             raise WavelutError(
@@ -63,27 +77,46 @@ class Candidates:
         self.x = x = data.x[self.validation]
         learning = np.delete(every, training.validation)
         self.calibration = CalibrationRows(data, self.goal, learning if len(learning) else every)
-        self._quantizers: dict[Point, tuple[TableQuantizer, InterpolatingQuantizer]] = {}
+        self.quantizer = cache(self._quantizer)
         # The float network's outputs for the validation rows.
         self.exact = cache(lambda point: point.network.predict(x))
 
-    def quantizers(self, point: Point) -> tuple[TableQuantizer, InterpolatingQuantizer]:
-        if point not in self._quantizers:
-            stats = Sensitivities(point.network, self.calibration)
-            given = point, stats, self.binary, self.resources
-            self._quantizers[point] = TableQuantizer(*given), InterpolatingQuantizer(*given)
-        return self._quantizers[point]
+    def _quantizer(self, point: Point) -> Quantizer:
+        network = point.network
+        if self.frugal and not self.data.series and network.learned is not None:
+            ranges = np.r_[network.learned, network.ranges[len(network.inputs) :]]
+            network = replace(network, ranges=ranges)
+            point = replace(point, network=network)
+        stats = Sensitivities(network, self.calibration.stretched(network))
+        return Quantizer(point, stats, self.binary, self.resources)
 
     def make(self, quantizer: Quantizer, formats: Formats) -> Candidate:
-        program = quantizer.program(formats)
-        criterion = self._criterion(quantizer.point, program.predict(self.x, self.data.inputs))
-        return Candidate(quantizer, formats, program, *self.estimate(program), criterion)
+        is_coarse = self.frugal and formats.loss > COARSE * quantizer.criterion
+        program = quantizer.program(formats, bold=is_coarse)
+        outputs = program.predict(self.x, self.data.inputs)
+        sites, flip_flops = self.estimate(program)
+        criterion = self.criterion(quantizer.point, outputs)
+        return Candidate(quantizer, formats, program, sites, flip_flops, outputs, criterion)
 
     def error_increase(self, candidate: Candidate) -> float:
         """The relative increase of the RMSE or the log-loss from float to fixed point."""
-        exact = self._criterion(candidate.point, self.exact(candidate.point))
+        exact = self.criterion(candidate.point, self.exact(candidate.point))
         return self.goal.error_increase(candidate.criterion, exact)
 
-    def _criterion(self, point: Point, outputs: Floats) -> float:
+    def criterion(self, point: Point, outputs: Floats) -> float:
         """The objective on the validation rows, plus the training gap if they were learned from."""
         return self.goal.criterion(outputs, self.validation) + point.training_gap
+
+    def is_useless(self, candidate: Candidate) -> bool:
+        """Whether its answer is always the same, although the best network does much better."""
+        if self._varies(candidate.outputs):
+            return False
+        goal, best = self.goal, self.training.best
+        mean = np.average(goal.targets, axis=0, weights=goal.weights)
+        constant = np.tile(np.log(mean + 1e-300) if goal.classify else mean, (len(self.x), 1))
+        noise = (1 - INFORMATIVE) * goal.losses(constant, self.validation).mean()
+        return bool(best.criterion < noise) and self._varies(self.exact(best))
+
+    def _varies(self, outputs: Floats) -> bool:
+        answers = outputs.argmax(axis=1) if self.goal.classify else outputs
+        return bool(np.ptp(answers, axis=0).any())

@@ -1,12 +1,14 @@
 """The smallest core that is not significantly worse than the best, and meets a tolerance."""
 
 from collections.abc import Callable
-from itertools import chain
+from typing import NamedTuple
 
 from wavelut.model.compiled import in_parallel
+from wavelut.model.quantize.forms.formats import Formats
+from wavelut.model.quantize.quantizer import Quantizer
 from wavelut.model.training import Point
 
-from .candidates import Candidate, Candidates, QuantizerChoice
+from .candidates import FLOOR, Candidate, Candidates
 
 # Standard errors by which a network must be worse before it counts as worse: one-sided 95%.
 SIGNIFICANCE = 1.645
@@ -15,8 +17,22 @@ SIGNIFICANCE = 1.645
 MOST_LOST = 0.05
 # Below this log-loss, more logic would only make a classifier more confident.
 LOG_LOSS_FLOOR = 1e-3
+# The share of the tolerance that may change class on the calibration rows. The rest is a margin for
+# other rows.
+CHANGED_SHARE = 0.5
 SHORTLIST = 4
 ATTEMPTS = 7
+
+
+class Proposal(NamedTuple):
+    quantizer: Quantizer
+    formats: Formats
+
+
+def floor_of(candidates: Candidates) -> float:
+    """The criterion below which a regression needs no more logic."""
+    simple = candidates.training.simple
+    return 0.0 if candidates.goal.classify else min(FLOOR, simple.criterion if simple else FLOOR)
 
 
 def within_tolerance(
@@ -24,40 +40,65 @@ def within_tolerance(
 ) -> Candidate:
     """The smallest candidate whose rounding increases the error by at most `tolerance`.
 
-    If none does, this is the one beyond which wider words gain little.
+    One that is below the floor will do too. If none does, this is the one beyond which wider words
+    gain little.
     """
-    best = candidates.training.best
-    floor = LOG_LOSS_FLOOR * candidates.goal.classify
-
-    def is_as_good(point: Point) -> bool:
-        margin = min(SIGNIFICANCE * point.standard_error, MOST_LOST * best.criterion)
-        return point.criterion <= max(best.criterion + margin, floor)
-
-    points = list(filter(is_as_good, candidates.training.front)) or [best]
     share = (1 + tolerance) ** (1 if candidates.goal.classify else 2) - 1
-
-    def plans(point: Point) -> list[QuantizerChoice]:
-        # The expected loss must fit too, or chance on the validation rows would set the widths.
-        quantizers, allowed = candidates.quantizers(point), share * point.criterion
-        return [QuantizerChoice(each, each.narrowest(allowed)) for each in quantizers]
-
-    choices = list(chain(*in_parallel(plans, points[:SHORTLIST])))
-    fitting = [plan for plan in choices if plan.formats.loss <= share * plan.quantizer.criterion]
-    if fitting:
-        quantizer, formats = min(fitting, key=lambda plan: plan.formats.luts)
-    else:
-        # No word length meets the tolerance. A network trained for coarser rounding may do better.
-        robust = sorted(candidates.training.front, key=lambda other: other.rounded_criterion)
-        choices += chain(*in_parallel(plans, robust[: 2 * SHORTLIST]))
-        quantizer, formats = min(choices, key=lambda p: p.quantizer.criterion + p.formats.loss)
+    floor = floor_of(candidates) if tolerance else 0.0
+    quantizer, formats = _smallest_plan(candidates, share, floor)
     tried = []
     for attempt in range(1, ATTEMPTS + 1):
         tried.append(candidates.make(quantizer, formats))
         increase = candidates.error_increase(tried[-1])
-        progress(f"about {tried[-1].estimate} LUTs: rounding changes the error by {increase:+.2%}")
-        if increase <= tolerance:
+        progress(f"about {tried[-1].estimate} sites: rounding changes the error by {increase:+.2%}")
+        excess = _changed_classes(tried[-1]) / (CHANGED_SHARE * tolerance + 1e-9)
+        if (increase <= tolerance or tried[-1].criterion <= floor) and excess <= 1:
             return tried[-1]
-        formats = quantizer.formats(formats.price / 1.5**attempt)
+        # The rows that change class grow with the rounding step, and so with the price's root.
+        formats = quantizer.formats(formats.price / max(1.5**attempt, min(excess, 10) ** 2))
+    if excess > 1:
+        return tried[-1]
     least = min(candidate.criterion for candidate in tried)
     enough = least + max(share * least, (least - quantizer.criterion) / 2)
     return next(candidate for candidate in tried if candidate.criterion <= enough)
+
+
+def _smallest_plan(candidates: Candidates, share: float, floor: float) -> Proposal:
+    training = candidates.training
+    best, front = training.best, [point for point in training.front if not point.fallback]
+    # Being smaller is no excuse for losing to the simple model.
+    ceiling = max(training.simple.criterion, best.criterion) if training.simple else float("inf")
+
+    def is_as_good(point: Point) -> bool:
+        margin = min(SIGNIFICANCE * point.standard_error, MOST_LOST * best.criterion)
+        enough = LOG_LOSS_FLOOR if candidates.goal.classify else 0.8 * floor
+        return point.criterion <= min(max(best.criterion + margin, enough), ceiling)
+
+    def allowed(point: Point) -> float:
+        return max(share * point.criterion, 0.9 * floor - point.criterion)
+
+    def plan(point: Point) -> Proposal:
+        # The expected loss must fit too, or chance on the validation rows would set the widths.
+        quantizer = candidates.quantizer(point)
+        return Proposal(quantizer, quantizer.narrowest(allowed(point)))
+
+    points = list(filter(is_as_good, front)) or [best]
+    simple = [point for point in points[SHORTLIST:] if point.simple][:1]
+    plans = in_parallel(plan, points[:SHORTLIST] + simple)
+    if fitting := [p for p in plans if p.formats.loss <= allowed(p.quantizer.point)]:
+        return min(fitting, key=lambda p: p.formats.luts)
+    # No word length meets the tolerance. A network trained for coarser rounding may do better.
+    plans += in_parallel(plan, sorted(front, key=lambda p: p.rounded_criterion)[: 2 * SHORTLIST])
+    return min(plans, key=lambda p: p.quantizer.point.criterion + p.formats.loss)
+
+
+def _changed_classes(candidate: Candidate) -> float:
+    """The share of rows that change class, for a classifier that is to be reproduced as it is.
+
+    The log-loss hardly sees such changes where a network is unsure.
+    """
+    stats, point = candidate.quantizer.stats, candidate.point
+    if point.price or point.simple or not stats.goal.classify:
+        return 0.0
+    chosen = candidate.program.predict(stats.x, stats.network.inputs).argmax(axis=1)
+    return float((chosen != stats.outputs.argmax(axis=1)).mean())

@@ -17,7 +17,6 @@ from wavelut.cli import main
 from wavelut.model.network import Network, Neuron, Synapse
 from wavelut.model.port import Port
 from wavelut.model.program import Bits, Input, Output, Product, Program, Sum, Table
-from wavelut.model.quantize.quantizer import InterpolatingQuantizer
 from wavelut.model.wavelets import Bank
 from wavelut.report.content import CoreReport
 from wavelut.report.page import layout
@@ -105,7 +104,7 @@ def test_the_parts_of_an_interpolated_synapse_are_drawn_as_one():
 
 @pytest.mark.parametrize("blocks", [0, 8])
 def test_fine_synapses_lie_on_their_curves(blocks):
-    quantizer, data = random_quantizer(5, True, InterpolatingQuantizer, dsps=blocks, rams=blocks)
+    quantizer, data = random_quantizer(5, True, dsps=blocks, rams=blocks)
     network, program = quantizer.point.network, quantizer.program(quantizer.narrowest(1e-7))
     assert any(isinstance(step, Bits) for step in program.operations)
     comparison = Comparison(network, program, data.x)

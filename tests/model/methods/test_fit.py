@@ -16,7 +16,7 @@ from wavelut.model import wavelets
 from wavelut.model.errors import WavelutError
 from wavelut.model.methods.fit import fit
 from wavelut.model.methods.options import METHODS
-from wavelut.model.quantize.agreement import deviation
+from wavelut.model.quantize.agreement import distance
 from wavelut.model.scores import rmse, score
 from wavelut.model.training import Training
 
@@ -143,7 +143,7 @@ def test_the_core_is_as_good_as_the_network_and_stays_within_its_bounds(method, 
     assert core.error_increase <= 0.01
     x = data.x[core.check_rows]
     ports = [output.port for output in core.program.outputs]
-    gaps = deviation(ports, core.program.predict(x, data.inputs), network.predict(x))
+    gaps = distance(ports, core.program.predict(x, data.inputs), network.predict(x))
     assert (gaps <= core.output_bounds).all()
     if not data.classes:
         assert core.output_bounds.max() < 0.5 * data.y.std()

@@ -8,7 +8,7 @@ from wavelut.hw.cost import estimate
 from wavelut.model.core import Core
 from wavelut.model.errors import WavelutError
 from wavelut.model.program import Table
-from wavelut.model.quantize.agreement import deviation
+from wavelut.model.quantize.agreement import distance
 from wavelut.model.quantize.selection.deliver import deliver
 from wavelut.model.scores import log_loss, rmse
 from wavelut.model.train.search import train
@@ -76,19 +76,20 @@ def test_the_budget_includes_the_argmax(classification):
 
 
 def test_an_impossible_budget_is_refused(regression):
-    with pytest.raises(WavelutError, match="no core that reads an input fits 20 LUTs"):
+    with pytest.raises(WavelutError, match="no core that reads an input fits 20 LUT sites"):
         core_of(*regression, max_luts=20, measure=lambda program: 21)
 
 
 @pytest.mark.parametrize("class_output", ["index", "scores"])
-def test_stored_bounds_are_tight_on_the_check_rows(classification, class_output):
+def test_stored_bounds_hold_on_the_check_rows(classification, class_output):
     data, _ = classification
     stored = json.dumps(core_of(*classification, max_luts=40, ports="codes").to_json())
     core = Core.from_json(json.loads(stored))
     program, x = core.program.finished(class_output), data.x[core.check_rows]
     ports = [output.port for output in program.outputs]
-    found = deviation(ports, program.predict(x, data.inputs), core.point.network.predict(x))
-    assert core.bounds(class_output) == pytest.approx(found.max(axis=0), abs=1e-6)
+    found = distance(ports, program.predict(x, data.inputs), core.point.network.predict(x))
+    assert (found <= core.bounds(class_output)).all()
+    assert core.accuracy.passed and core.budget == 40
 
 
 def test_binary_ports_are_plain_numbers_and_whole_ones_stay_whole():

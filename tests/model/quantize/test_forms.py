@@ -13,7 +13,7 @@ from wavelut.model.quantize.calibration.rows import CalibrationRows
 from wavelut.model.quantize.calibration.sensitivities import Sensitivities
 from wavelut.model.quantize.forms.interpolated import Polynomials, Shifts, Tables
 from wavelut.model.quantize.forms.uniform import uniform
-from wavelut.model.quantize.quantizer import InterpolatingQuantizer
+from wavelut.model.quantize.quantizer import Quantizer
 from wavelut.model.train.problem import Goal
 from wavelut.model.wavelets import Bank
 
@@ -22,14 +22,14 @@ RESOURCES = [{}, {"lut_inputs": 4}, {"dsps": 50}, {"rams": 50}, {"dsps": 2, "ram
 
 def one_synapse(bank, weights, **resources):
     """A quantizer for one curve over every code of a 16-bit converter."""
-    template, data = random_quantizer(0, True, InterpolatingQuantizer, **resources)
+    template, data = random_quantizer(0, True, **resources)
     x = np.arange(65536.0)[:, None]
     neuron = Neuron(0.0, (Synapse(0, bank, np.array(weights)),))
     network = Network(("x",), ("y",), (), (neuron,), np.array([[0.0, 65535.0]]))
     data = replace(data, inputs=("x",), targets=("y",), x=x, y=network.predict(x))
     stats = Sensitivities(network, CalibrationRows(data, Goal.of(data, None), np.arange(len(data))))
     point = replace(template.point, network=network, criterion=1e-8)
-    return InterpolatingQuantizer(point, stats, True, template.resources), data
+    return Quantizer(point, stats, True, template.resources), data
 
 
 CUBIC = Bank.cubic(30000, 1 / 30000), [1.0, 0.4, -0.7]
@@ -49,7 +49,7 @@ def test_each_form_is_chosen_where_it_suits_and_is_right_for_every_code(curve, r
     quantizer, data = one_synapse(*curve, **resources)
     formats = quantizer.narrowest(2e-9)
     program = quantizer.program(formats)
-    assert isinstance(formats.form(0), kind)
+    assert isinstance(formats.interpolated[0], kind)
     assert any(getattr(step, "in_ram", False) for step in program.operations) == (
         "rams" in resources
     )
@@ -62,9 +62,7 @@ def test_each_form_is_chosen_where_it_suits_and_is_right_for_every_code(curve, r
 def test_the_loss_that_was_planned_is_the_loss_that_interpolation_adds(
     seed, binary, straight, resources
 ):
-    quantizer, data = random_quantizer(
-        seed, binary, InterpolatingQuantizer, straight=straight, **resources
-    )
+    quantizer, data = random_quantizer(seed, binary, straight=straight, **resources)
     for allowed in (1e-3, 1e-7):
         formats = quantizer.narrowest(allowed)
         program = quantizer.program(formats)
@@ -78,7 +76,7 @@ def test_the_loss_that_was_planned_is_the_loss_that_interpolation_adds(
 @quickly
 @random_networks
 def test_inputs_out_of_range_saturate_as_in_float(seed, binary):
-    quantizer, data = random_quantizer(seed, binary, InterpolatingQuantizer)
+    quantizer, data = random_quantizer(seed, binary)
     program = quantizer.program(quantizer.narrowest(1e-7))
     far = np.random.default_rng(seed).choice([-1e300, 1e300], (20, len(data.inputs)))
     errors = program.predict(far, data.inputs) - quantizer.stats.network.predict(far)
@@ -114,6 +112,6 @@ def test_a_network_without_synapses_becomes_its_constant():
     template, data = one_synapse(*LINE, dsps=1, rams=1)
     network = replace(template.point.network, neurons=(Neuron(3.0, ()),))
     stats = Sensitivities(network, template.stats.rows)
-    quantizer = InterpolatingQuantizer(template.point, stats, True, template.resources)
+    quantizer = Quantizer(template.point, stats, True, template.resources)
     for formats in quantizer.narrowest(1e-3), uniform(quantizer.profile, 8, "floor"):
         assert quantizer.program(formats).predict(data.x[:1], data.inputs) == 3

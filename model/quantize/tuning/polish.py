@@ -2,127 +2,35 @@
 
 Moving one entry by one step changes only the rows that address it, so all entries of a table can
 be tried at once. No table grows wider, so the cost in logic stays as it was.
-"""
 
-from dataclasses import replace
-from typing import NamedTuple
+Gradient descent through the rounding does worse: it leaves entries hovering between two levels.
+"""
 
 import numpy as np
 
 from wavelut.model.arrays import Floats, Ints
 from wavelut.model.compiled import compiled
-from wavelut.model.program import Output, Program, Sum, Table, Window
-from wavelut.model.train.problem import Goal
+
+from .wiring import Examples, Scoring, TableNetwork, Wiring
 
 SWEEPS = 4
 # A move must gain this many standard errors, or the entries would be fitted to noise.
 SIGNIFICANCE = 1.5
+# The coarse tables of a tight budget have far more to gain than to lose to noise.
+BOLD_SWEEPS, BOLD_SIGNIFICANCE = 8, 0.5
 # A sweep's time grows with rows times neurons times outputs, so many classes get fewer rows.
 MOST_WORK = 4_000_000
 CACHE_SLOTS = 8
 
 
-class Wiring(NamedTuple):
-    """The Program as flat arrays. Neuron `n` owns tables `first[n]` to `first[n + 1]`.
-
-    Its code is signal `n`. Signals are the hidden neurons, then the outputs, then the inputs.
-    """
-
-    first: Ints
-    source: Ints
-    target: Ints
-    shift: Ints
-    step: Ints
-    limit: Ints
-    entries: Ints
-    window_shift: Ints
-    window_top: Ints
-    readers: Ints
-    first_reader: Ints
-
-
-class Scoring(NamedTuple):
-    """An output's standardized value is `offset + scale * sum`."""
-
-    scale: Floats
-    offset: Floats
-    targets: Floats
-    weights: Floats
-    classify: bool
-
-
-def polish(program: Program, codes: Ints, goal: Goal, targets: Floats, weights: Floats) -> Program:
-    """`program` with entries that bring its outputs for `codes` closer to `targets`."""
-    operations = list(program.operations)
-    windows = {
-        operation.source: index
-        for index, operation in enumerate(operations)
-        if isinstance(operation, Window) and _is_neuron(program, operation.source)
-    }
-    neurons = [*windows, *(output.source for output in program.outputs)]
-    tables = [table for neuron in neurons for table in operations[neuron].sources]
-    if not tables:
-        return program
-    signals = [windows.get(neuron, neuron) for neuron in neurons]
-    signals += sorted({operations[table].sources[0] for table in tables} - set(signals))
-    rows = slice(MOST_WORK // (len(neurons) * len(program.outputs)) + 1)
-    codes, targets, weights = codes[rows], targets[rows], weights[rows]
-    trace = program.trace(codes)
-    sums, addresses = (np.array([trace[index] for index in part]) for part in (neurons, signals))
-    wiring = _wiring(program, neurons, tables, signals)
-    ports = [output.port for output in program.outputs]
-    scoring = Scoring(
-        np.array([port.scale for port in ports]) / goal.spread,
-        goal.standardized(np.array([port.offset for port in ports])),
-        np.ascontiguousarray(targets),
-        weights,
-        goal.classify,
-    )
-    for _ in range(SWEEPS):
-        if not _sweep(wiring, scoring, sums, addresses):
+def polish(tables: TableNetwork, examples: Examples, *, bold: bool = False) -> None:
+    rows = MOST_WORK // (len(tables.neurons) * examples.targets.shape[1]) + 1
+    scoring, sums, codes = tables.run(examples.first(rows))
+    for _ in range(BOLD_SWEEPS if bold else SWEEPS):
+        if not _sweep(
+            tables.wiring, scoring, sums, codes, BOLD_SIGNIFICANCE if bold else SIGNIFICANCE
+        ):
             break
-    for index, entries in zip(tables, wiring.entries, strict=True):
-        table = operations[index]
-        assert isinstance(table, Table)
-        operations[index] = replace(table, entries=tuple(entries[: len(table.entries)].tolist()))
-    ranges = Program(tuple(operations), ()).ranges
-    outputs = [Output.fitted(out.source, out.port, ranges) for out in program.outputs]
-    return Program(tuple(operations), tuple(outputs))
-
-
-def _is_neuron(program: Program, index: int) -> bool:
-    total = program.operations[index]
-    return isinstance(total, Sum) and isinstance(program.operations[total.sources[0]], Table)
-
-
-def _wiring(
-    program: Program, neurons: list[int], table_indices: list[int], signals: list[int]
-) -> Wiring:
-    operations = program.operations
-    tables = [table for index in table_indices if isinstance(table := operations[index], Table)]
-    codes = [operations[index] for index in signals[: len(neurons)]]
-    windows = [code for code in codes if isinstance(code, Window)]
-    counts = [len(operations[neuron].sources) for neuron in neurons]
-    entries = np.zeros((len(tables), max(len(table.entries) for table in tables)), np.int64)
-    for row, table in zip(entries, tables, strict=True):
-        row[: len(table.entries)] = table.entries
-    used_bits = np.bitwise_or.reduce(entries, axis=1)
-    step = used_bits & -used_bits
-    source = np.array([signals.index(table.source) for table in tables])
-    readers = np.argsort(source, kind="stable")
-    return Wiring(
-        np.cumsum([0, *counts]),
-        source,
-        np.repeat(np.arange(len(counts)), counts),
-        np.array([table.shift for table in tables]),
-        step,
-        np.array([(1 << int(bits).bit_length()) - 1 for bits in used_bits]),
-        entries,
-        np.array([window.shift for window in windows], np.int64),
-        np.array([(1 << window.bits) - 1 for window in windows], np.int64),
-        readers,
-        np.searchsorted(source[readers], np.arange(len(neurons) + 1)),
-    )
 
 
 @compiled
@@ -172,7 +80,7 @@ def _losses(
 
 
 @compiled
-def _sweep(wiring: Wiring, scoring: Scoring, sums: Ints, codes: Ints) -> int:
+def _sweep(wiring: Wiring, scoring: Scoring, sums: Ints, codes: Ints, significance: float) -> int:
     """Try every entry one step up and one down. Returns the number of entries that moved."""
     count, moved = sums.shape[1], 0
     missing, trial = np.empty(count, np.int64), np.empty(count, np.int64)
@@ -210,7 +118,7 @@ def _sweep(wiring: Wiring, scoring: Scoring, sums: Ints, codes: Ints) -> int:
                 best = 1e-12
                 for move in (0, 2):
                     entry = entries[address] + (move - 1) * step
-                    gain = gains[move, address] - SIGNIFICANCE * np.sqrt(squares[move, address])
+                    gain = gains[move, address] - significance * np.sqrt(squares[move, address])
                     if gain > best and 0 <= entry <= wiring.limit[table]:
                         best, changes[address] = gain, (move - 1) * step
                 entries[address] += changes[address]
