@@ -18,7 +18,7 @@ class QuantizingOptions(Declared, step="quantize"):
     max_luts: int | None = option(
         None,
         whole(1),
-        "deliver the most accurate core within N LUTs, checked by synthesis",
+        "deliver the most accurate core within N LUT sites, checked by synthesis",
         cores=TABLES,
         also=("train", "import"),
     )
@@ -32,7 +32,11 @@ class QuantizingOptions(Declared, step="quantize"):
         "nearest", one_of(Rounding), "how table values are rounded with --bits", cores=TABLES
     )
     use: tuple[Block, ...] = option(
-        (), or_none(several(one_of(Block))), "the blocks to use beside LUTs", cores=TABLES
+        (),
+        or_none(several(one_of(Block))),
+        "the blocks to use beside LUTs",
+        cores=TABLES,
+        also=("generate",),
     )
     ports: Ports = option(
         "binary", one_of(Ports), "plain fixed-point numbers, or codes that the sender scales"

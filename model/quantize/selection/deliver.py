@@ -1,6 +1,7 @@
 """Pick a network from the front and quantize it: within a budget of sites, or a tolerance."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -12,7 +13,7 @@ from wavelut.model.luts import MAX_ARGUMENT_BITS
 from wavelut.model.program import Program
 from wavelut.model.quantize.forms.interpolated import Resources
 from wavelut.model.quantize.forms.uniform import uniform
-from wavelut.model.training import Training
+from wavelut.model.training import Point, Training
 
 from .accuracy import CLEAR_SHARE, UserLimit, judge, least_sites, planned_bounds, shortfall
 from .budget import within_budget
@@ -22,6 +23,8 @@ from .tolerance import floor_of, within_tolerance
 CHECK_ROWS = 2000
 # A core whose estimate is below this share of the capacity fits without asking synthesis.
 SURELY_FITS = 0.6
+# After a core that is too slow, networks of its depth may have this share of its synapses.
+SMALLER = 0.6
 
 
 def deliver(
@@ -37,6 +40,7 @@ def deliver(
     rounding: str = "nearest",
     estimate: Estimate,
     measure: Callable[[Program], int],
+    fits: Callable[[Program], bool] | None = None,
     progress: Callable[[str], None] | None = None,
     **resources: int,
 ) -> Core:
@@ -46,17 +50,16 @@ def deliver(
     `training` came from. `estimate` gives a finished Program's sites and flip-flops quickly, and
     `measure` its sites by synthesis. `resources` are the fields of `Resources`. With `bits` there
     is no search: the best network gets that word length everywhere, and its table entries the given
-    `rounding`.
+    `rounding`. A finished Program for which `fits` is false is delivered only if no other is found.
     """
     say = progress or (lambda message: None)
 
     def finished(size: Callable[[Program], Any]) -> Callable[[Program], Any]:
         return lambda program: size(program.finished(class_output))
 
-    given = training, data, finished(estimate), ports == "binary", Resources(**resources)
-    budget, luts, limit = max_luts, None, None
-    with threadpool_limits(1):
-        candidates = Candidates(*given, frugal=bool(budget))
+    def core_of(training: Training, limit: UserLimit | None) -> Core:
+        given = training, data, finished(estimate), ports == "binary", Resources(**resources)
+        candidates, budget, luts = Candidates(*given, frugal=bool(max_luts)), max_luts, None
         if bits is not None:
             chosen = _of_word_length(candidates, bits, rounding)
             limit = UserLimit(f"--bits {bits}", partial(_least_bits, candidates, bits, rounding))
@@ -70,27 +73,53 @@ def deliver(
                 budget, candidates = capacity, Candidates(*given, frugal=True)
         if budget is not None:
             chosen, luts = within_budget(candidates, budget, finished(measure), say)
-            around = max(luts - chosen.estimate, 0)
-            limit = UserLimit(
-                f"the budget of {budget} sites",
-                lambda: f"about {max(least_sites(candidates) + around, budget + 1)} would do",
-            )
-        rows = candidates.validation[:: -(-len(candidates.x) // CHECK_ROWS)]
-        increase, by_tolerance = candidates.error_increase(chosen), not (budget or bits)
-        return Core(
-            chosen.program,
-            chosen.point,
-            rows,
-            *planned_bounds(candidates, chosen),
-            chosen.formats.price,
-            increase,
-            luts,
-            accuracy=judge(candidates, chosen, limit),
-            budget=budget,
-            floored=by_tolerance
-            and increase > tolerance
-            and chosen.criterion <= floor_of(candidates),
-        )
+            remedy = partial(_least_budget, candidates, budget, max(luts - chosen.estimate, 0))
+            limit = UserLimit(f"the budget of {budget} sites", remedy)
+        core = _judged(candidates, chosen, limit)
+        is_small = not (budget or bits) and chosen.criterion <= floor_of(candidates)
+        floored = bool(is_small and core.error_increase > tolerance)
+        return replace(core, luts=luts, budget=budget, floored=floored)
+
+    with threadpool_limits(1):
+        core = unlimited = core_of(training, None)
+        while fits and not finished(fits)(core.program):
+            if bits is not None or not (simpler := _simpler(training, core.point)):
+                return unlimited
+            training = simpler
+            core = core_of(training, UserLimit("the limit on latency", lambda: "allow more cycles"))
+    return core
+
+
+def _simpler(training: Training, point: Point) -> Training | None:
+    """The networks that are shallower than `point`'s, or much smaller, if there are any."""
+    depth, synapses = point.network.depth, point.network.synapse_count
+    front = tuple(
+        other
+        for other in training.front
+        if other.network.synapse_count
+        and (other.network.depth, other.network.synapse_count) < (depth, SMALLER * synapses)
+    )
+    if not front:
+        return None
+    best = min(front, key=lambda other: (other.fallback, other.criterion))
+    return replace(training, best=best, front=front)
+
+
+def _judged(candidates: Candidates, chosen: Candidate, limit: UserLimit | None) -> Core:
+    return Core(
+        chosen.program,
+        chosen.point,
+        candidates.validation[:: -(-len(candidates.x) // CHECK_ROWS)],
+        *planned_bounds(candidates, chosen),
+        chosen.formats.price,
+        candidates.error_increase(chosen),
+        luts=None,
+        accuracy=judge(candidates, chosen, limit),
+    )
+
+
+def _least_budget(candidates: Candidates, budget: int, around: int) -> str:
+    return f"about {max(least_sites(candidates) + around, budget + 1)} would do"
 
 
 def _of_word_length(candidates: Candidates, bits: int, rounding: str) -> Candidate:

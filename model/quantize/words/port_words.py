@@ -19,7 +19,7 @@ from wavelut.model.dataset import Dataset
 from wavelut.model.errors import WavelutError
 from wavelut.model.port import Port
 from wavelut.model.program import Program
-from wavelut.model.quantize.agreement import bounds
+from wavelut.model.quantize.agreement import with_port_rounding
 from wavelut.model.read.layout import listing
 from wavelut.model.training import Point, Training
 
@@ -189,10 +189,8 @@ def _rescored(core: Core, training: Training, data: Dataset) -> Core:
     from wavelut.model.train.problem import Goal
 
     network, goal = core.point.network, Goal.of(data, training.class_weights)
-    checked = data.x[core.check_rows]
-    outputs, index = bounds(core.program, checked, data.inputs, network.predict(checked))
     rows = np.arange(len(data)) if training.folds else training.validation
     both = core.program.predict(data.x[rows], data.inputs), network.predict(data.x[rows])
     criteria = (goal.criterion(found, rows) + core.point.training_gap for found in both)
     increase = goal.error_increase(*criteria)
-    return replace(core, output_bounds=outputs, index_bound=index, error_increase=increase)
+    return replace(with_port_rounding(core, data.x[core.check_rows]), error_increase=increase)

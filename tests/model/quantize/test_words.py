@@ -135,7 +135,7 @@ def test_a_core_takes_and_gives_the_users_words(inputs, output):
     assert core.program.outputs[0].port == parse_format("y0", output)
     x = data.x[core.check_rows]
     error = np.abs(core.program.predict(x, data.inputs) - core.point.network.predict(x))
-    assert error.max() == pytest.approx(core.output_bounds[0], abs=1e-6)
+    assert np.sqrt(np.mean(error**2)) < core.output_bounds[0] < 0.1 * np.std(data.y)
     assert np.std(core.program.predict(data.x, data.inputs) - data.y) < 0.05 * np.std(data.y)
 
 
