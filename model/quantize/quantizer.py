@@ -108,7 +108,7 @@ class Quantizer:
     def _bracket(self, holds: Callable[[Formats], bool]) -> tuple[float, float]:
         """Two close prices between which `holds` turns false."""
         low, high = self._lowest_price, HIGHEST_PRICE
-        while high > 1.01 * low:
+        while high > 1.03 * low:
             middle = math.sqrt(low * high)
             low, high = (middle, high) if holds(self.formats(middle)) else (low, middle)
         return low, high

@@ -14,7 +14,8 @@ from wavelut.model.training import Point
 from .candidates import Candidate, Candidates
 
 MAX_SYNTHESES = 12
-MAX_FITS = 6
+MAX_FITS = 5
+FINALISTS = 3
 # Criteria this close differ only by chance in rounding. It is half a percent of an RMSE.
 TIE = 0.01
 # Training's estimate is rough, so networks that suit these multiples of the budget are all tried.
@@ -63,13 +64,20 @@ def within_budget(
 
 def best_estimated(candidates: Candidates, aim: int) -> Candidate:
     """The best core whose estimate is within `aim`, or else the smallest that is of any use."""
-    found = _fit(candidates, _most_promising(candidates, aim), aim)
+    finalists = in_parallel(partial(_fit, candidates, aim=aim), _most_promising(candidates, aim))
+    rank = partial(_rank, candidates, aim)
+    *standing, least = min(map(rank, finalists))
+    # Among the nearly equal ones, take that with the fewest flip-flops, if they outnumber its sites.
+    equal = [other for other in finalists if rank(other) <= (*standing, (1 + TIE) * least)]
+    found = min(
+        equal,
+        key=lambda other: (other.flip_flops > other.estimate and other.flip_flops, other.criterion),
+    )
     if found.estimate <= aim and not candidates.is_useless(found):
         return found
     # This network cannot be made small enough, but one of the smallest might.
     smallest = [candidates.quantizer(point) for point in _points(candidates)[:3]]
     tried = [candidates.make(q, q.widest(luts)) for q in smallest for luts in (0, 2, 8)]
-    rank = partial(_rank, candidates, aim)
     return _fit(candidates, min(found, *tried, key=rank), aim)
 
 
@@ -82,8 +90,8 @@ def _rank(candidates: Candidates, aim: int, found: Candidate) -> tuple[bool, int
     return candidates.is_useless(found), max(found.estimate - aim, 0), found.criterion
 
 
-def _most_promising(candidates: Candidates, aim: int) -> Candidate:
-    """Quantize a few networks to about `aim` sites, and return the best."""
+def _most_promising(candidates: Candidates, aim: int) -> list[Candidate]:
+    """Quantize a few networks to about `aim` sites, and return the best of them."""
     points = _points(candidates)
     planned = suited = float(aim)
     for _ in range(2):
@@ -111,14 +119,10 @@ def _most_promising(candidates: Candidates, aim: int) -> Candidate:
 
     def at_budget(candidate: Candidate) -> float:
         """The criterion that is expected once the candidate is resized to the budget."""
-        excess = max(candidate.estimate - aim, -0.05 * aim)
+        excess = max(candidate.estimate - aim, -0.1 * aim)
         return candidate.criterion + candidate.formats.price * excess
 
-    tried = in_parallel(made, chosen)
-    best = min(tried, key=at_budget)
-    # Among the nearly equal ones, take that with the fewest flip-flops.
-    equal = [other for other in tried if at_budget(other) <= at_budget(best) + TIE * best.criterion]
-    return min(equal, key=lambda candidate: (candidate.flip_flops, at_budget(candidate)))
+    return sorted(in_parallel(made, chosen), key=at_budget)[:FINALISTS]
 
 
 def _predicted_criterion(point: Point, luts: float) -> float:
@@ -130,16 +134,18 @@ def _predicted_criterion(point: Point, luts: float) -> float:
 
 def _fit(candidates: Candidates, start: Candidate, aim: int) -> Candidate:
     """Add or remove bits until the estimate is just within `aim`, or as near as it gets."""
-    latest, tried = start, {start.formats.luts: start}
+    latest, tried = start, [start]
+    within, beyond = -1.0, math.inf
     for attempt in range(MAX_FITS):
-        spare = aim - latest.estimate
-        fits = any(candidate.estimate <= aim for candidate in tried.values())
-        if 0 <= spare <= 0.01 * aim or (fits and attempt > 1):
+        spare, planned = aim - latest.estimate, latest.formats.luts
+        within, beyond = (planned, beyond) if spare >= 0 else (within, planned)
+        if 0 <= spare <= 0.01 * aim or beyond - within <= max(1, 0.01 * aim):
             break
-        scale = (latest.formats.luts + 1) / (latest.estimate + 1)
-        planned = latest.formats.luts + spare * scale - (attempt**2 if spare < 0 else 0)
-        formats = start.quantizer.widest(planned)
-        if formats.luts not in tried:
-            tried[formats.luts] = candidates.make(start.quantizer, formats)
-        latest = tried[formats.luts]
-    return min(tried.values(), key=partial(_rank, candidates, aim))
+        planned += spare * (planned + 1) / (latest.estimate + 1) - attempt**2 * (within < 0)
+        if within >= 0 and not within < planned < beyond:
+            planned = (within + beyond) / 2
+        formats = start.quantizer.widest(max(round(planned), 0))
+        if any(formats.luts == other.formats.luts for other in tried):
+            break
+        tried.append(latest := candidates.make(start.quantizer, formats))
+    return min(tried, key=partial(_rank, candidates, aim))

@@ -138,7 +138,8 @@ class Words:
 
         def restored(core: Core) -> Core:
             point = converted(core.point, [u.inverse for u in before], [u.inverse for u in after])
-            core = replace(core, program=ported(core.program), point=point)
+            bounds = core.output_bounds * np.abs([unit.scale for unit in after])
+            core = replace(core, program=ported(core.program), point=point, output_bounds=bounds)
             return _rescored(core, training, data)
 
         inner = quantize()

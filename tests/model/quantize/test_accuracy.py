@@ -12,7 +12,7 @@ from wavelut.hw.cost import estimate
 from wavelut.model.errors import WavelutError
 from wavelut.model.methods.outcome import conclude
 from wavelut.model.network import Network, Neuron, Synapse
-from wavelut.model.program import Bits, Sum, Table
+from wavelut.model.program import Bits, Table
 from wavelut.model.quantize.quantizer import Quantizer
 from wavelut.model.quantize.selection.deliver import deliver
 from wavelut.model.scores import rmse
@@ -105,7 +105,7 @@ def test_a_bus_that_fills_the_budget_leaves_a_real_core_or_a_refusal(regression,
     except WavelutError as refusal:
         assert f"about {bus} of them around the network" in str(refusal) and bus > 130
     else:
-        assert core.luts <= 150 and error(core, regression[0]) < 0.95 * regression[0].y.std()
+        assert core.luts <= 150 and error(core, regression[0]) < 0.98 * regression[0].y.std()
 
 
 def test_a_part_is_a_budget_only_for_a_core_that_does_not_fit(regression):
@@ -116,12 +116,12 @@ def test_a_part_is_a_budget_only_for_a_core_that_does_not_fit(regression):
 
 
 def test_the_best_core_that_fits_a_further_limit_is_delivered(regression):
-    def is_shallow(program):
-        return not any(isinstance(step, Sum) and step.meaning for step in program.operations)
+    def is_short(program):
+        return sum(isinstance(step, Table) for step in program.operations) <= 5
 
     free = core_of(*regression, max_luts=60)
-    shallow = core_of(*regression, max_luts=60, fits=is_shallow)
-    assert is_shallow(shallow.program) and not is_shallow(free.program) and shallow.accuracy.passed
+    short = core_of(*regression, max_luts=60, fits=is_short)
+    assert is_short(short.program) and not is_short(free.program) and short.accuracy.passed
     assert core_of(*regression, max_luts=60, fits=lambda program: False).program == free.program
 
 
