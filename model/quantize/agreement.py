@@ -26,8 +26,8 @@ def deviation(ports: Sequence[Port], decoded: Floats, exact: Floats) -> Floats:
 def distance(ports: Sequence[Port], decoded: Floats, exact: Floats) -> Floats:
     """The RMS distance (ports,) of decoded outputs from `exact`, the Network's predictions.
 
-    Class scores and log-odds are compared as probabilities. For a class index it is how far the chosen class's
-    float probability lies below the highest.
+    Class scores and log-odds are compared as probabilities. For a class index it is how far the
+    chosen class's float probability lies below the highest.
     """
     if ports[0].classes:
         exact = softmax(exact, axis=1)

@@ -116,12 +116,12 @@ def test_a_part_is_a_budget_only_for_a_core_that_does_not_fit(regression):
 
 
 def test_the_best_core_that_fits_a_further_limit_is_delivered(regression):
-    def is_short(program):
-        return sum(isinstance(step, Table) for step in program.operations) <= 5
+    def is_narrow(program):
+        return len(program.inputs) <= 2
 
     free = core_of(*regression, max_luts=60)
-    short = core_of(*regression, max_luts=60, fits=is_short)
-    assert is_short(short.program) and not is_short(free.program) and short.accuracy.passed
+    narrow = core_of(*regression, max_luts=60, fits=is_narrow)
+    assert is_narrow(narrow.program) and not is_narrow(free.program) and narrow.accuracy.passed
     assert core_of(*regression, max_luts=60, fits=lambda program: False).program == free.program
 
 
