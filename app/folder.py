@@ -5,17 +5,18 @@ import json
 import os
 import secrets
 import signal
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from wavelut.flow.machine import STOP_SIGNALS
 from wavelut.model.errors import WavelutError
 
 FORMAT = 1
 LEDGER = "wavelut.json"
 LONG_VALUE = 10_000
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def digest(content: bytes) -> str:
@@ -192,6 +193,9 @@ class Folder:
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
     """Delay Ctrl-C and the other stop signals until the block has ended."""
+    if threading.current_thread() is not threading.main_thread():
+        yield  # Python runs signal handlers only in the main thread.
+        return
     caught: list[int] = []
     handlers = {s: signal.signal(s, lambda number, _: caught.append(number)) for s in STOP_SIGNALS}
     try:

@@ -65,7 +65,7 @@ class BoardTarget(Target):
     def clock_mhz(self) -> float:
         return self.board.clock_hz / 1e6
 
-    def checks(self, stage: str) -> tuple[str, ...]:
+    def needs(self, stage: str) -> tuple[str, ...]:
         # The synthesized netlist needs a check of its own only if it may be handed to a vendor.
         return tuple(CYCLES) if stage != "synth" or self.fabric.vendor_script else ()
 

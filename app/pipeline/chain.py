@@ -1,35 +1,32 @@
 """The one chain from rtl/ to a bitstream: synthesize, check, place, check, then write or withhold.
 
-A bare core, a core with its bus and a board's top level all take it, each as a Target.
+A bare core, a core with its bus and a board's top level all take it, each as a Target. One rule
+holds for all: a build runs the checks that this RTL and these netlists still lack, and a bitstream
+exists only while all of them have passed and no other has failed.
 """
 
-import os
-from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
 
 import msgspec
 
 from wavelut import kinds, records, results
-from wavelut.flow import parts, synthesis, tools
+from wavelut.flow import synthesis
 from wavelut.flow.netlist import Netlist
 from wavelut.flow.placement import Placement, why_unplaced
 from wavelut.folder import Folder, encode
 from wavelut.model.errors import WavelutError
 from wavelut.plan import BUS, FORMAL, NETLIST, Plan
 from wavelut.records import RESULTS, RTL, options_of
-from wavelut.results import Implementation, Stage, Status
-from wavelut.sim.formal.equivalence import prove
-from wavelut.sim.handoff.testbench import netlist_file
-from wavelut.sim.run.simulation import Bench, attempt, carry_out, rtl_design
+from wavelut.results import BITSTREAM, Implementation, Stage, Status
+from wavelut.sim.run.simulation import rtl_design
 from wavelut.sim.run.simulators import HdlDesign
 
-from .targets import BusTarget, Target, bus_bench
+from .checks import Checks
+from .targets import CoreTarget, Target
 
 COVERAGE = "testbench/coverage.json"
-_MAX_DEFAULT_WORKERS = 8
 _VERILOG_SIMULATORS = ("icarus", "verilator")
 
 
@@ -46,17 +43,19 @@ class Chain:
         if not RESULTS.current(folder):
             records.drop_results(folder)
         self.results = results.load(folder)
-        self.bench = cache(lambda: self.kind.bench(records.stored_core(folder), plan))
-        # What this plan has checked and has built, as opposed to earlier commands.
-        self._ran: list[Stage] = []
+        self.checks = Checks(
+            folder,
+            plan,
+            self.results,
+            lambda: self.kind.bench(records.stored_core(folder), plan),
+            progress,
+        )
+        # What this plan has built, as opposed to earlier commands.
         self._built: list[tuple[Target, Placement | None]] = []
-        cores = min(len(os.sched_getaffinity(0)), _MAX_DEFAULT_WORKERS)
-        self._pool = ThreadPoolExecutor(plan.workers or cores)
-        self._jobs: deque[tuple[str, Future[None]]] = deque()
 
     @property
     def mismatch(self) -> bool:
-        return any(row.status == Status.FAILED for row in self._ran)
+        return any(row.status == Status.FAILED for row in self.checks.ran)
 
     @property
     def passed(self) -> bool:
@@ -67,65 +66,60 @@ class Chain:
 
     def run(self, board: Target | None = None) -> list[WavelutError]:
         """The errors of the jobs that could not end. The results of the others are kept."""
-        before, errors = msgspec.to_builtins(self.results), []
+        before = msgspec.to_builtins(self.results)
         if self.plan.verify:
-            self.bench()
+            self.checks.bench()
             self.results.forget_requirements()
-        try:
-            self._start(board)
-            while self._jobs:
-                subject, job = self._jobs.popleft()
-                try:
-                    job.result()
-                except WavelutError as error:
-                    errors.append(error)
-                    row = Stage("job", subject, "", Status.NOT_RUN, str(error), required=True)
-                    self.results.errors += [row] if self.plan.verify else []
-        except BaseException:
-            with tools.stopping():
-                self._pool.shutdown(cancel_futures=True)
-            raise
-        self._pool.shutdown()
+        errors = self.checks.complete(partial(self._start, board))
+        for subject, error in errors if self.plan.verify else ():
+            row = Stage("job", subject, "", Status.NOT_RUN, str(error), required=True)
+            self.results.errors.append(row)
         if RESULTS.origin(self.folder) != self.origin:
             raise WavelutError(f"{self.folder.path / 'rtl'} changed while the tools were running")
+        for entry in self.results.implementations.values():
+            if entry.bitstream and self._has_failed(entry):
+                self._withdraw(entry)
+                entry.withheld = True
         for target, placed in self._built:
-            self._conclude(target, placed, complete=not errors)
+            self._conclude(target, placed)
         if self.plan.verify:
             self._hand_off()
         if self._gaps() and not errors:
             self.progress(
-                f"Not every check ran to its end: {', '.join(self._gaps())}. "
-                "That is a failure, unless you give --allow-skips"
+                f"Not every check ran to its end: {', '.join(row.title for row in self._gaps())}. "
+                f"That is a failure{', unless you give --allow-skips' * self.plan.verify}"
             )
         if msgspec.to_builtins(self.results) != before:
             results.save(self.folder, self.results)
-        return errors
+        return [error for _, error in errors]
 
-    def _gaps(self) -> list[str]:
-        return [row.title for row in self._ran if row.required and row.status == Status.NOT_RUN]
+    def _gaps(self) -> list[Stage]:
+        return [row for row in self.checks.ran if row.required and row.status == Status.NOT_RUN]
 
     def _start(self, board: Target | None) -> None:
-        plan, name = self.plan, self.options.name
-        if board:
-            self._submit(board.name, partial(self._implement, board))
-        elif plan.build or plan.simulators_for("synth") or plan.simulators_for("placed"):
+        plan, name, checks = self.plan, self.options.name, self.checks
+        targets = [board] if board else []
+        if not board and (plan.build or any(map(plan.simulators_for, ("synth", "placed")))):
             # The longest chains start first, which are those that can be placed here.
-            for part in sorted(plan.targets, key=lambda part: bool(part.fabric.vendor_script)):
-                target = Target(self.folder, self.options, plan, part)
-                self._submit(part.name, partial(self._implement, target))
+            ordered = sorted(plan.targets, key=lambda part: bool(part.fabric.vendor_script))
+            targets = [CoreTarget(self.folder, self.options, plan, part) for part in ordered]
+        for target in targets:
+            self._submit(target)
         for tool in plan.checks_for("rtl"):
-            self._check("rtl", tool, partial(self._source, tool, name))
+            checks.queue("rtl", tool, partial(self._source, tool, name))
+        if any(target.wants_bitstream for target in targets):
+            for tool in _lacking(checks.stored(), "rtl", ("icarus",), plan.checks_for("rtl")):
+                checks.queue("rtl", tool, partial(self._source, tool, name))
         for tool in plan.simulators_for("rtl") if self.options.bus else ():
-            self._check(BUS, tool, partial(self._source, tool, name, f"{name}_{self.options.bus}"))
+            checks.queue(BUS, tool, partial(self._source, tool, name, f"{name}_{self.options.bus}"))
         if plan.netlist:
             from wavelut.sim.netlist import foreign
 
-            self._check(
-                NETLIST, "icarus", partial(foreign.read, plan.netlist, plan.libraries, name)
-            )
+            read = partial(foreign.read, plan.netlist, plan.libraries, name)
+            checks.queue(NETLIST, "icarus", read)
 
-    def _submit(self, subject: str, job: Callable[[], None]) -> None:
-        self._jobs.append((subject, self._pool.submit(job)))
+    def _submit(self, target: Target) -> None:
+        self.checks.submit(target.name, partial(self._implement, target))
 
     def _source(self, tool: str, *modules: str) -> HdlDesign:
         """The files of these modules in rtl/, of which the last is the top. A proof reads VHDL."""
@@ -139,32 +133,28 @@ class Chain:
     def _implement(self, target: Target) -> None:
         must_place = target.must_place
         target, netlist = self._synthesize(target)
-        if self.options.bus and target.subject == "core":
-            bus = BusTarget(self.folder, self.options, self.plan, target.part)
-            self._submit(bus.name, partial(self._implement, bus))
-        if target.subject == "board" and not self._verilog_passed():
-            # A board's serial link is too slow for all the vectors of the core's own bench.
-            self._check("rtl", "icarus", partial(self._source, "icarus", self.options.name))
-        self._check_netlist("synth", target, netlist)
-        entry = self._entry(target)
-        if entry.placement and not target.wants_bitstream:
+        for companion in target.companions():
+            self._submit(companion)
+        self._check_netlist("synth", target, netlist, for_bitstream=target.wants_bitstream)
+        if self._entry(target).placement and not target.wants_bitstream:
             if target.checks("placed"):
                 text = self.folder.read_intact(f"{target.home}/placed.json", "build").decode()
                 self._check_netlist("placed", target, replace(netlist, json=text))
         elif reason := why_unplaced(target.part, target.name, pinned=target.pinned):
-            self._leave_unplaced(target, reason)
+            if not self._entry(target).placement and (row := target.unplaced(reason)):
+                self.checks.record(row, target)
+                self._built.append((target, None))
             if must_place:
                 raise WavelutError(f"cannot place for {target.name}: {reason}")
         elif target.wants_placement:
             self._place(target, netlist)
 
     def _synthesize(self, target: Target) -> tuple[Target, Netlist]:
-        """The netlist, and its target: without a named part, the smallest ECP5 that holds it."""
+        """The netlist, and the target on the part that it has settled on."""
         target.constraints()
         self.progress(f"Synthesizing {target.top} for {target.part.family}")
         netlist = synthesis.synthesize(target.verilog(), target.top, target.part)
-        if target.subject == "core" and not self.plan.parts and target.part is parts.DEFAULT_ECP5:
-            target = replace(target, part=parts.smallest_ecp5(netlist.cost))
+        target = target.settled(netlist)
         target.part.check_fits(netlist.cost, target.description)
         entries, home = self.results.implementations, target.home
         if home not in entries or not self._is_stored(target, "synth", netlist):
@@ -178,56 +168,87 @@ class Chain:
         if target.wants_bitstream or target.pinned or not entry.handover:
             for name in entry.handover:
                 self.folder.remove(name)
-            files = {f"{home}/{name}": content for name, content in target.files(netlist).items()}
-            entry.handover = list(files)
+            files = target.files(netlist)
+            entry.handover = [f"{home}/{name}" for name in files]
             for name, content in files.items():
-                self.folder.put(name, content)
+                self.folder.put(f"{home}/{name}", content)
         return target, netlist
-
-    def _leave_unplaced(self, target: Target, reason: str) -> None:
-        if target.subject == "bus" or self._entry(target).placement:
-            return
-        required = bool(self.plan.checks_for("placed")) and not self.plan.may_stay_unplaced
-        row = Stage("placed", target.name, "", Status.NOT_RUN, reason, required=required)
-        self._record(row, self._entry(target).checks)
-        self._built.append((target, None))
 
     def _place(self, target: Target, netlist: Netlist) -> None:
         self.progress(f"Placing and routing {target.top} on {target.name}")
-        placed, entry = target.place(netlist), self._entry(target)
-        if entry.bitstream:
-            self.folder.remove(entry.bitstream)
-        entry.bitstream, entry.withheld, entry.outcome = None, False, None
+        entry = self._entry(target)
+        placed = target.place(netlist)
+        self._withdraw(entry)
         if not self._is_stored(target, "placed", placed.netlist):
-            entry.checks = {k: row for k, row in entry.checks.items() if "synth" in row.stage}
+            for key, row in list(entry.checks.items()):
+                if "synth" not in row.stage:
+                    del entry.checks[key]
         self._store(target, "placed", placed.netlist)
         if placed.sdf:
             self.folder.put(f"{target.home}/placed.sdf", placed.sdf)
         entry.placement = placed.summary()
         del entry.placement["bitstream"]
         self._built.append((target, placed))
-        if placed.bitstream or target.subject != "board":
-            self._check_netlist("placed", target, placed.netlist)
-        if placed.bitstream and (decoded := target.decoded(netlist, placed.bitstream)):
-            for tool in target.checks("placed"):
-                self._check("decoded", tool, decoded, target)
+        bitstream = placed.bitstream if target.wants_bitstream else None
+        self._check_netlist("placed", target, placed.netlist, for_bitstream=bool(bitstream))
+        if bitstream and (decoded := target.decoded(netlist, bitstream)):
+            for tool in _lacking(entry.checks, "decoded", target.needs("placed")):
+                self.checks.queue("decoded", tool, decoded, target)
 
-    def _conclude(self, target: Target, placed: Placement | None, *, complete: bool) -> None:
-        """Write the bitstream, unless a check of this RTL or of its netlists has failed."""
+    def _check_netlist(
+        self, stage: str, target: Target, netlist: Netlist, *, for_bitstream: bool = False
+    ) -> None:
+        @cache
+        def design() -> HdlDesign:
+            made = target.design(netlist)
+            for name, content in target.netlist_files(stage, made).items():
+                self.checks.offer(f"{target.home}/{name}", content)
+            return made
+
+        chosen = target.checks(stage)
+        if for_bitstream:
+            chosen += _lacking(self.checks.stored(target), stage, target.needs(stage), chosen)
+        for tool in chosen:
+            self.checks.queue(target.stage_prefix + stage, tool, design, target)
+
+    def _conclude(self, target: Target, placed: Placement | None) -> None:
+        """Write the bitstream, or record why there is none."""
+        if not target.wants_bitstream:
+            return
         entry = self._entry(target)
-        rows = [*self.results.checks.values(), *entry.checks.values(), *self._ran]
-        sound = all(row.status != Status.FAILED for row in rows)
-        if target.subject == "board":
-            sound = sound and complete and not self._gaps() and self._verilog_passed()
-        entry.withheld = target.wants_bitstream and not sound
+        entry.withheld = self.mismatch or self._has_failed(entry)
         entry.outcome = None if entry.withheld else target.objection(placed)
-        if target.wants_bitstream and sound and not entry.outcome and placed and placed.bitstream:
+        if entry.withheld or entry.outcome or not (placed and placed.bitstream):
+            return
+        if unproven := self._unproven(target):
+            detail = f"none was written, since {unproven[0]} has not passed"
+            entry.outcome = Stage(BITSTREAM, target.name, "", Status.NOT_RUN, detail)
+            demanded = self.plan.must_build or not self.plan.verify
+            self.checks.ran.append(msgspec.structs.replace(entry.outcome, required=demanded))
+        else:
             entry.bitstream = f"{target.home}/{placed.bitstream_name}"
             self.folder.put(entry.bitstream, placed.bitstream)
 
-    def _verilog_passed(self) -> bool:
-        rows = (self.results.checks.get(f"rtl {name}") for name in _VERILOG_SIMULATORS)
-        return any(row and row.status == Status.PASSED for row in rows)
+    def _has_failed(self, entry: Implementation) -> bool:
+        """Whether any command has found a fault in this RTL, or in these netlists."""
+        rows = *self.results.checks.values(), *entry.checks.values()
+        return any(row.status == Status.FAILED for row in rows)
+
+    def _unproven(self, target: Target) -> list[str]:
+        """The checks that a bitstream waits for, though none has failed."""
+        open_ends = *self._gaps(), *self.checks.unfinished
+        titles = [row.title for row in open_ends if row.part in ("", target.name)]
+        own = self.checks.stored(target)
+        stages = {stage: own for stage in ("synth", "placed") if target.needs(stage)}
+        for stage, stored in ({"rtl": self.checks.stored()} | stages).items():
+            if Status.PASSED not in _verdicts(stored, stage).values():
+                titles.append(f"stage {stage}")
+        return titles
+
+    def _withdraw(self, entry: Implementation) -> None:
+        if entry.bitstream:
+            self.folder.remove(entry.bitstream)
+        entry.bitstream, entry.withheld, entry.outcome = None, False, None
 
     def _is_stored(self, target: Target, stage: str, netlist: Netlist) -> bool:
         """Whether this is the netlist that the recorded checks were made on."""
@@ -238,62 +259,33 @@ class Chain:
         self.folder.put(f"{target.home}/{stage}.json", netlist.json.encode())
         self.folder.put(f"{target.home}/{stage}.log", netlist.log.encode())
 
-    def _check_netlist(self, stage: str, target: Target, netlist: Netlist) -> None:
-        @cache
-        def design() -> HdlDesign:
-            made = target.design(netlist)
-            if target.subject == "core":
-                self._offer(f"{target.home}/{stage}.v", netlist_file(made))
-            return made
-
-        for tool in target.checks(stage):
-            self._check(target.stage_prefix + stage, tool, design, target)
-
-    def _check(
-        self, stage: str, tool: str, make: Callable[[], HdlDesign], target: Target | None = None
-    ) -> None:
-        """Queue a simulation or a proof of the design that `make` gives."""
-        plan, part = self.plan, target.name if target else ""
-        words = list(filter(None, (stage, part, tool)))
-
-        def job() -> None:
-            self.progress(f"{'Proving' if tool == FORMAL else 'Simulating'}: {', '.join(words)}")
-            if tool == FORMAL:
-                proof = partial(prove, in_vhdl=stage == "rtl", timeout=plan.timeout)
-                check = attempt(stage, tool, lambda: proof(self.folder.path / "rtl", make()))
-            else:
-                bench: Bench = target.bench(self.bench) if target else self.bench()
-                bench = bus_bench(bench) if stage == BUS else bench
-                check = carry_out(bench, stage, tool, make, seed=plan.seed, timeout=plan.timeout)
-            waveform = f"testbench/{'-'.join(words).replace(' ', '-')}.vcd"
-            self.folder.remove(waveform)
-            if check.waveform:
-                self._offer(waveform, check.waveform)
-            status = Status.NOT_RUN if check.status == "skipped" else Status(check.status)
-            shown = waveform if check.waveform else None
-            found = check.samples, shown, check.seed, check.seconds, check.latency
-            required = stage != "decoded" and not plan.may_skip(tool)
-            row = Stage(stage, part, tool, status, check.detail, *found, required)
-            self._record(row, self._entry(target).checks if target else self.results.checks)
-
-        self._submit(part or stage, job)
-
-    def _record(self, row: Stage, checks: dict[str, Stage]) -> None:
-        checks[row.key] = row
-        self._ran.append(row)
-
     def _hand_off(self) -> None:
         """Write what an engineer takes away: a bench that needs no wavelut, and its coverage."""
-        files, coverage = self.kind.handoff(self.bench())
+        files, coverage = self.kind.handoff(self.checks.bench())
         for name, text in files.items():
-            self._offer(f"testbench/{name}", text.encode())
+            self.checks.offer(f"testbench/{name}", text.encode())
         if coverage:
-            self._offer(COVERAGE, encode(coverage))
+            self.checks.offer(COVERAGE, encode(coverage))
             self.results.coverage = coverage["totals"]
 
-    def _offer(self, name: str, content: bytes) -> None:
-        """Write a file, unless the user has one of that name."""
-        if self.folder.is_foreign(name):
-            self.progress(f"{self.folder.path / name} is yours, so it is not brought up to date")
-        else:
-            self.folder.put(name, content)
+
+def _verdicts(stored: dict[str, Stage], stage: str) -> dict[str, Status]:
+    """What each simulator of Verilog has made of a stage."""
+    rows = (stored.get(f"{stage} {name}") for name in _VERILOG_SIMULATORS)
+    return {row.simulator: row.status for row in rows if row}
+
+
+def _lacking(
+    stored: dict[str, Stage], stage: str, needed: tuple[str, ...], planned: tuple[str, ...] = ()
+) -> tuple[str, ...]:
+    """Those of the `needed` simulators that must run for a bitstream, besides the `planned` ones.
+
+    A verdict of any simulator will do. A failure is never tried again here, since other vectors
+    may have found it.
+    """
+    if set(planned) & set(_VERILOG_SIMULATORS):
+        return ()
+    verdicts = _verdicts(stored, stage)
+    if set(verdicts.values()) <= {Status.NOT_RUN}:
+        return needed
+    return tuple(name for name in needed if verdicts.get(name) == Status.NOT_RUN)

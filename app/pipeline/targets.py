@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from wavelut.flow import pins, placement
+from wavelut.flow import parts, pins, placement
 from wavelut.flow.netlist import Netlist, design_text
 from wavelut.flow.parts import Part
 from wavelut.flow.placement import Placement
@@ -12,16 +12,17 @@ from wavelut.flow.wrapper import CLOCK
 from wavelut.folder import Folder
 from wavelut.options import Options
 from wavelut.plan import Plan
-from wavelut.results import Stage, Subject
+from wavelut.results import Stage, Status, Subject
 from wavelut.sim.benches.axi_stream import AxisBench
 from wavelut.sim.benches.tables import TablesBench
+from wavelut.sim.handoff.testbench import netlist_file
 from wavelut.sim.run.simulation import Bench, netlist_design
 from wavelut.sim.run.simulators import HdlDesign
 
 
 @dataclass
 class Target:
-    """The bare core on one part. Other targets override what differs for them."""
+    """A design on one part. The defaults suit a bare core, and subclasses have what differs."""
 
     folder: Folder
     options: Options
@@ -81,6 +82,23 @@ class Target:
         """The simulators for the netlist of a stage, and the proof if one is wanted."""
         return self.plan.checks_for(stage)
 
+    def needs(self, stage: str) -> tuple[str, ...]:
+        """The simulators for a netlist that a bitstream rests on, where the plan names none."""
+        return ("icarus",)
+
+    def settled(self, netlist: Netlist) -> "Target":
+        """This target, on the part that suits its synthesized netlist."""
+        return self
+
+    def companions(self) -> list["Target"]:
+        """Other designs that are implemented whenever this one is."""
+        return []
+
+    def unplaced(self, reason: str) -> Stage | None:
+        """What the summary shows if there is no placer."""
+        required = bool(self.plan.checks_for("placed")) and not self.plan.may_stay_unplaced
+        return Stage("placed", self.name, "", Status.NOT_RUN, reason, required=required)
+
     def verilog(self) -> str:
         return self.folder.read(f"rtl/{self.options.name}.v").decode(errors="replace")
 
@@ -95,6 +113,10 @@ class Target:
         """A synthesized or placed netlist, as its bench expects it."""
         return netlist_design(netlist, self.top)
 
+    def netlist_files(self, stage: str, design: HdlDesign) -> dict[str, bytes]:
+        """The files, by name, with which users can simulate a netlist themselves."""
+        return {}
+
     def decoded(self, netlist: Netlist, bitstream: bytes) -> Callable[[], HdlDesign] | None:
         """The logic that the bitstream configures, where that can be simulated."""
         return None
@@ -102,6 +124,21 @@ class Target:
     def objection(self, placed: Placement | None) -> Stage | None:
         """A reason of its own against a bitstream. `placed` is None if there is no placer."""
         return None
+
+
+class CoreTarget(Target):
+    """The bare core. Without a named part it takes the smallest ECP5 that holds it."""
+
+    def settled(self, netlist: Netlist) -> Target:
+        is_open = not self.plan.parts and self.part is parts.DEFAULT_ECP5
+        return replace(self, part=parts.smallest_ecp5(netlist.cost)) if is_open else self
+
+    def companions(self) -> list[Target]:
+        bus = BusTarget(self.folder, self.options, self.plan, self.part)
+        return [bus] if self.options.bus else []
+
+    def netlist_files(self, stage: str, design: HdlDesign) -> dict[str, bytes]:
+        return {f"{stage}.v": netlist_file(design)}
 
 
 class BusTarget(Target):
@@ -129,6 +166,10 @@ class BusTarget(Target):
 
     def checks(self, stage: str) -> tuple[str, ...]:
         return self.plan.simulators_for(stage) if stage == "synth" else ()
+
+    def unplaced(self, reason: str) -> Stage | None:
+        row = Stage("bus timing", self.name, "", Status.NOT_RUN, reason)
+        return row if self.clock_mhz else None
 
     def verilog(self) -> str:
         return super().verilog() + self.folder.read(f"rtl/{self.top}.v").decode(errors="replace")

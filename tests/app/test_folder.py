@@ -1,5 +1,6 @@
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -87,3 +88,14 @@ def test_a_run_stays_out_of_a_sweep(wavelut, tables, tmp_path):
     store(tmp_path, **{"sweep.json": b"{}"})
     for arguments in ["report"], ["train", tables / "plant.csv", "--target", "y", "-o"]:
         assert "holds a sweep" in wavelut(*arguments, tmp_path, status=2).err
+
+
+def test_a_folder_is_saved_off_the_main_thread(tmp_path):
+    def save():
+        with Folder(tmp_path).locked() as folder:
+            folder.put("a", b"1")
+            folder.commit()
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(save).result(timeout=60)
+    assert (tmp_path / "a").read_bytes() == b"1"

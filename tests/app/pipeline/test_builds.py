@@ -7,6 +7,9 @@ import pytest
 import xilinx_tools
 from command_line import report_of, statuses
 
+from wavelut.pipeline import checks
+from wavelut.sim.run.simulation import Check
+
 pytestmark = pytest.mark.usefixtures("tools")
 
 PART = xilinx_tools.PART
@@ -47,3 +50,49 @@ def test_a_pins_file_of_another_family_is_refused(wavelut, folder):
     pins, _ = pins_for(folder)
     result = wavelut("build", folder, "--part", "up5k", "--pins", pins, status=2)
     assert "up5k takes its pins as PCF, and" in result.err
+
+
+def simulated(result):
+    lines = result.err.splitlines()
+    return sorted(line.split()[1].rstrip(",") for line in lines if line.startswith("Simulating"))
+
+
+def test_build_runs_the_checks_that_are_lacking_and_no_others(wavelut, folder):
+    wavelut("verify", folder, "--stage", "rtl", "--sim", "icarus", "--vectors", 10)
+    assert simulated(wavelut("build", folder, "--part", "hx1k")) == ["placed", "synth"]
+    found = statuses(folder)
+    assert {found[name] for name in ("synth hx1k icarus", "placed hx1k icarus")} == {"passed"}
+    assert simulated(wavelut("build", folder, "--part", "hx1k")) == []
+    assert list(folder.rglob("*.bit"))
+
+
+def test_build_writes_no_bitstream_for_a_wrong_core_that_was_never_verified(wavelut, folder):
+    core = folder / "rtl/plant_core.v"
+    core.write_text(core.read_text().replace("assign y_y = ", "assign y_y = 1 ^ "))
+    wavelut("build", folder, "--part", "hx1k", status=1)
+    assert statuses(folder)["rtl icarus"] == "failed" and not list(folder.rglob("*.bit"))
+
+
+def test_a_later_failure_takes_the_bitstream_away_and_is_not_forgotten(
+    wavelut, folder, monkeypatch
+):
+    def rare_fault(bench, stage, simulator, make_design, **_):
+        return Check(stage, simulator, "failed", "on one vector in a million")
+
+    wavelut("build", folder, "--part", "hx1k")
+    with monkeypatch.context() as patch:
+        patch.setattr(checks, "carry_out", rare_fault)
+        wavelut("verify", folder, "--stage", "rtl", "--sim", "icarus", status=1)
+    assert not list(folder.rglob("*.bit"))
+    assert simulated(wavelut("build", folder, "--part", "hx1k", status=1)) == []
+    assert not list(folder.rglob("*.bit"))
+
+
+def test_a_check_that_cannot_run_withholds_the_bitstream(wavelut, folder, monkeypatch):
+    def undecided(bench, stage, simulator, make_design, **_):
+        return Check(stage, simulator, "skipped" if stage == "placed" else "passed", "")
+
+    monkeypatch.setattr(checks, "carry_out", undecided)
+    result = wavelut("build", folder, "--part", "hx1k", status=1)
+    assert "since placed.hx1k (icarus) has not passed" in result.out
+    assert not list(folder.rglob("*.bit"))
