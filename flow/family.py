@@ -12,7 +12,7 @@ from . import families
 from .netlist import Cost, Module, Netlist, Primitive
 from .tools import Tool
 
-UNITS = {"luts": "LUTs", "ffs": "flip-flops", "dsps": "DSPs", "rams": "block RAMs"}
+UNITS = {"luts": "LUT sites", "ffs": "flip-flops", "dsps": "DSPs", "rams": "block RAMs"}
 # The shapes that a block RAM of 18 Kb or of 4 Kb can take, as {depth: width}.
 RAM_18K = {512: 36, 1024: 18, 2048: 9, 4096: 4, 8192: 2, 16384: 1}
 RAM_4K = {256: 16, 512: 8, 1024: 4, 2048: 2}
@@ -254,7 +254,13 @@ class Family:
         for kind, number in Counter(cell["type"] for cell in module["cells"].values()).items():
             for unit, costs in self.cell_costs.items():
                 used[unit] += number * sum(n for key, n in costs.items() if re.fullmatch(key, kind))
+        flip_flop_sites = -(-used["ffs"] // self.ffs_per_lut)
+        used["luts"] = max(used["luts"] + self.extra_sites(module), flip_flop_sites)
         return Cost(*(used[unit] for unit in UNITS))
+
+    def extra_sites(self, module: Module) -> int:
+        """The LUT sites that packing takes beyond those of `cell_costs`: a function of `sites`."""
+        return 0
 
     def pin_constraints(self, pads: Sequence[Pad], clock_mhz: float) -> Iterator[str]:
         """The lines of a constraint file that places `pads`, of which the first is the clock."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
+from wavelut.flow import sites
 from wavelut.flow.family import NEXTPNR_TIMING, Delays, Device, Dsp, Family, Pad, Part, Placer
 from wavelut.flow.netlist import Primitive
 from wavelut.flow.tools import Tool
@@ -40,6 +41,7 @@ class Ecp5(Family):
         "dsps": {"MULT18X18.*": 1},
         "rams": {"DP16KD|PDPW16KD": 1},
     }
+    extra_sites = staticmethod(sites.ecp5)
     cell_models = ("ecp5",)
     register = Primitive(
         "TRELLIS_FF",

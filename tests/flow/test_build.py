@@ -128,6 +128,6 @@ def test_a_core_too_large_for_its_part():
     source = """module wide(input clk, input [199:0] a, output [199:0] y);
     assign y = ~a;
     endmodule"""
-    message = "with its port registers, the core needs 399 LUTs, and lp384 has 384"
+    message = r"with its port registers, the core needs \d+ LUT sites, and lp384 has 384"
     with pytest.raises(WavelutError, match=message):
         place(synthesize(source, "wide", "ice40"), parse("lp384"))

@@ -62,5 +62,5 @@ def test_a_core_goes_through_synthesis():
     assert "SB_CARRY" not in kinds
     assert netlist.cost.luts == 2 * kinds.count("SB_LUT4") > 2
     assert handover_core(netlist, part, None, None) == {}
-    with pytest.raises(WavelutError, match="LUTs, and acme1 has 2"):
+    with pytest.raises(WavelutError, match="LUT sites, and acme1 has 2"):
         parts.parse("acme1").check_fits(netlist.cost)

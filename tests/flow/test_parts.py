@@ -67,7 +67,7 @@ def test_smallest_ecp5_leaves_room_to_route(luts, ffs, device):
 
 
 def test_too_large_a_core_is_told_need_and_capacity():
-    with pytest.raises(WavelutError, match="needs 90,000 LUTs, and lfe5u-85f has 83,640"):
+    with pytest.raises(WavelutError, match="needs 90,000 LUT sites, and lfe5u-85f has 83,640"):
         smallest_ecp5(Cost(90_000, 0))
     with pytest.raises(WavelutError, match="needs 1,281 flip-flops, and hx1k has 1,280"):
         parse("hx1k").check_fits(Cost(1, 1281))

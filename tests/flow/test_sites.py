@@ -1,4 +1,12 @@
-from wavelut.flow import sites
+import json
+
+import pytest
+from programs import small_program
+
+from wavelut.flow import sites, tools
+from wavelut.flow.netlist import design_text
+from wavelut.flow.synthesis import synthesize
+from wavelut.hw.export import verilog
 
 
 def module_of(*cells, outputs=()):
@@ -31,3 +39,24 @@ def test_a_carry_bit_takes_a_site_with_or_without_a_lut():
 def test_a_wide_multiplexer_takes_a_site_for_each_input():
     choice = "MUXF7", {"I0": [10], "I1": [3], "S": [4]}, {"O": [20]}
     assert sites.xilinx(module_of(lut(10, 1, 2), choice, outputs=[20])) == 1
+
+
+@pytest.mark.usefixtures("tools")
+def test_a_core_costs_the_sites_of_its_carry_chains():
+    source = "module core(input a, input [15:0] b, output [15:0] y); assign y = b + a; endmodule"
+    assert synthesize(source, "core", "xcup").cost.luts == 16
+
+
+@pytest.mark.usefixtures("tools")
+@pytest.mark.parametrize(
+    ("family", "device", "cell"),
+    [("ecp5", "--25k", "TRELLIS_COMB"), ("ice40", "--hx8k", "ICESTORM_LC")],
+)
+def test_the_sites_are_those_that_nextpnr_packs(family, device, cell):
+    netlist = synthesize(verilog(small_program(), name="core", family=family), "core", family)
+    with tools.workspace() as work:
+        (work / "core.json").write_text(design_text(netlist.module(), "core"))
+        options = [device, "--json", "core.json", "--pack-only", "--report", "use.json"]
+        tools.run(f"nextpnr-{family}", options, work)
+        packed = json.loads((work / "use.json").read_text())["utilization"][cell]["used"]
+    assert netlist.cost.luts == pytest.approx(packed, rel=0.02)

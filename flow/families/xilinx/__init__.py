@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
+from wavelut.flow import sites
 from wavelut.flow.family import RAM_4K, RAM_18K, Delays, Dsp, Family, Pad, Part
 from wavelut.flow.netlist import Module, Primitive, design_text
 
@@ -44,6 +45,7 @@ class Virtex(Family):
     ram_shapes = RAM_4K
     multiplexer_luts = 0.35
     cell_costs = _cell_costs(4)
+    extra_sites = staticmethod(sites.xilinx)
     cell_models = ("xilinx", "xilinx_dsp", "xilinx_ram")
     register = Primitive("FDRE", {"INIT": "0"}, {"C": "clock", "CE": "1", "R": "0", "D": "d"}, "Q")
     differential_buffer = Primitive("IBUFDS", {}, {"I": "p", "IB": "n"}, "O")
@@ -103,6 +105,7 @@ class _VivadoFamily(Virtex6):
 
 class Series7(_VivadoFamily):
     tools: ClassVar = open_flow.TOOLS
+    extra_sites = staticmethod(sites.series7)
     has_open_placer = True
     why_not_placeable = staticmethod(open_flow.why_not_placeable)
     placer = staticmethod(open_flow.placer)

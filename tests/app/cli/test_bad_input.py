@@ -72,7 +72,7 @@ def test_a_missing_tool(wavelut, tools, folder, monkeypatch):
 def test_a_core_too_large_for_its_part(wavelut, tools, folder, monkeypatch):
     monkeypatch.setitem(ice40.DEVICES, "ice40lp384", ice40.Device(5, 0, 0, ("qn32",)))
     result = wavelut("build", folder, "--part", "ice40lp384", status=2)
-    assert "LUTs, and ice40lp384 has 5" in result.err
+    assert "LUT sites, and ice40lp384 has 5" in result.err
     assert not list(folder.rglob("*.bit"))
 
 
