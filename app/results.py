@@ -154,11 +154,21 @@ def save(folder: Folder, results: Results) -> None:
     RESULTS.save(folder, msgspec.to_builtins(results))
 
 
+def accuracy(folder: Folder) -> list[Stage]:
+    """The quantizer's verdict on the core's accuracy, if it gave one."""
+    fixed = FIXED.current(folder)
+    if not (verdict := fixed and fixed["core"].get("accuracy")):
+        return []
+    status = Status.PASSED if verdict["passed"] else Status.FAILED
+    return [Stage("accuracy", "", "", status, verdict["detail"])]
+
+
 def stages(folder: Folder) -> list[Stage]:
     """Every stage after training, also those that have not run, in the order of the summary."""
+    accurate = accuracy(folder)
     for record in FIXED, RTL:
         if not record.current(folder):
-            return [_not_run(record.step, record.why_not(folder))]
+            return [*accurate, _not_run(record.step, record.why_not(folder))]
     found, why = load(folder), _UNVERIFIED
     if folder.has(RESULTS.name) and not RESULTS.current(folder):
         why = f"rtl/ has changed since the last check: {why}"
@@ -179,7 +189,7 @@ def stages(folder: Folder) -> list[Stage]:
         rows += own if on_board and outcome.status == Status.NOT_RUN else [*own, outcome]
     for other in *found.of("bus").values(), *boards.values():
         rows += other.stages()
-    return rows + found.errors
+    return accurate + rows + found.errors
 
 
 def _not_run(stage: str, why: str, part: str = "") -> Stage:

@@ -1,6 +1,6 @@
 """Registers around a synthesized core, so that timing covers every path into and out of it.
 
-The cells are added to the finished netlist, which therefore reaches the placer unchanged.
+The cells are added to the finished netlist, so the core is not synthesized again.
 """
 
 import re

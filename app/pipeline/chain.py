@@ -43,6 +43,7 @@ class Chain:
         if not RESULTS.current(folder):
             records.drop_results(folder)
         self.results = results.load(folder)
+        self._accuracy = results.accuracy(folder)
         self.checks = Checks(
             folder,
             plan,
@@ -230,8 +231,8 @@ class Chain:
             self.folder.put(entry.bitstream, placed.bitstream)
 
     def _has_failed(self, entry: Implementation) -> bool:
-        """Whether any command has found a fault in this RTL, or in these netlists."""
-        rows = *self.results.checks.values(), *entry.checks.values()
+        """Whether any command has found a fault in this core, its RTL or these netlists."""
+        rows = *self._accuracy, *self.results.checks.values(), *entry.checks.values()
         return any(row.status == Status.FAILED for row in rows)
 
     def _unproven(self, target: Target) -> list[str]:

@@ -10,7 +10,6 @@ from wavelut.flow.netlist import Primitive
 from wavelut.flow.tools import Tool
 from wavelut.model.errors import WavelutError
 
-DEFAULT_SPEED = 8
 # How ordering codes abbreviate the kinds of package.
 _ORDER_CODES = {"bg": "cabga", "mg": "csfbga", "tg": "tqfp"}
 _SIZES = {
@@ -32,6 +31,8 @@ DEVICES = {f"lfe5u-{size}f": device for size, device in _SIZES.items()} | {
 
 class Ecp5(Family):
     dsp = Dsp((18, 18), narrowest=0)
+    # The delays are those of speed grade 8.
+    subfamilies: ClassVar = {"ecp5-6": 1.3, "ecp5-7": 1.15}
     multiplexer_luts = 0.35
     adder_extra_luts = 0.5
     inverter_luts = 0
@@ -62,13 +63,18 @@ class Ecp5(Family):
         if not match or (device := f"lfe5{match[1]}-{match[2]}f") not in self.devices:
             return None
         variant, _, grade, style, balls, late_grade = match.groups()
-        speed = int(grade or late_grade or DEFAULT_SPEED)
         speeds = (8,) if variant == "um5g" else (6, 7, 8)
+        # A clock that the slowest grade meets holds on whichever chip the user has.
+        speed = int(grade or late_grade or min(speeds))
         if speed not in speeds:
             raise WavelutError(
                 f"{device} has no speed grade {speed}; it has {', '.join(map(str, speeds))}"
             )
         return self.part(name, device, style and _ORDER_CODES.get(style, style) + balls, speed)
+
+    def subfamily(self, part: Part) -> str:
+        graded = f"{self.name}-{part.speed}"
+        return graded if graded in self.subfamilies else self.name
 
     def recipe(self, part: Part | None, *, multiplies: bool) -> str:
         return "synth_lattice -family ecp5 -nobram" + " -nodsp" * (not multiplies)

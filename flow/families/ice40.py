@@ -82,6 +82,18 @@ class Ice40(Family):
         packer, untimed = ["icepack", "config", "core.bit"], {"ICESTORM_DSP": "DSPs"}
         return Placer("nextpnr-ice40", options, ["--pcf", "pins"], [packer], untimed)
 
+    def prepare_for_placer(self, module: Module) -> None:
+        # nextpnr's router can loop for ever on a carry with one net on both operands. That net is
+        # the carry's result.
+        cells = module["cells"]
+        for name, cell in list(cells.items()):
+            pins = cell["connections"]
+            if cell["type"] == "SB_CARRY" and pins["I0"] == pins["I1"]:
+                del cells[name]
+                buses = [bits for other in cells.values() for bits in other["connections"].values()]
+                for bits in *buses, *(port["bits"] for port in module["ports"].values()):
+                    bits[:] = [pins["I0"][0] if bit in pins["CO"] else bit for bit in bits]
+
     def can_decode(self, netlist: Netlist) -> bool:
         return not netlist.cost.dsps
 

@@ -3,6 +3,7 @@
 from functools import cache
 
 import pytest
+from lockstep import differing_cycles
 
 from wavelut.flow import families
 from wavelut.flow.netlist import Cost
@@ -93,6 +94,21 @@ def test_fmax_covers_paths_between_ports():
     )
     slow = place(synthesize(source, "product", "ice40"), parse("hx1k"))
     assert slow.fmax_mhz < 200
+
+
+def test_no_ice40_carry_reaches_the_router_with_one_net_on_both_operands():
+    source = """module twice(input clk, input [3:0] a, b, output reg [4:0] y = 0);
+    always @(posedge clk) y <= a + {b[3:2], a[1], b[0]};
+    endmodule"""
+
+    def doubled(module):
+        pins = [cell["connections"] for cell in module["cells"].values()]
+        return sum("CO" in own and own["I0"] == own["I1"] for own in pins)
+
+    netlist, part = synthesize(source, "twice", "ice40"), parse("hx1k")
+    part.fabric.prepare_for_placer(prepared := netlist.module())
+    assert (doubled(netlist.module()), doubled(prepared)) == (1, 0)
+    assert differing_cycles(source, place(netlist, part).netlist, wrapped=True) == 0
 
 
 def test_refusals_name_their_cause(tmp_path):
