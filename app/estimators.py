@@ -114,6 +114,10 @@ class _WaveletEstimator(BaseEstimator):
         """The core as one C file, bit for bit."""
         return exports.c_source(self._core(), self.options_)
 
+    def c_header(self) -> str:
+        """The header of `c_source`, for C and C++."""
+        return exports.c_header(self._core(), self.options_)
+
     def formula(self) -> str:
         """The float network as Python text."""
         check_is_fitted(self, "network_")

@@ -1,5 +1,6 @@
 """Rows of measurements, as numbers."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -7,6 +8,9 @@ import msgspec
 import numpy as np
 
 from .arrays import Floats, Ints, Mask
+from .errors import InvalidInput
+
+Labels = Mapping[str, Sequence[str]]
 
 
 class Tap(NamedTuple):
@@ -37,6 +41,15 @@ class Series:
         return None if stored is None else msgspec.convert(stored, cls)
 
 
+class InputNames(tuple[str, ...]):
+    """The names of a Dataset's inputs, with the `labels` behind the codes of each category.
+
+    Each table numbers its labels itself, so a model needs these to read the rows of another table.
+    """
+
+    labels: Labels
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Finite inputs `x` (rows, inputs) and targets `y` (rows, targets).
@@ -64,6 +77,12 @@ class Dataset:
     weights: Floats | None = None
     units: dict[str, str] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        if self.categories:
+            names, columns = InputNames(self.inputs), zip(self.inputs, self.columns, strict=False)
+            names.labels = {n: self.categories[own] for n, own in columns if own in self.categories}
+            object.__setattr__(self, "inputs", names)
+
     def __len__(self) -> int:
         return len(self.x)
 
@@ -84,3 +103,56 @@ class Dataset:
 
     def take(self, rows: Ints | Mask | slice) -> "Dataset":
         return replace(self, **{name: array[rows] for name, array in self.arrays.items()})
+
+
+def by_name(
+    rows: Any, columns: Sequence[str] | None, wanted: Sequence[str], labels: Labels
+) -> tuple[Floats, Sequence[str]]:
+    """Rows as an array that has the `wanted` inputs, and its columns' names.
+
+    `rows` is a Dataset, a data frame, or an array with these `columns`. Categories come back as
+    positions among a model's `labels`.
+    """
+    if isinstance(rows, Dataset):
+        rows, columns = rows.x, rows.inputs
+    own = getattr(columns, "labels", {})
+    is_frame = any(isinstance(name, str) for name in getattr(rows, "columns", ()))
+    columns = list(rows.columns) if is_frame else columns
+    if columns is None:
+        raise InvalidInput("an array needs the names of its columns, such as data.inputs")
+    if absent := [name for name in wanted if name not in columns]:
+        raise InvalidInput(f"the rows have no column {absent[0]!r}")
+    if is_frame:
+        x = np.empty((len(rows), len(wanted)))
+        for values, name in zip(x.T, wanted, strict=True):
+            values[:] = _codes(name, rows[name], labels[name]) if name in labels else rows[name]
+        return x, wanted
+    x = np.asarray(rows, np.float64)
+    if x.ndim != 2 or x.shape[1] != len(columns):
+        raise InvalidInput(
+            f"{len(columns)} columns are named, and the rows have the shape {x.shape}"
+        )
+    recoded = [n for n in wanted if n in own and n in labels and own[n] != labels[n]]
+    x = x.copy() if recoded else x
+    for name in recoded:
+        codes = x[:, columns.index(name)]
+        codes[:] = _codes(name, np.array(own[name])[codes.astype(int)], labels[name])
+    return x, columns
+
+
+def in_order(rows: Any, inputs: Sequence[str]) -> Floats:
+    """An array as it is, or a Dataset or a data frame as an array of a network's `inputs`."""
+    if not hasattr(rows, "columns"):
+        return np.asarray(rows, np.float64)
+    x, columns = by_name(rows, inputs, inputs, getattr(inputs, "labels", {}))
+    return x[:, [columns.index(name) for name in inputs]]
+
+
+def _codes(name: str, cells: Any, labels: Sequence[str]) -> Floats:
+    from .read.categories import finder
+
+    distinct, indices = np.unique(np.asarray(cells).astype(str), return_inverse=True)
+    codes = list(map(finder(labels), distinct.tolist()))
+    if None in codes:
+        raise InvalidInput(f"training has not seen '{distinct[codes.index(None)]}' in {name!r}")
+    return np.array(codes, float)[indices]

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from wavelut.model.options import Declared, option
 from wavelut.model.options.domains import SWITCH, Domain, one_of, path, repeated, text, whole
@@ -20,6 +21,8 @@ def names(metavar: str) -> Domain:
 
 _COLUMNS = names("COL")
 _TASKS = one_of(("regression", "classification"))
+_MARKS = one_of(("point", "comma"))
+_ALSO: dict = {"also": ("predict",)}
 _LAGS = repeated(text("[COL=]N", _lag_count))
 
 
@@ -35,6 +38,18 @@ class ReadingOptions(Declared, step="read"):
     categories: Sequence[str] | None = option(
         None, _COLUMNS, "columns that hold labels (default: text with few labels)", but=("import",)
     )
+    missing: tuple[str, ...] = option(
+        (), repeated(text("VALUE")), "a number or word that marks a gap; may be repeated", **_ALSO
+    )
+    encoding: str | None = option(
+        None, text("NAME"), "of a text file, such as cp1252 (default: UTF-8)", **_ALSO
+    )
+    sheet: str | None = option(
+        None, text("NAME"), "of a workbook (default: the longest that has the columns)", **_ALSO
+    )
+    decimal: str | None = option(
+        None, _MARKS, "the decimal mark; the other then parts thousands", **_ALSO
+    )
     keep_wild: bool = option(
         False, SWITCH, "learn also from cells that look like overload codes, markers or glitches"
     )
@@ -44,3 +59,8 @@ class ReadingOptions(Declared, step="read"):
     horizon: int | None = option(
         None, whole(0), "series: predict N samples ahead (default with --lags: 1)", but=("import",)
     )
+
+    @property
+    def written(self) -> dict[str, Any]:
+        """The options that say how a file is written, and so also serve tests and predictions."""
+        return {name: getattr(self, name) for name, own in self.declared().items() if own.also}

@@ -18,8 +18,14 @@ def c_source(core: Core, options: Options = DEFAULTS) -> str:
     return c_writer.c_source(finished(core, options), options.name)
 
 
-def export_text(folder: Folder, form: Literal["c", "formula"], note: Note) -> str:
-    if form == "c":
-        return c_source(load_core(folder), options_of(RTL.current(folder) or FIXED.load(folder)))
+def c_header(core: Core, options: Options = DEFAULTS) -> str:
+    """The header of `c_source`, for C and C++."""
+    return c_writer.c_header(finished(core, options), options.name)
+
+
+def export_text(folder: Folder, form: Literal["c", "h", "formula"], note: Note) -> str:
+    if form != "formula":
+        write = c_source if form == "c" else c_header
+        return write(load_core(folder), options_of(RTL.current(folder) or FIXED.load(folder)))
     network, _ = stored_model(folder, in_float=True, note=note)
     return formula_writer.formula(network, MODEL.load(folder)["data"].get("categories"))

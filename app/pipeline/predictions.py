@@ -16,14 +16,16 @@ from wavelut.model.errors import WavelutError
 from wavelut.model.network import Network
 from wavelut.model.program import Program
 from wavelut.model.read.layout import NUMBER
-from wavelut.model.read.tables import read_inputs
+from wavelut.model.read.tables import read_samples
 from wavelut.model.run.free_run import check_feeds_back, free_run_samples
 from wavelut.model.series import histories
 from wavelut.model.training import Training
+from wavelut.options.reading import ReadingOptions
 from wavelut.records import FIXED, MODEL, RTL, load_core, options_of
 
 # Below the size from which a Program loads its compiled engine, which one table does not repay.
 BLOCK_ROWS = 65536
+AS_USUAL = ReadingOptions()
 
 Note = Callable[[str], None]
 
@@ -36,6 +38,7 @@ def predict(
     in_float: bool,
     free_run: bool = False,
     run: Callable[[Ints], Ints] | None = None,
+    reading: ReadingOptions = AS_USUAL,
     note: Note,
 ) -> None:
     """Write one row for each row of `table`: the core's result, or the float network's.
@@ -53,13 +56,15 @@ def predict(
         inputs = tuple(port.column for port in model.unrolled.inputs)
     by_name = {tap.name: tap for tap in series.taps} if series else {}
     columns = list(dict.fromkeys(by_name[name].column if series else name for name in inputs))
-    samples = read_inputs(
+    samples, places = read_samples(
         table,
         columns,
         timed=bool(series),
         categories=trained.get("categories"),
+        units=trained.get("units"),
         offered=[tap.column for tap in series.taps] if series else network.inputs,
         note=note,
+        **reading.written,
     )
     x = samples
     if series:
@@ -80,6 +85,9 @@ def predict(
     else:
         blocks = np.split(x[known], range(BLOCK_ROWS, np.count_nonzero(known), BLOCK_ROWS))
         results = np.concatenate([_predict(model, block, inputs) for block in blocks])
+    if series:
+        # Back from the order of time to that of the file.
+        results, known = results[(np.cumsum(known) - 1)[places[known[places]]]], known[places]
     if not known.all():
         cause = "with a history that is not full" if series else "with an empty input"
         note(f"Rows {cause}, and so an empty result: {np.count_nonzero(~known):,}")

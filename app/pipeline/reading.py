@@ -29,7 +29,12 @@ class TrainingTables:
         # A count of lags that names no column holds for all columns.
         how |= {"lags": lags.pop("", None), "column_lags": lags}
         self.data = reader.read(path, target, note=self.note, **how)
-        self.test = reader.read_like(test, self.data, note=self.note) if test else None
+        self.test = None
+        if test:
+            written = options.written
+            if test.suffix.lower() not in reader.WORKBOOKS:
+                written["sheet"] = None
+            self.test = reader.read_like(test, self.data, note=self.note, **written)
 
     def note(self, message: str) -> None:
         self.notes.append(message.encode(errors="replace").decode())

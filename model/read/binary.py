@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,9 @@ import pyarrow.compute as pc
 from wavelut.model.errors import WavelutError
 
 from . import layout
-from .layout import Grid, Record, TableLayout
+from .grid import Grid
+from .header import Record, head_of
+from .layout import Query, TableLayout, fold, listing
 
 # A sheet is loaded whole, with every empty cell between its corners.
 MAX_SHEET_CELLS = 20_000_000
@@ -26,29 +28,39 @@ class Sheet(Grid):
     sheet: Any
 
     @classmethod
-    def of(cls, path: Path, expected: Sequence[str], timed: bool) -> "Sheet":
-        """The first visible sheet that has an expected name, or else the first that is in use."""
+    def of(cls, path: Path, query: Query) -> "Sheet":
+        """The named sheet, or else the longest visible one, of those that have expected names."""
         from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-        _check_workbook(path)
-        chosen = None
+        check_archive(path)
+        chosen, best, in_use = None, (-1, 0), []
         try:
             with CalamineWorkbook.from_path(path) as workbook:
-                for entry in workbook.sheets_metadata:
-                    if entry.visible != SheetVisibleEnum.Visible:
-                        continue
-                    sheet = workbook.get_sheet_by_name(entry.name, load_merged_cells=False)
-                    head = layout.head_of(_records(sheet))
-                    is_meant = any(layout.mentions(cells, expected) for _, cells in head)
-                    if head and (is_meant or not chosen):
-                        chosen = sheet, head
-                    if is_meant and len(head) > 1:
-                        break
+                entries = workbook.sheets_metadata
+                names = [each.name for each in entries if each.visible == SheetVisibleEnum.Visible]
+                if query.sheet is not None:
+                    names = [each.name for each in entries if fold(each.name) == fold(query.sheet)]
+                    if not names:
+                        raise WavelutError(
+                            f"{path} has no sheet {query.sheet!r}; its sheets are "
+                            f"{listing(workbook.sheet_names)}"
+                        )
+                for name in names:
+                    sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+                    if head := head_of(_records(sheet)):
+                        in_use.append(name)
+                        rank = max(query.mentions(cells) for _, cells in head), sheet.height
+                        if rank > best:
+                            chosen, best = (sheet, head), rank
         except CalamineError as error:
             raise WavelutError(f"{path} cannot be read as a workbook: {error}") from None
         if not chosen:
             raise WavelutError(f"{path} is empty")
-        return cls(path, *layout.names_and_start(path, chosen[1], expected), timed, chosen[0])
+        found = cls.under(path, query, chosen[1], sheet=chosen[0])
+        if len(in_use) > 1 or query.sheet is not None:
+            others = f" of {listing(in_use)}; --sheet names another" * (len(in_use) > 1)
+            found.notes.insert(0, f"{path}: read the sheet {chosen[0].name!r}{others}")
+        return found
 
     def records(self) -> Iterator[Record]:
         return _records(self.sheet)
@@ -57,15 +69,15 @@ class Sheet(Grid):
         return bool(self.sheet.end[0] + 2 - self.start > rows)
 
 
-def _check_workbook(path: Path) -> None:
+def check_archive(path: Path) -> None:
     """Refuse from what the archive declares, since loading it could exhaust the memory."""
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
             raise WavelutError(
-                f"{path} unpacks to more than {MAX_WORKBOOK_BYTES:,} bytes, the limit for a "
-                "workbook: save the table as CSV"
+                f"{path} unpacks to more than {MAX_WORKBOOK_BYTES:,} bytes, the limit: "
+                "save the table as CSV or Parquet"
             )
         for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").match, archive.namelist()):
             with archive.open(name) as xml:
@@ -94,17 +106,17 @@ class Parquet(TableLayout):
     file: Any
 
     @classmethod
-    def of(cls, path: Path, expected: Sequence[str], timed: bool) -> "Parquet":
+    def of(cls, path: Path, query: Query) -> "Parquet":
         import pyarrow.parquet
 
         file = pyarrow.parquet.ParquetFile(path)
         # Like the index in pandas' CSV files, this one has no name.
         names = (re.sub(r"^__index_level_\d+__$", "", name) for name in file.schema_arrow.names)
-        return cls(path, tuple(map(str.strip, names)), file)
+        return cls(path, query, tuple(map(str.strip, names)), file)
 
     def blocks(self) -> Iterator[list[pa.Array]]:
         for batch in self.file.iter_batches():
-            yield list(map(_plain, batch.columns))
+            yield list(map(plain, batch.columns))
 
     def is_longer(self, rows: int) -> bool:
         return bool(self.file.metadata.num_rows > rows)
@@ -115,19 +127,19 @@ class Array(TableLayout):
     """Rows by columns, one column, or records with named fields."""
 
     @classmethod
-    def of(cls, path: Path, expected: Sequence[str], timed: bool) -> "Array":
+    def of(cls, path: Path, query: Query) -> "Array":
         array = _mapped(path)
         if array.ndim not in ((1,) if array.dtype.names else (1, 2)) or 0 in array.shape[1:]:
             raise WavelutError(f"{path} holds an array of shape {array.shape}, which is no table")
         layout.check_width(path, width := np.prod(array.shape[1:], dtype=int))
-        return cls(path, array.dtype.names or layout.numbered(width))
+        return cls(path, query, array.dtype.names or layout.numbered(width))
 
     def blocks(self) -> Iterator[list[pa.Array]]:
         array, step = _mapped(self.path), layout.BLOCK_CELLS // len(self.names)
         for start in range(0, len(array), step):
             rows = array[start : start + step].astype(array.dtype.newbyteorder("="))
             columns = map(rows.__getitem__, self.names) if rows.dtype.names else np.c_[rows].T
-            yield [_plain(pa.array(column)) for column in columns]
+            yield [plain(pa.array(column)) for column in columns]
 
     def is_longer(self, rows: int) -> bool:
         return len(_mapped(self.path)) > rows
@@ -140,7 +152,7 @@ def _mapped(path: Path) -> Any:
         raise WavelutError(f"{path} cannot be read as an array of numbers: {error}") from None
 
 
-def _plain(cells: pa.Array) -> pa.Array:
+def plain(cells: pa.Array) -> pa.Array:
     """Numbers as they are, and all else as text."""
     if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
         return cells

@@ -1,8 +1,9 @@
 """Cells as columns of numbers or of labels, and what else stood in them."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,26 +13,28 @@ import pyarrow.compute as pc
 from wavelut.model.arrays import Floats, Mask
 from wavelut.model.errors import WavelutError
 
+from . import numerals
 from .categories import MAX_LABELS, finder, identity
-from .layout import GAPS, NUMBER, TableLayout
+from .clock import DATE
+from .layout import GAPS, NUMBER, TableLayout, fold, is_number, listing
 
 MAX_ROWS = 20_000_000
 MAX_CELLS = 200_000_000
 # One label may be written in several ways.
 MAX_SPELLINGS = 4 * MAX_LABELS
 NO_LABEL = ("", "?")
-MAYBE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2},[0-9]{3}$"
+MAYBE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}[,.][0-9]{3}$"
+ASK_DECIMAL = "say which, with --decimal point or --decimal comma"
+SUMMARY_ROWS = 12
+SUMMARY = re.compile(
+    r"((grand )?totals?|sum|mean|average|avg|median|min(imum)?|max(imum)?|count|std|st ?dev"
+    r"|std\.? dev|standard deviation|summe|gesamt|mittelwert|somme|moyenne|totale|suma)[.:]?"
+)
 DECORATED_NUMBER = re.compile(
     r"[-+]?\d{1,3}([,.'’\s]\d{3})+([.,]\d+)?|\([\d.,]+\)|[\d.,]+-"  # noqa: RUF001
     r"|[-+]?[$€£¥]\s*[-+]?[\d.,]+|[-+]?[\d.,]+\s*[%$€£¥]"
 )
 ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?$"
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-DATE = re.compile(
-    rf"\d{{4}}[-/]\d\d\b|\d{{1,4}}[-/.]\d\d?[-/.]\d\d|\d\d?:\d\d"
-    rf"|\d\d?[-. ]+{_MONTH}[-., ]+\d|{_MONTH}[-. ]+\d\d?\b",
-    re.IGNORECASE,
-)
 
 
 class StrayCell(NamedTuple):
@@ -47,11 +50,18 @@ class Column:
     messages. `spellings` numbers its distinct texts while they are few; they are not collected if
     the column starts with numbers alone and is not `labelled`. A column that the user `asked` for
     may hold ISO dates, which become days since 1970.
+
+    `unit` is what the numbers are in, and `radix` how they are written. The `missing` texts are
+    gaps, and `decimal` is the decimal mark if the user has named it.
     """
 
     name: str
     labelled: bool = False
     asked: bool = False
+    unit: str = ""
+    radix: int = 10
+    missing: Sequence[str] = ()
+    decimal: str | None = None
     rows: int = 0
     numbers: int = 0
     words: int = 0
@@ -110,21 +120,44 @@ class Column:
         return ["" if label.lower() in gaps else label for label in self.spellings]
 
     def extend(self, cells: pa.Array) -> None:
+        if self.missing:
+            cells = self._without_missing(cells)
+        is_text = cells.type == pa.string()
+        is_plain = not is_text or (self.radix == 10 and self.decimal in (None, "."))
         try:
             # A copy lets Arrow give all its memory back once the file is read.
-            values = np.array(pc.cast(cells, pa.float64()))
+            values = np.array(pc.cast(cells, pa.float64())) if is_plain else None
         except pa.ArrowInvalid:
             values = None
         if values is None or not np.isfinite(values).all():
             values = self._sift(_trimmed(cells))
-        if "point" not in self.first and cells.type == pa.string() and "date" not in self.first:
-            self._note("point", cells, pc.match_substring(cells, "."))
+        if is_text and not self.decimal and not self.first.keys() & {"decimal point", "date"}:
+            self._note_points(cells)
         self._values.append(values)
         self.numbers += int(np.count_nonzero(~np.isnan(values)))
         may_be_labels = self.labelled or self.words or not self.numbers
         if self.has_few_labels or (may_be_labels and not self.rows):
             self._spell(_trimmed(cells))
         self.rows += len(cells)
+
+    def _without_missing(self, cells: pa.Array) -> pa.Array:
+        """A number is missing however it is written, and a word whatever its letter case."""
+        text, marks = _trimmed(cells), pa.array([mark.strip() for mark in self.missing])
+        is_missing = pc.or_(
+            pc.is_in(pc.utf8_lower(text), pc.utf8_lower(marks)),
+            pa.array(np.isin(numerals.decimals(text), numerals.decimals(marks))),
+        )
+        return pc.if_else(is_missing, "" if cells.type == pa.string() else None, cells)
+
+    def _note_points(self, cells: pa.Array) -> None:
+        # Nearly every column with points shows in its first cells that they are decimal ones.
+        for some in cells[:100], cells:
+            points = pc.match_substring(some, ".")
+            if "decimal point" not in self.first and self._note("point", some, points):
+                some = _trimmed(some)
+                doubtful = pc.match_substring_regex(some, MAYBE_THOUSANDS)
+                self._note("decimal point", some, pc.and_not(points, doubtful))
+                self._note("hundreds", some, pc.match_substring_regex(some, r"^[-+]?\d{2,3}$"))
 
     def _spell(self, cells: pa.Array) -> None:
         encoded = cells.dictionary_encode()
@@ -142,20 +175,37 @@ class Column:
         others = ~np.isfinite(values)
         if others.any():
             values[others] = np.nan
-            words = pc.and_not(others, pc.is_in(pc.ascii_lower(cells), pa.array(GAPS)))
+            words = pc.and_not(others, _are_gaps(cells))
             self._note("word", cells, words)
             self.words += words.true_count
         return values
 
     def _numbers(self, cells: pa.Array) -> Floats:
-        numbers = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
-        numbers = pc.if_else(pc.match_substring_regex(numbers, NUMBER), numbers, None)
-        if "decimal comma" not in self.first:
-            commas = pc.match_substring(numbers, ",")
+        if self.radix != 10:
+            return numerals.whole_numbers(cells, self.radix)
+        values = self._decimals(cells, cells)
+        others = np.isnan(values) & np.array(pc.invert(_are_gaps(cells)))
+        if others.any():
+            values[others] = numerals.whole_numbers(cells.filter(others))
+        if np.isnan(values[others]).any():
+            digits, units = numerals.split_units(cells)
+            # A few cells with a unit among plain numbers, such as 3A beside 3, are rather labels.
+            if not self.unit and len(units) - units.null_count > 9 * np.count_nonzero(values > 0):
+                self.unit = numerals.common_unit(units.drop_null().unique()[:20].to_pylist())
+            if self.unit:
+                scaled = numerals.in_unit(self._decimals(digits, cells), units, self.unit)
+                values = np.where(np.isnan(values), scaled, values)
+        return values
+
+    def _decimals(self, numbers: pa.Array, cells: pa.Array) -> Floats:
+        """The values of `numbers`, which are the `cells` or their parts before a unit."""
+        values = numerals.decimals(numbers, self.decimal)
+        if not self.decimal and "decimal comma" not in self.first:
+            commas = pc.and_(pc.match_substring(numbers, ","), pa.array(~np.isnan(values)))
             if self._note("comma", cells, commas):
                 doubtful = pc.match_substring_regex(numbers, MAYBE_THOUSANDS)
                 self._note("decimal comma", cells, pc.and_not(commas, doubtful))
-        return np.array(pc.cast(pc.replace_substring(numbers, ",", "."), pa.float64()))
+        return values
 
     def _note(self, kind: str, cells: pa.Array, matches: pa.BooleanArray) -> bool:
         """Remember the first cell of a kind. Tells whether any of these cells is of it."""
@@ -171,58 +221,118 @@ def _days(cells: pa.Array) -> Floats:
     return (moments - np.datetime64(0, "ns")) / np.timedelta64(1, "D")
 
 
+def _are_gaps(cells: pa.Array) -> pa.Array:
+    return pc.is_in(pc.ascii_lower(cells), pa.array(GAPS))
+
+
 def _trimmed(cells: pa.Array) -> pa.Array:
     return pc.utf8_trim_whitespace(cells.cast(pa.string()).fill_null(""))
 
 
+def column_at(
+    layout: TableLayout, position: int, *, labelled: bool, asked: bool, name: str = ""
+) -> Column:
+    """An empty Column that knows what the file and the user say about its cells."""
+    query = layout.query
+    decimal = {"point": ".", "comma": ",", None: None}[query.decimal]
+    return Column(
+        name or layout.names[position],
+        labelled,
+        asked,
+        unit=layout.units.get(position, ""),
+        radix=layout.radixes.get(position, 10),
+        missing=query.missing,
+        decimal=decimal,
+    )
+
+
 def fill(
-    layout: TableLayout, columns: Mapping[int, Column], check: Callable[[], None] = lambda: None
+    layout: TableLayout,
+    columns: Mapping[int, Column],
+    each_block: Callable[[list[pa.Array]], None] = lambda block: None,
 ) -> int:
-    """Read the column at each position, and count the rows. `check` may refuse after any block."""
+    """Read the column at each position, and count the rows. `each_block` may refuse after any."""
     if layout.is_longer(min(MAX_ROWS, MAX_CELLS // max(len(columns), 1))):
         raise WavelutError(
             f"{layout.path} is too large: the limits are {MAX_ROWS:,} rows and {MAX_CELLS:,} cells"
         )
     rows = 0
-    for block in layout.blocks():
+    for block in _without_summary(layout):
         rows += len(block[0])
         for position, column in columns.items():
             column.extend(block[position])
-        check()
+        each_block(block)
     pa.default_memory_pool().release_unused()
     if not rows:
         raise WavelutError(f"{layout.path} has no rows")
     return rows
 
 
-def check_numbers(layout: TableLayout, columns: Collection[Column]) -> None:
-    """Refuse a word among numbers, and a comma or point that may mean thousands."""
+def _without_summary(layout: TableLayout) -> Iterator[list[pa.Array]]:
+    """The blocks, without the last rows if a word such as Total or Mean stands in each."""
+    blocks = layout.blocks()
+    block = next(blocks, None)
+    for following in blocks:
+        assert block
+        yield block
+        block = following
+    if not block:
+        return
+    rows, words = len(block[0]), list[str]()
+    texts = [cells for cells in block[:3] if cells.type == pa.string()]
+    while len(words) < min(SUMMARY_ROWS, rows - 1):
+        written = ((cells, cells[rows - 1 - len(words)].as_py()) for cells in texts)
+        cells, word = next(((c, w) for c, w in written if w and not is_number(w)), (None, ""))
+        # A word that recurs is a label.
+        if not SUMMARY.fullmatch(fold(word)) or pc.equal(cells, word).true_count > 1:
+            break
+        words.insert(0, word)
+    if words:
+        layout.notes.append(f"left out the summary at the end of {layout.path}: {listing(words)}")
+    yield [cells[: rows - len(words)] for cells in block]
 
-    def first(kind: str) -> tuple[StrayCell, str] | None:
-        found = ((column.first[kind], column.name) for column in columns if kind in column.first)
-        return min(found, default=None)
 
-    def place(cell: StrayCell, name: str) -> str:
-        return f"{layout.where(cell.row)}: {cell.text[:40]!r} in column {name!r}"
+def _first(columns: Collection[Column], kind: str) -> tuple[StrayCell, str] | None:
+    found = ((column.first[kind], column.name) for column in columns if kind in column.first)
+    return min(found, default=None)
 
-    if (word := first("word")) and DATE.match(word[0].text):
+
+def _place(layout: TableLayout, cell: StrayCell, name: str) -> str:
+    return f"{layout.where(cell.row)}: {cell.text[:40]!r} in column {name!r}"
+
+
+def check_words(layout: TableLayout, columns: Collection[Column]) -> None:
+    """Refuse a word among numbers."""
+    if (word := _first(columns, "word")) and DATE.match(word[0].text):
         raise WavelutError(
-            f"{place(*word)} is not a number. Dates are read only in a column that holds nothing "
-            "else, and as in 2024-01-31 or 2024-01-31 14:30:00"
+            f"{_place(layout, *word)} is not a number. Dates are read only in a column that holds "
+            "nothing else, and as in 2024-01-31 or 2024-01-31 14:30:00"
         )
     if word:
         raise WavelutError(
-            f"{place(*word)} is not a number. Write a finite number without units or thousands "
-            "separators, or leave the cell empty. --ignore leaves a column out"
+            f"{_place(layout, *word)} is not a number. Write a finite one, or leave the cell "
+            "empty. --missing names a word for a gap, --decimal allows thousands separators, "
+            "and --ignore leaves a column out"
         )
+
+
+def check_numbers(layout: TableLayout, columns: Collection[Column]) -> None:
+    """Refuse a word, and a comma or point that may mean thousands, in all the numbers of a file."""
+    check_words(layout, columns)
+    first, place = partial(_first, columns), partial(_place, layout)
     comma, point = first("comma"), first("point")
     if comma and point:
         raise WavelutError(
             f"{place(*comma)} has a comma, but {point[0].text!r} in column {point[1]!r} has a "
-            "point. Use one decimal mark and no thousands separators"
+            "point. Say which is the decimal mark, with --decimal comma or --decimal point"
         )
     if comma and not first("decimal comma") and not layout.commas_are_decimal:
         raise WavelutError(
-            f"{place(*comma)} may have a decimal comma or a thousands comma. Use a decimal point "
-            "and no thousands separators"
+            f"{place(*comma)} may have a decimal comma or a thousands comma: {ASK_DECIMAL}"
+        )
+    # Who writes 2.765 for thousands parts the cells by semicolons, or writes 774 beside it.
+    may_be_thousands = layout.commas_are_decimal or first("hundreds")
+    if point and may_be_thousands and not (layout.points_are_decimal or first("decimal point")):
+        raise WavelutError(
+            f"{place(*point)} may have a decimal point or a thousands point: {ASK_DECIMAL}"
         )

@@ -1,27 +1,48 @@
-"""Where a table lies in a file: its header, its columns and its rows of cells."""
+"""What every format gives: named columns, block by block."""
 
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice, takewhile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import median_low
 
 import pyarrow as pa
 
 from wavelut.model.errors import WavelutError
 
 MAX_COLUMNS = 1024
-HEAD_ROWS = 200
 BLOCK_CELLS = 1 << 18
 NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|[0-9]*[.,][0-9]+)([eE][-+]?[0-9]+)?$"
-GAPS = ("", "?", "na", "n/a", "#n/a", "nan", "-nan", "null")
+GAPS: tuple[str, ...] = ("", "?", "na", "n/a", "#n/a", "nan", "-nan", "null")
+GAPS += ("#div/0!", "#value!", "#ref!", "#num!", "#name?")  # a spreadsheet's errors
 
-# A row's line number, and its cells without the spaces around them.
-Record = tuple[int, list[str]]
 Names = str | Sequence[str]
+Note = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Query:
+    """What is wanted of a file, and what the user has said about it.
+
+    The `expected` names tell the header from titles, and the table from others in the file. If they
+    are `typed` by the user, a small number may rather be a column's position. `per_row` says that
+    each row gets a result, also an empty one.
+    """
+
+    expected: Sequence[str] = ()
+    typed: bool = False
+    timed: bool = False
+    per_row: bool = False
+    missing: Sequence[str] = ()
+    encoding: str | None = None
+    sheet: str | None = None
+    decimal: str | None = None
+
+    def mentions(self, names: Sequence[str]) -> int:
+        """How many of these names are expected."""
+        positions = map(str, range(len(names) + 1 if self.typed else 0))
+        return len(set(map(fold, names)) & set(map(fold, self.expected)) - set(positions))
 
 
 def fold(name: str) -> str:
@@ -45,10 +66,19 @@ def numbered(count: int) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class TableLayout(ABC):
-    """A table in a file. A column without a name has the name ''."""
+    """A table in a file. A column without a name has the name ''.
+
+    `units` and `radixes` are by position. The last `settings` columns come from lines between the
+    rows. `notes` tells the user what was chosen or passed over.
+    """
 
     path: Path
+    query: Query
     names: tuple[str, ...]
+    units: dict[int, str] = field(default_factory=dict, kw_only=True)
+    radixes: dict[int, int] = field(default_factory=dict, kw_only=True)
+    settings: int = field(default=0, kw_only=True)
+    notes: list[str] = field(default_factory=list, kw_only=True)
 
     def __post_init__(self) -> None:
         check_width(self.path, len(self.names))
@@ -68,6 +98,10 @@ class TableLayout(ABC):
     @property
     def commas_are_decimal(self) -> bool:
         return False
+
+    @property
+    def points_are_decimal(self) -> bool:
+        return True
 
     def where(self, row: int) -> str:
         """The place of a row, for a message."""
@@ -108,115 +142,10 @@ class TableLayout(ABC):
         return []
 
 
-@dataclass(frozen=True)
-class Grid(TableLayout):
-    """A table as people lay it out, in text or on a sheet. Its rows start on line `start`.
-
-    In one that is `timed`, or has one column, an empty line between rows is a row of gaps.
-    """
-
-    start: int
-    timed: bool
-
-    @abstractmethod
-    def records(self) -> Iterator[Record]:
-        """Every line of the file."""
-
-    @property
-    def keeps_gaps(self) -> bool:
-        return self.timed or len(self.names) == 1
-
-    def where(self, row: int) -> str:
-        line, _ = next(islice(self._rows(), row, None))
-        return f"{self.path}, line {line}"
-
-    def blocks(self) -> Iterator[list[pa.Array]]:
-        return self._blocks_from(0)
-
-    def _blocks_from(self, first_row: int) -> Iterator[list[pa.Array]]:
-        rows = islice(self._rows(), first_row, None)
-        width, named = len(self.names), filled_width(self.names)
-        while records := list(islice(rows, BLOCK_CELLS // width)):
-            flat: list[str] = []
-            for line, cells in records:
-                if len(cells) < named or any(cells[width:]):
-                    raise WavelutError(
-                        f"{self.path}, line {line}: {filled_width(cells)} cells under {named} "
-                        "column names"
-                    )
-                flat += cells[:width] + [""] * (width - len(cells))
-            yield [pa.array(flat[column::width], pa.string()) for column in range(width)]
-
-    def _rows(self) -> Iterator[Record]:
-        gaps: list[int] = []
-        for line, cells in self.records():
-            if line < self.start:
-                continue
-            if any(cells):
-                yield from ((gap, [""] * len(self.names)) for gap in gaps)
-                gaps.clear()
-                yield line, cells
-            elif self.keeps_gaps:
-                gaps.append(line)
-
-
 def check_width(path: Path, columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise WavelutError(f"{path} has {columns:,} columns; the limit is {MAX_COLUMNS:,}")
 
 
-def head_of(records: Iterator[Record]) -> list[Record]:
-    """The first rows that are not empty."""
-    return list(islice((record for record in records if any(record[1])), HEAD_ROWS))
-
-
-def filled_width(cells: Sequence[str]) -> int:
-    """The number of cells up to the last filled one."""
-    return max(index for index, cell in enumerate(cells, 1) if cell)
-
-
 def is_number(cell: str) -> bool:
     return bool(re.match(NUMBER, cell.replace("\N{MINUS SIGN}", "-")))
-
-
-def mentions(cells: list[str], expected: Sequence[str]) -> bool:
-    """Whether a row holds an expected name. A small number may rather be a column's position."""
-    positions = set(map(str, range(len(cells) + 1)))
-    return bool(set(map(fold, cells)) & set(map(fold, expected)) - positions)
-
-
-def top_row(head: list[Record], expected: Sequence[str]) -> Record:
-    """Of the rows as wide as the table, the first with an expected name, or else the first."""
-    width = median_low(filled_width(cells) for _, cells in head[len(head) // 2 :])
-    wide = [record for record in head if filled_width(record[1]) >= width]
-    above_numbers = takewhile(lambda record: not all(map(is_number, filter(None, record[1]))), wide)
-    return next((record for record in above_numbers if mentions(record[1], expected)), wide[0])
-
-
-def names_and_start(
-    path: Path, head: list[Record], expected: Sequence[str]
-) -> tuple[tuple[str, ...], int]:
-    """The names of the columns, and the line of the first row."""
-    line, cells = top_row(head, expected)
-    check_width(path, filled_width(cells))
-    below = [record for record in head if record[0] > line]
-    if _is_data(cells, [row for _, row in below]) and not mentions(cells, expected):
-        first = next(at for at, row in head if at == line or _is_like(row, cells))
-        return numbered(max(filled_width(row) for at, row in head if at >= line)), first
-    if not below:
-        raise WavelutError(f"{path} has a header and no rows")
-    return (cells[0].removeprefix("# "), *cells[1:MAX_COLUMNS]), below[0][0]
-
-
-def _is_data(cells: list[str], below: list[list[str]]) -> bool:
-    """Whether a row has numbers, and no word above a number. pandas names columns 0, 1, 2..."""
-    filled = list(filter(None, cells))
-    if filled == [str(index) for index in range(len(filled))] or not any(map(is_number, cells)):
-        return False
-    words = [k for k, cell in enumerate(cells) if not is_number(cell) and cell.lower() not in GAPS]
-    return not any(is_number(row[at]) for row in below[:20] for at in words if at < len(row))
-
-
-def _is_like(row: list[str], model: list[str]) -> bool:
-    """Whether a row is data of the same length as the row `model`."""
-    return len(row) == len(model) and _is_data(row, [model])

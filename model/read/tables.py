@@ -5,35 +5,40 @@ Every row or column that is left out is reported through `note`. Ambiguous input
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import compress
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from warnings import warn
 from zipfile import BadZipFile
 
 import numpy as np
 import pyarrow as pa
 
-from wavelut.model.arrays import Floats, Mask
-from wavelut.model.dataset import Dataset, Series
+from wavelut.model.arrays import Floats, Ints, Mask
+from wavelut.model.dataset import Dataset, Labels, Series
 from wavelut.model.errors import WavelutError
 from wavelut.model.series import choose_taps, frame
 
 from .binary import Array, Parquet, Sheet
 from .categories import MAX_LABELS, in_effect_order
-from .columns import Column, check_numbers, fill
-from .inputs import Note, choose_inputs
-from .layout import Names, TableLayout, as_list, fold, listing
+from .clock import Clock, arranged
+from .columns import Column, check_numbers, check_words, column_at, fill
+from .inputs import choose_inputs
+from .layout import Names, Note, Query, TableLayout, as_list, fold, listing
+from .numerals import power_between
 from .text import TextFile
+from .variables import Variables
 from .wild import blank, wild_values
 
 FEW_VALUES = 20
-FORMATS = {".parquet": Parquet.of, ".pq": Parquet.of, ".npy": Array.of}
-FORMATS |= dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), Sheet.of)
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+FORMATS: dict[str, Any] = {".parquet": Parquet, ".pq": Parquet, ".npy": Array}
+FORMATS |= dict.fromkeys(WORKBOOKS, Sheet)
+FORMATS |= dict.fromkeys((".mat", ".h5", ".hdf5", ".hdf", ".npz", ".wav"), Variables)
 
 Task = Literal["regression", "classification"]
-Labels = Mapping[str, Sequence[str]]
 
 
 def read(
@@ -48,6 +53,11 @@ def read(
     column_lags: Mapping[str, int] | None = None,
     horizon: int | None = None,
     keep_wild: bool = False,
+    missing: Sequence[str | float] | str | float = (),
+    encoding: str | None = None,
+    sheet: str | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    like: Dataset | None = None,
     note: Note = warn,
 ) -> Dataset:
     """The complete rows of a table.
@@ -55,18 +65,33 @@ def read(
     Columns are given as one name, several, or several joined by commas. Without `inputs`, every
     column of measurements is an input, except those to `ignore`. Without `categories`, every column
     of text is a category. With any of `lags`, `column_lags` and `horizon` the table is a series, as
-    for `lagged`. Overload codes, markers and glitches count as empty cells, unless `keep_wild`.
+    for `lagged`. Overload codes, markers and glitches count as empty cells, unless `keep_wild`,
+    and so does what is named as `missing`.
+
+    Test rows are read `like` the training rows: with their columns, labels and lags.
     """
+    written: dict = {"missing": missing, "encoding": encoding, "sheet": sheet, "decimal": decimal}
+    if like is not None:
+        return read_like(path, like, note=note, **written)
     timed = lags is not None or horizon is not None or bool(column_lags)
     expected = [name for text in as_list(target) for name in (text, *text.split(","))]
-    with _opened(path, expected, timed) as layout:
+    with _opened(path, _query(expected, typed=True, timed=timed, **written), note) as layout:
         if not layout.has_header:
             note(f"{path} has no header, so its first row counts as data")
         counts = {layout.names[layout.find(name)]: n for name, n in (column_lags or {}).items()}
         columns, targets = _columns(layout, target, inputs, ignore, categories or (), counts)
-        fill(layout, columns, lambda: _check_classes(layout, targets[0], task))
+        clock = Clock(layout, [at for at, own in columns.items() if own.asked or own in targets])
+
+        def after(block: list[pa.Array]) -> None:
+            _check_classes(layout, targets[0], task)
+            clock.extend(block)
+
+        fill(layout, columns, after)
         offered = [column for column in columns.values() if column not in targets]
-        chosen = choose_inputs(layout, offered, note, timed=timed, with_text=categories is None)
+        with_text = categories is None
+        chosen = choose_inputs(
+            layout, offered, targets, note, clock=clock.name, with_text=with_text
+        )
         classified = _is_classified(layout, targets, task)
         if not chosen and (classified or not timed):
             raise WavelutError(f"{layout.path} has no column of numbers to predict from")
@@ -82,7 +107,7 @@ def read(
             counts = {name: n for name, n in counts.items() if n or name in table.targets}
             lags, horizon = (1 if value is None else value for value in (lags, horizon))
             series = choose_taps(table, lags, horizon, counts)
-        data = _complete_rows(layout, table, series, note)
+        data = _complete_rows(layout, table, series, clock, note)
     for name, values in zip(data.targets, data.y.T, strict=True):
         if len(data) > 1 and values.min() == values.max():
             only = f"class, {data.classes[0]!r}" if classified else f"value, {values[0]:g}"
@@ -90,12 +115,18 @@ def read(
     return data
 
 
-def read_like(path: str | PathLike[str], like: Dataset, *, note: Note = warn) -> Dataset:
-    """The complete rows of a test table, with the columns, categories and classes of `like`."""
+def read_like(
+    path: str | PathLike[str], like: Dataset, *, note: Note = warn, **written: Any
+) -> Dataset:
+    """The complete rows of a test table, with the columns, categories and classes of `like`.
+
+    `written` has the options of `read` that say how the file is written.
+    """
     names = tuple(name for name in dict.fromkeys(like.columns) if name not in like.targets)
     labels = like.categories | ({like.targets[0]: like.classes} if like.classes else {})
-    with _opened(path, like.targets, bool(like.series)) as layout:
-        columns = _named(layout, names + like.targets, labels)
+    query = _query(names + like.targets, timed=bool(like.series), **written)
+    with _opened(path, query, note) as layout:
+        columns, clock = _named(layout, names + like.targets, labels, like.units)
         x = _numbers(layout, columns[: len(names)], labels, note, rows=columns[-1].rows)
         y = np.column_stack([column.values for column in columns[len(names) :]])
         if like.classes:
@@ -108,45 +139,74 @@ def read_like(path: str | PathLike[str], like: Dataset, *, note: Note = warn) ->
                 )
             y[y < 0] = np.nan
         table = Dataset(names, like.targets, x, y, like.classes, categories=like.categories)
-        return _complete_rows(layout, table, like.series, note)
+        return _complete_rows(layout, replace(table, units=like.units), like.series, clock, note)
 
 
-def read_inputs(
+def read_inputs(path: str | PathLike[str], names: Sequence[str], **how: Any) -> Floats:
+    """The samples of `read_samples` alone."""
+    return read_samples(path, names, **how)[0]
+
+
+def read_samples(
     path: str | PathLike[str],
     names: Sequence[str],
     *,
     timed: bool = False,
     categories: Labels | None = None,
+    units: Mapping[str, str] | None = None,
     offered: Sequence[str] = (),
     note: Note = warn,
-) -> Floats:
-    """The named columns (rows, names) of every row, with NaN for a gap or an unknown label.
+    **written: Any,
+) -> tuple[Floats, Ints]:
+    """The named columns (samples, names), and which sample each row of the file is.
 
-    A table without a header must have all columns that were `offered` to training, or else their
-    positions may have shifted.
+    A gap or an unknown label is NaN. The samples of a `timed` table are in time order, with a gap
+    at each jump. A table without a header must have all columns that were `offered` to training, or
+    else their positions may have shifted.
     """
-    with _opened(path, [*names, *offered], timed) as layout:
+    query = _query([*names, *offered], timed=timed, per_row=True, **written)
+    with _opened(path, query, note) as layout:
         if not layout.has_header:
             layout.find_all(offered)
         if not names:
-            return np.empty((fill(layout, {}), 0))
-        columns = _named(layout, names, categories or {})
-        return _numbers(layout, columns, categories or {}, note, rows=columns[0].rows)
+            rows = fill(layout, {})
+            return np.empty((rows, 0)), np.arange(rows)
+        columns, clock = _named(layout, names, categories or {}, units or {})
+        x = _numbers(layout, columns, categories or {}, note, rows=columns[0].rows)
+        places = clock.places(1, note)
+        return (x, np.arange(len(x))) if places is None else (arranged(x, places), places)
+
+
+def _query(expected: Sequence[str], missing: Any = (), **more: Any) -> Query:
+    if more.get("decimal") not in (None, "point", "comma"):
+        raise WavelutError(f"the decimal mark is 'point' or 'comma', not {more['decimal']!r}")
+    return Query(expected, missing=tuple(map(str, np.ravel(missing).tolist())), **more)
 
 
 @contextmanager
-def _opened(
-    name: str | PathLike[str], expected: Sequence[str], timed: bool
-) -> Iterator[TableLayout]:
+def _opened(name: str | PathLike[str], query: Query, note: Note) -> Iterator[TableLayout]:
     path = Path(name)
     if not path.is_file():
         raise WavelutError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
+    kind = FORMATS.get(path.suffix.lower(), TextFile)
+    if query.sheet is not None and kind is not Sheet:
+        raise WavelutError(f"--sheet is for workbooks, and {path} is none")
+    if kind is not TextFile:
+        query = replace(query, decimal=None)
+    layout = None
     try:
-        yield FORMATS.get(path.suffix.lower(), TextFile.of)(path, expected, timed)
-    except UnicodeDecodeError:
-        raise WavelutError(f"{path} is not UTF-8 text: save it as CSV in UTF-8") from None
+        yield (layout := kind.of(path, query))
+    except UnicodeError:
+        raise WavelutError(
+            f"{path} is not {query.encoding or 'UTF-8'} text: name its encoding, such as "
+            "--encoding cp1252 for Western Windows, or --encoding utf-16"
+        ) from None
     except (OSError, pa.ArrowException, BadZipFile) as error:
         raise WavelutError(f"{path} cannot be read: {error}") from None
+    finally:
+        # Also a refusal is easier to follow once the sheet is known.
+        for message in layout.notes if layout else ():
+            note(message)
 
 
 def _columns(
@@ -171,27 +231,42 @@ def _columns(
     ignored += [layout.find(name) for name, count in lags.items() if not count]
     offered = asked if inputs is not None else range(len(layout.names))
     columns = {
-        position: Column(layout.names[position], position in labelled + targets, position in asked)
-        for position in [*(at for at in offered if at not in ignored), *targets]
+        at: column_at(layout, at, labelled=at in labelled + targets, asked=at in asked)
+        for at in [*(at for at in offered if at not in ignored), *targets]
     }
     return columns, [columns[position] for position in targets]
 
 
-def _named(layout: TableLayout, names: Sequence[str], labels: Labels) -> list[Column]:
+def _named(
+    layout: TableLayout, names: Sequence[str], labels: Labels, units: Mapping[str, str]
+) -> tuple[list[Column], Clock]:
     positions = [layout.find(name) for name in names]
     if len(set(positions)) < len(positions):
         twins = [name for name, at in zip(names, positions, strict=True) if positions.count(at) > 1]
         raise WavelutError(f"{layout.path} needs a column for each of {listing(twins)}")
-    columns = [Column(name, labelled=name in labels, asked=True) for name in names]
+    columns = [
+        column_at(layout, at, labelled=name in labels, asked=True, name=name)
+        for name, at in zip(names, positions, strict=True)
+    ]
+    for column in columns:
+        trained = units.get(column.name, "")
+        if column.unit and trained and power_between(column.unit, trained):
+            raise WavelutError(
+                f"column {column.name!r} of {layout.path} is in {column.unit}, and that of the "
+                f"training table in {trained}"
+            )
+        column.unit = trained or column.unit
+    clock = Clock(layout, positions)
 
-    def check() -> None:
+    def check(block: list[pa.Array]) -> None:
+        clock.extend(block)
         for column in columns:
             if column.labelled and not column.has_few_labels:
                 raise _too_many(layout, column, "labels")
 
     fill(layout, dict(zip(positions, columns, strict=True)), check)
     check_numbers(layout, [column for column in columns if not column.labelled])
-    return columns
+    return columns, clock
 
 
 def _numbers(
@@ -238,7 +313,7 @@ def _is_classified(layout: TableLayout, targets: list[Column], task: Task | None
         return task == "classification"
     if target.is_text:
         return True
-    check_numbers(layout, targets)
+    check_words(layout, targets)
     values = np.unique(target.values[~np.isnan(target.values)])
     if 2 < len(values) <= min(FEW_VALUES, target.numbers / 2) and (values % 1 == 0).all():
         raise WavelutError(
@@ -256,7 +331,7 @@ def _labelled_table(
     labelled = texts + targets * classified
     numeric = [column for column in inputs + targets if column not in labelled]
     check_numbers(layout, numeric)
-    _refuse_totals(layout, [column for column in inputs if column not in texts])
+    _refuse_totals(layout, numeric)
     complete = np.ones(targets[0].rows, bool)
     for column in inputs + targets:
         if column in labelled and not column.has_few_labels:
@@ -267,7 +342,8 @@ def _labelled_table(
     x = _numbers(layout, inputs, labels, lambda _: None, rows=len(complete))
     classes = labels.pop(targets[0].name, ())
     x_names, y_names = (tuple(column.name for column in group) for group in (inputs, targets))
-    table = Dataset(x_names, y_names, x, y, classes, categories=labels)
+    units = {column.name: column.unit for column in numeric if column.unit}
+    table = Dataset(x_names, y_names, x, y, classes, categories=labels, units=units)
     if complete.any():
         table = in_effect_order(table)
         for name, own in table.categories.items():
@@ -285,15 +361,21 @@ def _labels(layout: TableLayout, column: Column, rows: Mask, note: Note) -> tupl
     return labels
 
 
-def _refuse_totals(layout: TableLayout, inputs: list[Column]) -> None:
+def _refuse_totals(layout: TableLayout, columns: list[Column]) -> None:
+    """Refuse a last row of sums, whatever it is called. They may be those of unrounded values."""
+
     def ends_in_total(values: Floats) -> bool:
         with np.errstate(over="ignore", invalid="ignore"):
             total = np.nansum(values[:-1])
-        matches = total and np.isclose(values[-1], total, atol=0)
-        return bool(matches and np.count_nonzero(values) > 5)
+            if not (total and np.isclose(values[-1], total, rtol=0.05, atol=0)):
+                return False
+            is_large = abs(total) > 3 * np.nanmax(np.abs(values[:-1]))
+        is_exact = np.isclose(values[-1], total, atol=0)
+        return bool((is_large or is_exact) and np.count_nonzero(values) > 5)
 
-    if len(inputs) > 1 and all(ends_in_total(column.values) for column in inputs):
-        raise WavelutError(f"{layout.where(inputs[0].rows - 1)} holds totals: remove that row")
+    totals = sum(ends_in_total(column.values) for column in columns)
+    if totals > max(len(columns) / 2, 1):
+        raise WavelutError(f"{layout.where(columns[0].rows - 1)} holds totals: remove that row")
 
 
 def _complete(rows: Floats) -> Mask:
@@ -301,7 +383,7 @@ def _complete(rows: Floats) -> Mask:
 
 
 def _complete_rows(
-    layout: TableLayout, table: Dataset, series: Series | None, note: Note
+    layout: TableLayout, table: Dataset, series: Series | None, clock: Clock, note: Note
 ) -> Dataset:
     complete = _complete(table.x) & _complete(table.y)
     if not complete.all():
@@ -315,5 +397,7 @@ def _complete_rows(
             f"in {gaps}; the first is {layout.where(int(np.argmin(complete)))}"
         )
     if series:
+        if (places := clock.places(max(series.horizon, 1), note)) is not None:
+            table = replace(table, x=arranged(table.x, places), y=arranged(table.y, places))
         return frame(table, series)
     return table if complete.all() else table.take(complete)

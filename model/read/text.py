@@ -1,21 +1,25 @@
 """Tables of delimited or aligned text, also compressed."""
 
+import codecs
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, open_csv
 
 from wavelut.model.errors import WavelutError
 
-from .layout import NUMBER, Grid, Record, filled_width, head_of, mentions, names_and_start, top_row
+from .grid import Grid
+from .header import Record, filled_width, head_of, is_word, top_row
+from .layout import NUMBER, Query
 
 SEPARATORS = ",;\t| "
 MAX_LINE = 1 << 20
@@ -27,9 +31,8 @@ class TextFile(Grid):
     separator: str
 
     @classmethod
-    def of(cls, path: Path, expected: Sequence[str], timed: bool) -> "TextFile":
-        """`expected` names tell the header from titles above it."""
-        with _open(path) as file:
+    def of(cls, path: Path, query: Query) -> "TextFile":
+        with _open(path, query) as file:
             lines = io.StringIO(file.read(MAX_LINE), newline="").readlines()
             if file.read(1) and not (lines := lines[:-1]):
                 raise _too_wide(path)
@@ -43,18 +46,20 @@ class TextFile(Grid):
                     raise
         if not heads:
             raise WavelutError(f"{path} is empty")
-        separator = max(heads, key=lambda separator: _plausibility(heads[separator], expected))
+        separator = max(heads, key=lambda separator: _plausibility(heads[separator], query))
         head = heads[separator]
-        if separator == " ":  # as numpy.savetxt marks a header
-            head = head_of((line, cells[cells[0] == "#" :]) for line, cells in head) or head
-        return cls(path, *names_and_start(path, head, expected), timed, separator)
+        return cls.under(path, query, head, aligned=separator == " ", separator=separator)
 
     @property
     def commas_are_decimal(self) -> bool:
         return self.separator == ";"
 
+    @property
+    def points_are_decimal(self) -> bool:
+        return self.separator == ","
+
     def records(self) -> Iterator[Record]:
-        return _records(self.path, _lines(self.path), self.separator)
+        return _records(self.path, _lines(self.path, self.query), self.separator)
 
     def is_longer(self, rows: int) -> bool:
         with pa.input_stream(self.path) as file:
@@ -83,7 +88,8 @@ class TextFile(Grid):
 
     def _blocks(self) -> Iterator[list[pa.Array]]:
         done = 0
-        if self.separator != " ":
+        starts_with_gap = self.query.per_row and self.start > self.header.end + 1
+        if not (self.header.aligned or self.header.is_ragged or self.settings or starts_with_gap):
             try:
                 for block in self._regular_blocks():
                     yield block
@@ -95,28 +101,56 @@ class TextFile(Grid):
 
     def _regular_blocks(self) -> Iterator[list[pa.Array]]:
         """Blocks from Arrow's reader, which needs the same number of cells in every row."""
-        if f'{self.separator} "' in next(islice(_lines(self.path), self.start - 1, None)):
+        if f'{self.separator} "' in next(
+            islice(_lines(self.path, self.query), self.start - 1, None)
+        ):
             raise pa.ArrowInvalid("a quote after a space would be taken for text")
         keys = [str(index) for index in range(len(self.names))]
         read = ReadOptions(column_names=keys, block_size=BLOCK_BYTES, skip_rows=self.start - 1)
+        read.encoding = self.query.encoding or "utf8"
         parse = ParseOptions(delimiter=self.separator, newlines_in_values=True)
         parse.ignore_empty_lines = not self.keeps_gaps
         convert = ConvertOptions(column_types=dict.fromkeys(keys, pa.string()))
         with pa.input_stream(self.path) as file:
             for batch in open_csv(file, read, parse, convert):
                 block = _without_empty_rows(batch.columns)
-                if self.keeps_gaps and sum(map(len, block[:1])) < len(batch):
+                has_empty_rows = sum(map(len, block[:1])) < len(batch)
+                if has_empty_rows and (self.keeps_gaps or self.query.per_row):
                     raise pa.ArrowInvalid("only the rows that follow tell a gap from the end")
+                if block and self._may_hold_remarks(block[0]):
+                    raise pa.ArrowInvalid("only whole rows tell remarks from data")
                 if block:
                     yield block
 
+    def _may_hold_remarks(self, first_cells: pa.Array) -> bool:
+        """A quick look at the first column, and at first only at each cell's first byte."""
+        _, offsets, text = first_cells.buffers()
+        if not text:
+            return False
+        starts = np.frombuffer(offsets, np.int32)[first_cells.offset :][: len(first_cells)]
+        initials = np.frombuffer(text, np.uint8).take(starts, mode="clip")
+        odd = first_cells.filter(pa.array((initials < ord("+")) | (initials > ord("9"))))
+        odd = pc.utf8_trim_whitespace(odd)
+        if self.header.starts_with_text:
+            heading = pc.equal(odd, self.names[0]).true_count if self.names[0] else 0
+            return bool(heading or pc.starts_with(odd, "#").true_count)
+        words = odd.filter(pc.invert(pc.match_substring_regex(odd, NUMBER)))
+        return any(map(is_word, words.unique().to_pylist()))
 
-def _open(path: Path) -> io.TextIOWrapper:
-    return io.TextIOWrapper(pa.input_stream(path), encoding="utf-8-sig", newline="")
+
+def _open(path: Path, query: Query) -> io.TextIOWrapper:
+    try:
+        encoding = codecs.lookup(query.encoding or "utf-8").name
+        encoding = "utf-8-sig" if encoding == "utf-8" else encoding
+        return io.TextIOWrapper(pa.input_stream(path), encoding=encoding, newline="")
+    except LookupError:
+        raise WavelutError(
+            f"{query.encoding!r} is no encoding: name one such as cp1252, utf-16 or shift_jis"
+        ) from None
 
 
-def _lines(path: Path) -> Iterator[str]:
-    with _open(path) as file:
+def _lines(path: Path, query: Query) -> Iterator[str]:
+    with _open(path, query) as file:
         for line in iter(partial(file.readline, MAX_LINE), ""):
             if len(line) == MAX_LINE:
                 raise _too_wide(path)
@@ -137,12 +171,12 @@ def _records(path: Path, lines: Iterable[str], separator: str) -> Iterator[Recor
         raise WavelutError(f"{path}, line {line}: {error}; is a quote left open?") from None
 
 
-def _plausibility(head: list[Record], expected: Sequence[str]) -> tuple[int, bool, bool]:
-    """A sort key: the right separator puts most digits into numbers, and fits the header."""
+def _plausibility(head: list[Record], query: Query) -> tuple[bool, int, bool]:
+    """A sort key: the right separator finds a name, puts most digits into numbers, and fits."""
     numbers = (cell for _, cells in head for cell in cells if re.match(NUMBER, cell))
-    line, names = top_row(head, expected)
+    line, names = top_row(head, query)
     fits = all(filled_width(cells) <= len(names) for later, cells in head if later > line)
-    return sum(map(str.isdigit, "".join(numbers))), mentions(names, expected), fits
+    return bool(query.mentions(names)), sum(map(str.isdigit, "".join(numbers))), fits
 
 
 def _without_empty_rows(block: list[pa.Array]) -> list[pa.Array]:

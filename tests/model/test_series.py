@@ -77,7 +77,8 @@ def test_a_clock_is_no_input_and_its_jump_is_told(tmp_path):
     path, notes = tmp_path / "plant.csv", []
     rows = (f"{0.1 * (k + 5 * (k > 20)):.1f},{np.sin(k)}\n" for k in range(30))
     path.write_text("t,y\n" + "".join(rows))
-    assert read(path, "y", lags=1, note=notes.append).inputs == ("y[k]",)
+    data = read(path, "y", lags=1, note=notes.append)
+    assert (data.inputs, len(data)) == (("y[k]",), 28)
     assert "'t' is not an input: it tells the time" in notes[0]
     assert "line 23: 't' jumps" in notes[1]
     assert read(path, "y", column_lags={"T": 1}).inputs == ("t[k]", "y[k]")

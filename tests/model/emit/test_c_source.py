@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from programs import random_codes, random_program, series_program, small_program
 
-from wavelut.model.emit.c_source import c_source
+from wavelut.model.emit.c_source import c_header, c_source
 from wavelut.model.errors import WavelutError
 from wavelut.model.port import Port
 from wavelut.model.program import Input, Output, Program, Sum, Warmup
@@ -63,3 +63,22 @@ def test_values_round_and_saturate_as_the_ports_do_and_names_stay_text(tmp_path)
 def test_a_name_must_be_one_in_c():
     with pytest.raises(WavelutError, match="'my core' is no name in C"):
         c_source(small_program(), "my core")
+
+
+@pytest.mark.skipif(not shutil.which("c++"), reason="there is no C++ compiler")
+@pytest.mark.parametrize("included", ["core.h", "core.c"])
+def test_cpp_links_against_the_c_or_includes_it(tmp_path, included):
+    program = small_program()
+    codes = random_codes(program, 1)
+    (tmp_path / "core.c").write_text(c_source(program, "core"))
+    (tmp_path / "core.h").write_text(c_header(program, "core"))
+    (tmp_path / "main.cpp").write_text(
+        f'#include <stdio.h>\n#include "core.h"\n#include "{included}"\n'
+        f"int main() {{ core_code in[] = {{{', '.join(map(str, codes[0]))}}}, out[core_OUTPUTS];"
+        "core_state state; core_reset(&state); core_step(&state, in, out);"
+        'printf("%ld", (long)out[0]); }'
+    )
+    objects = ["core.o"] * (included == "core.h")
+    for command in ["cc", *STRICT, "-c", "core.c"], ["c++", "-Werror", "main.cpp", *objects]:
+        subprocess.run(command, cwd=tmp_path, check=True, timeout=120)
+    assert int(subprocess.check_output([tmp_path / "a.out"])) == program.run(codes)[0, 0]

@@ -190,4 +190,5 @@ def test_an_uneven_row_in_a_late_block_loses_and_repeats_nothing(save, monkeypat
     rows = [f"{k},1" for k in range(300)]
     rows[20:20] = [",", ""]
     rows[250] += ","
-    assert read_inputs(save("\n".join(["a,b", *rows])), ["a"])[:, 0].tolist() == list(range(300))
+    found = read_inputs(save("\n".join(["a,b", *rows])), ["a"])[:, 0]
+    np.testing.assert_equal(found, [*range(20), np.nan, *range(20, 300)])
