@@ -1,5 +1,6 @@
 """Pick a network from the front and quantize it: within a budget of sites, or a tolerance."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -16,7 +17,7 @@ from wavelut.model.quantize.forms.uniform import uniform
 from wavelut.model.training import Point, Training
 
 from .accuracy import CLEAR_SHARE, UserLimit, judge, least_sites, planned_bounds, shortfall
-from .budget import within_budget
+from .budget import best_estimated, within_budget
 from .candidates import Candidate, Candidates, Estimate
 from .tolerance import floor_of, within_tolerance
 
@@ -57,10 +58,13 @@ def deliver(
     def finished(size: Callable[[Program], Any]) -> Callable[[Program], Any]:
         return lambda program: size(program.finished(class_output))
 
-    def core_of(training: Training, limit: UserLimit | None) -> Core:
+    def core_of(training: Training, limit: UserLimit | None, most: int | None = None) -> Core:
         given = training, data, finished(estimate), ports == "binary", Resources(**resources)
         candidates, budget, luts = Candidates(*given, frugal=bool(max_luts)), max_luts, None
-        if bits is not None:
+        if most is not None:
+            chosen = best_estimated(candidates, most)
+            luts = budget and finished(measure)(chosen.program)
+        elif bits is not None:
             chosen = _of_word_length(candidates, bits, rounding)
             limit = UserLimit(f"--bits {bits}", partial(_least_bits, candidates, bits, rounding))
         elif budget is None:
@@ -71,22 +75,27 @@ def deliver(
             if capacity and is_large and finished(measure)(chosen.program) > capacity:
                 say(f"That core does not fit the part: finding the best within {capacity} sites")
                 budget, candidates = capacity, Candidates(*given, frugal=True)
-        if budget is not None:
+        if budget is not None and most is None:
             chosen, luts = within_budget(candidates, budget, finished(measure), say)
             remedy = partial(_least_budget, candidates, budget, max(luts - chosen.estimate, 0))
             limit = UserLimit(f"the budget of {budget} sites", remedy)
         core = _judged(candidates, chosen, limit)
-        is_small = not (budget or bits) and chosen.criterion <= floor_of(candidates)
+        is_small = not (budget or bits or most) and chosen.criterion <= floor_of(candidates)
         floored = bool(is_small and core.error_increase > tolerance)
         return replace(core, luts=luts, budget=budget, floored=floored)
 
     with threadpool_limits(1):
         core = unlimited = core_of(training, None)
+        limit, most = UserLimit("the limit on latency", lambda: "allow more cycles"), None
         while fits and not finished(fits)(core.program):
-            if bits is not None or not (simpler := _simpler(training, core.point)):
+            if bits is not None or most == 0:
                 return unlimited
-            training = simpler
-            core = core_of(training, UserLimit("the limit on latency", lambda: "allow more cycles"))
+            if simpler := _simpler(training, core.point):
+                training = simpler
+            else:
+                # Only narrower words are left to try.
+                most = int(SMALLER * min(finished(estimate)(core.program)[0], most or math.inf))
+            core = core_of(training, limit, most)
     return core
 
 

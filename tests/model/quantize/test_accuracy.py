@@ -117,7 +117,7 @@ def test_a_part_is_a_budget_only_for_a_core_that_does_not_fit(regression):
 
 def test_the_best_core_that_fits_a_further_limit_is_delivered(regression):
     def is_narrow(program):
-        return len(program.inputs) <= 2
+        return sites(program) <= 20
 
     free = core_of(*regression, max_luts=60)
     narrow = core_of(*regression, max_luts=60, fits=is_narrow)
