@@ -17,7 +17,7 @@ from .pipeline import steps
 from .plan import Plan
 from .records import FIXED, MODEL, REPORT, RESULTS, ROWS, RTL, Json
 from .report import page
-from .report.store import save
+from .report.store import save, withdraw_junit
 from .results import Status
 
 Progress = Callable[[str], None]
@@ -48,6 +48,8 @@ def carry_out(folder: Folder, plan: Plan, say: Progress, *, board: str | None = 
     from .pipeline.chain import Chain
 
     folder.check_free(SUMMARIZED)
+    if plan.verify:
+        withdraw_junit(folder, say)
     tools.ensure(say)
     chain, target = Chain(folder, plan, say), None
     if board:

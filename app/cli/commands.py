@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from wavelut import kinds, results, runs
 from wavelut.flow import tools as flow_tools
@@ -16,6 +17,7 @@ from wavelut.pipeline import steps
 from wavelut.records import FIXED, MODEL, RTL, options_of
 from wavelut.report import page, summary
 from wavelut.report.gather import gather
+from wavelut.report.store import verifying
 
 from . import request
 
@@ -37,7 +39,8 @@ def run(arguments: Namespace) -> int:
     build = "build" in wanted and not arguments.board
     how = {"build": build, "must_build": build and arguments.until == "build"}
     plan = request.plan(arguments, options.parts, verify=True, lenient=True, **how)
-    with Folder(arguments.folder).locked() as folder:
+    watched = verifying if "verify" in wanted else nullcontext
+    with Folder(arguments.folder).locked() as folder, watched(folder):
         _train(folder, arguments, options, wanted)
         runs.make_core(folder, options, wanted, say)
         if "verify" not in wanted:
@@ -90,7 +93,7 @@ def generate(arguments: Namespace) -> int:
 
 
 def verify(arguments: Namespace) -> int:
-    with Folder.existing(arguments.folder).locked() as folder:
+    with Folder.existing(arguments.folder).locked() as folder, verifying(folder):
         built = results.load(folder).of("core")
         names = arguments.parts or [*options_of(RTL.load(folder)).parts, *built]
         plan = request.plan(arguments, names, verify=True)
