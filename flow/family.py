@@ -10,6 +10,7 @@ from wavelut.model.errors import WavelutError
 
 from . import families
 from .netlist import Cost, Module, Netlist, Primitive
+from .sites import Packing
 from .tools import Tool
 
 UNITS = {"luts": "LUT sites", "ffs": "flip-flops", "dsps": "DSPs", "rams": "block RAMs"}
@@ -181,6 +182,7 @@ class Family:
     multiplexer_luts: ClassVar[float]
     adder_extra_luts: ClassVar[float] = 0.0
     inverter_luts: ClassVar[int] = 1
+    packing: ClassVar[Packing] = Packing()
 
     # For each of UNITS, what a cell takes of it, by a regular expression for the cell's type.
     cell_costs: ClassVar[dict[str, dict[str, int]]]

@@ -36,6 +36,7 @@ class Ecp5(Family):
     multiplexer_luts = 0.35
     adder_extra_luts = 0.5
     inverter_luts = 0
+    packing = sites.Packing(chain_step=2, chain_ends=4, soft_adder=4)
     cell_costs: ClassVar = {
         "luts": {"LUT4|INV|TRELLIS_COMB": 1, "CCU2C": 2, "TRELLIS_DPR16X4": 6},
         "ffs": {"TRELLIS_FF": 1},

@@ -32,6 +32,7 @@ class Ice40(Family):
     # an UltraPlus.
     subfamilies: ClassVar = {"ice40lp": 1.35, "ice40up": 2.5}
     multiplexer_luts = 0.7
+    packing = sites.Packing(chain_ends=1, bypass=False)
     cell_costs: ClassVar = {
         "luts": {"SB_LUT4|ICESTORM_LC": 1},
         "ffs": {"SB_DFF.*": 1},

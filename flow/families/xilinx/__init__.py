@@ -83,6 +83,7 @@ class Virtex4(Virtex2):
 class Virtex5(Virtex4):
     lut_inputs = 6
     multiplexer_luts = 0.55
+    packing = sites.Packing(shared_inputs=6)
     cell_costs = _cell_costs(6)
     dsp = Virtex.dsp._replace(factors=(25, 18))
 
@@ -106,6 +107,7 @@ class _VivadoFamily(Virtex6):
 class Series7(_VivadoFamily):
     tools: ClassVar = open_flow.TOOLS
     extra_sites = staticmethod(sites.series7)
+    packing = sites.Packing(chain_step=4, shared_inputs=4)
     has_open_placer = True
     why_not_placeable = staticmethod(open_flow.why_not_placeable)
     placer = staticmethod(open_flow.placer)
