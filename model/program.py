@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Floats, Ints
-from .dataset import Series, Tap
+from .dataset import Series, Tap, by_name
 from .port import MAX_WIDTH, Port, width_of
 
 BLOCK_ROWS = 8192
@@ -385,12 +385,15 @@ class Program:
             codes[:, index] = port.encode(x[:, columns.index(port.column)])
         return codes
 
-    def predict(self, x: ArrayLike, columns: Sequence[str]) -> Floats:
+    def predict(self, x: Any, columns: Sequence[str] | None = None) -> Floats:
         """Decoded outputs (rows, outputs): targets, class scores or a class index.
 
-        Each row of a series holds its own history, as in a Dataset.
+        `x` is a Dataset, a data frame, or an array with these `columns`. Columns and labels are
+        matched by name. Each row of a series holds its own history, as in a Dataset.
         """
-        x = np.asarray(x, np.float64)
+        ports = self.unrolled.inputs
+        labels = {port.column: port.classes for port in ports if port.classes}
+        x, columns = by_name(x, columns, [port.column for port in ports], labels)
         if len(x) >= ENGINE_FROM_ROWS:
             from .run.engine import evaluate
 

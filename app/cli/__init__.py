@@ -25,7 +25,7 @@ COMMANDS = {
     "verify": ("simulate the files in DIR/rtl against the model", "folder", "verify"),
     "build": ("place and route the files in DIR/rtl into a bitstream", "folder", "build"),
     "predict": ("print each row's result, as CSV", "folder data --float --free-run --port", ""),
-    "export": ("print the core as bit-exact C, or its network as a formula", "folder form", ""),
+    "export": ("print the core as bit-exact C, its header, or a formula", "folder form", ""),
     "image": ("print the registers that load a network into a core", "folder source --c", ""),
     "readback": ("make a run folder of registers read from a core", "loaded image -o", ""),
     "report": ("show a run's results, and update DIR/report.html", "folder --plots", ""),

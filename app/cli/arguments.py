@@ -17,12 +17,12 @@ from wavelut.sweep import AXES, MAX_POINTS
 # The arguments that are not options of a step: files, and what a command prints.
 ARGUMENTS: dict[str, tuple[Domain, str]] = {
     "folder": (path("DIR"), "the run folder"),
-    "data": (path("DATA"), "a table: text, Excel, Parquet or npy"),
+    "data": (path("DATA"), "a table: text, Excel, Parquet, numpy, MATLAB, HDF5 or WAV"),
     "model": (path("MODEL.onnx"), "a perceptron of dense layers"),
     "source": (path("MODEL_DIR"), "the run folder of the new network"),
     "image": (path("IMAGE.json"), "the registers, as they were read"),
     "loaded": (path("DIR"), "the run folder of the core that was read"),
-    "form": (one_of(("c", "formula")), "what to print"),
+    "form": (one_of(("c", "h", "formula")), "what to print"),
     "action": (one_of(("install", "list", "path")), "what to do"),
     "--target": (text("COL[,COL]"), "the columns to predict"),
     "-o": (path("DIR"), "the run folder to write"),

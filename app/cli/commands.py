@@ -12,6 +12,7 @@ from wavelut.kinds.tables import checked_words
 from wavelut.model.errors import WavelutError
 from wavelut.model.methods.options import ALL_METHODS
 from wavelut.options import IMPORTED, Options
+from wavelut.options.reading import ReadingOptions
 from wavelut.options.training import TrainingOptions
 from wavelut.pipeline import steps
 from wavelut.records import FIXED, MODEL, RTL, options_of
@@ -118,6 +119,7 @@ def predict(arguments: Namespace) -> None:
 
     folder = Folder.existing(arguments.folder)
     how = {"in_float": arguments.float, "free_run": arguments.free_run, "note": say}
+    how["reading"] = ReadingOptions(**request.given(arguments, ReadingOptions))
     if not arguments.port:
         return predict(folder, arguments.data, sys.stdout, **how)
     if arguments.float or arguments.free_run:

@@ -55,3 +55,10 @@ def test_heavy_packages_stay_out_of_help_and_predict(tables, folder):
     loaded = imports("predict", folder, tables / "test.csv")
     assert "numpy" in loaded
     assert loaded.isdisjoint({"numba", "amaranth", "cocotb", "sklearn", "scipy"})
+
+
+def test_the_file_may_be_written_another_way(wavelut, folder, tmp_path):
+    (tmp_path / "new.csv").write_bytes("T (°C);b\n0,5;1\n-200;1\n".encode("cp1252"))
+    flags = "--encoding", "cp1252", "--missing", "-200"
+    plain, gap = column(wavelut("predict", folder, tmp_path / "new.csv", *flags).out, "y")
+    assert (float(plain), gap) == (pytest.approx(1.25, abs=0.5), "")

@@ -66,3 +66,17 @@ def test_bad_lags_are_refused(wavelut, plant, tmp_path, options, message):
     arguments = "run", plant[0], "--target", "y", "-o", tmp_path / "run", *options.split()
     assert message in wavelut(*arguments, status=2).err
     assert not (tmp_path / "run").exists()
+
+
+def test_results_follow_the_file_when_time_runs_backwards_and_jumps(wavelut, tmp_path):
+    times = np.r_[0:60, 70:130]
+    columns = {"time": times, "y": np.sin(0.3 * times).round(4)}
+    forwards = write_table(tmp_path / "up.csv", columns)
+    backwards = write_table(tmp_path / "down.csv", {k: v[::-1] for k, v in columns.items()})
+    flags = "--target", "y", "--lags", "2", "--method", "neuron", "--until", "quantize"
+    wavelut("run", backwards, *flags, "-o", tmp_path / "out")
+    up, down = (
+        wavelut("predict", tmp_path / "out", f).out.split()[1:] for f in (forwards, backwards)
+    )
+    assert up == down[::-1]
+    assert [row for row, result in enumerate(up) if result == '""'] == [0, 60]
