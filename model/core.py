@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from .arrays import Floats, Ints
-from .program import Program
+from .program import Input, Program
 from .quantize.words.decision import Decision
 from .training import Point, Stored
 
@@ -46,6 +46,17 @@ class Core(Stored):
     floored: bool = False
     decision: Decision | None = None
     kind: ClassVar[str] = "tables"
+
+    @property
+    def inputs_read(self) -> list[str]:
+        """The inputs that have a say in the outputs. Rounding may have dropped some."""
+        program = self.program.unrolled
+        live = {output.source for output in program.results}
+        for position, step in reversed(list(enumerate(program.operations))):
+            if position in live and program.ranges[position].low < program.ranges[position].high:
+                live.update(step.sources)
+        steps = map(program.operations.__getitem__, sorted(live))
+        return [step.port.column for step in steps if isinstance(step, Input)]
 
     def bounds(self, class_output: str) -> Floats:
         """The largest `agreement.distance` allowed on each output port of the finished core."""

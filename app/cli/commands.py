@@ -45,9 +45,9 @@ def run(arguments: Namespace) -> int:
         _train(folder, arguments, options, wanted)
         runs.make_core(folder, options, wanted, say)
         if "verify" not in wanted:
-            return _finish(folder)
+            return _finish(folder, _is_accurate(folder))
         runs.save(folder)
-        passed = runs.carry_out(folder, plan, say)
+        passed = runs.carry_out(folder, plan, say) and _is_accurate(folder)
         if passed and arguments.board:
             runs.save(folder)
             passed = runs.build_board(folder, arguments.board, say, program=arguments.program)
@@ -84,13 +84,13 @@ def quantize(arguments: Namespace) -> int:
         options = request.options(arguments, options_of(MODEL.load(folder)))
         folder.check_free(runs.SUMMARIZED)
         steps.quantize(folder, options, say)
-        return _finish(folder)
+        return _finish(folder, _is_accurate(folder))
 
 
 def generate(arguments: Namespace) -> int:
     with Folder.existing(arguments.folder).locked() as folder:
         steps.generate(folder, request.options(arguments, options_of(FIXED.load(folder))), say)
-        return _finish(folder)
+        return _finish(folder, _is_accurate(folder))
 
 
 def verify(arguments: Namespace) -> int:
@@ -154,18 +154,22 @@ def readback(arguments: Namespace) -> int:
 
 
 def report(arguments: Namespace) -> int:
+    from wavelut.report.budgets import budget_lines
+
     folder = Folder.existing(arguments.folder)
     found = gather(folder)
     try:
         with folder.locked():
-            return _finish(folder, with_front=True, plots=arguments.plots or ())
+            _finish(folder, with_front=True, plots=arguments.plots or ())
     except WavelutError as error:
         if arguments.plots:
             raise
         # A folder that is busy or read-only can still be looked at.
         print(summary.render(found, folder.path, with_front=True))
         say(f"{page.PAGE} is not brought up to date: {error}")
-        return DONE
+    for line in budget_lines(folder, found):
+        print(line)
+    return DONE
 
 
 def sweep(arguments: Namespace) -> int:
@@ -206,6 +210,10 @@ def _train(folder: Folder, arguments: Namespace, options: Options, wanted: Seque
     training = methods.train(data, class_weights=weights, progress=say, **how, **settings)
     how |= {"settings": settings, "notes": tables.notes}
     steps.save_model(folder, data, tables.test, training, options, **how)
+
+
+def _is_accurate(folder: Folder) -> bool:
+    return all(row.status != results.Status.FAILED for row in results.accuracy(folder))
 
 
 def _finish(

@@ -1,5 +1,6 @@
 """The default kind of core: a fixed network as tables and adders, with a sample on every clock."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 REFERENCE_FAMILY = "xcup"
 # A run without parts takes a Virtex-7, which has more of everything, and an ECP5 up to this one.
 LARGEST_DEFAULT_PART = "lfe5u-85f"
+# A part's other sites are left for routing, and for the logic around the core.
+PART_FILL = 0.85
 # How many of each block there are, and how large they are, as a Part and `deliver` name that.
 _CAPACITIES = {"dsp": ("dsps", "dsp_bits"), "bram": ("rams", "ram_bits")}
 
@@ -54,17 +57,19 @@ class TablesKind(CoreKind):
         def measure(program: Program) -> int:
             from wavelut.hw.export.system import verilog
 
+            tools.ensure(progress or print)
             text, top = verilog(_files(whole(program), options))
             measured: Sequence[Part | str] = targets or [REFERENCE_FAMILY]
             return max(synthesis.synthesize(text, top, target).cost.luts for target in measured)
 
-        if options.max_luts:
-            tools.ensure(progress or print)
+        room = min((part.luts for part in targets), default=math.inf)
+        capacity = int(PART_FILL * room) if targets else None
         core = words.deliver(
             deliver,
             training,
             data,
-            max_luts=options.max_luts,
+            max_luts=capacity if (options.max_luts or 0) > room else options.max_luts,
+            capacity=capacity,
             tolerance=options.tolerance,
             ports=options.ports,
             class_output=options.class_output,
@@ -81,8 +86,8 @@ class TablesKind(CoreKind):
     def must_quantize(self, options: Options, earlier: Options) -> bool:
         if options.max_luts:
             return options != earlier
-        has_other_blocks = bool(options.use) and options.parts != earlier.parts
-        return has_other_blocks or (options.core, options.ports) != (earlier.core, earlier.ports)
+        keys = "core", "ports", "parts", "use"
+        return any(getattr(options, key) != getattr(earlier, key) for key in keys)
 
     def program(self, core: Core, options: Options) -> Program:
         """The Program with the outputs that the logic has."""

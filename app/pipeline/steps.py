@@ -78,6 +78,7 @@ def quantize(folder: Folder, options: Options, progress: Progress) -> None:
         fixed=_score(rows, lambda x: core.program.predict(x, rows.inputs)),
         clamped_rows=core.point.network.count_clamped(rows.x, rows.inputs),
         free_run=_free_run(core, rows) if isinstance(core.program, Program) else None,
+        inputs_read=core.inputs_read if isinstance(core, Core) else None,
         core=core.to_json(),
     )
     FIXED.save(folder, content)

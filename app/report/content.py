@@ -123,6 +123,9 @@ class QuantizedReport(Report, kw_only=True):
     free_run: dict[str, Scores] | None
     rise: float
     measured_luts: int | None
+    budget: int | None = None
+    floored: bool = False
+    inputs_read: list[str] | None = None
     reloadable: ReloadableSummary | None = None
 
 

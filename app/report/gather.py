@@ -23,6 +23,7 @@ def gather(folder: Folder) -> Report:
     if fixed:
         core = fixed["core"]
         fields |= {"rise": core["rise"], "measured_luts": core["luts"]}
+        fields |= {"budget": core.get("budget"), "floored": core.get("floored", False)}
         fields["reloadable"] = _reloadable(core["design"], rtl) if "kind" in core else None
     if rtl:
         fields |= _hardware(folder, rtl)

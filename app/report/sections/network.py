@@ -11,8 +11,10 @@ from wavelut.text import error, names, percent, plain, table
 @section(30, "Network")
 def core(report: Report) -> Lines:
     *_, net = report.networks.values()
+    inputs = report.inputs_read if isinstance(report, QuantizedReport) else None
+    inputs = net.inputs if inputs is None else inputs
     rows = [
-        ["inputs used", f"{len(net.inputs)} of {len(report.data.inputs)}: {names(net.inputs)}"],
+        ["inputs used", f"{len(inputs)} of {len(report.data.inputs)}: {names(inputs)}"],
         ["network", f"neurons {net.neurons}, synapses {net.synapses}, depth {net.depth}"],
     ]
     if isinstance(report, QuantizedReport):
@@ -25,6 +27,8 @@ def _quantized(report: QuantizedReport) -> Iterator[list[str]]:
     tolerance = report.options.tolerance
     verdict = "within" if report.rise <= tolerance else "which EXCEEDS"
     change = f"{report.rise:+.2%}, {verdict} the tolerance of {100 * tolerance:g}%"
+    if report.floored:
+        change = f"{report.rise:+.2%}, accepted under the floor of 0.1% of the target's spread"
     judged = "validation error" if report.method != IMPORTED else "error on the given rows"
     yield ["rounding", f"changes the {judged} by {change}"]
     if not report.reloadable:
@@ -42,10 +46,11 @@ def _tables_core(report: QuantizedReport) -> Iterator[list[str]]:
             yield [key.replace("_", " "), "; ".join(map(plain, values))]
     if options.bits:
         yield ["words", f"{options.bits} bits, rounding mode {options.rounding}"]
-    if options.max_luts:
+    if budget := report.budget or options.max_luts:
         where = " and ".join(options.parts) or "UltraScale+"
-        size = f"{report.measured_luts:,} of {options.max_luts:,} LUTs"
-        yield ["budget", f"{size}, by synthesis for {where}"]
+        size = f"{report.measured_luts:,} of {budget:,} LUT sites"
+        why = "" if budget == options.max_luts else ", on which no larger core has room"
+        yield ["budget", f"{size}, by synthesis for {where}{why}"]
     if isinstance(report, CoreReport):
         clock = f", pipelined for {options.clock_mhz:g} MHz" if options.clock_mhz else ""
         yield ["latency", f"{report.latency} cycles, one sample per clock{clock}"]
@@ -56,12 +61,12 @@ def front(report: Report) -> Lines:
     if report.method != DEFAULT_METHOD:
         return
     scores = ["log-loss", "accuracy"] if report.data.classes else ["RMSE"]
-    rows = [["estimated LUTs", *scores, "inputs", "neurons", "depth"]]
+    rows = [["synapses", *scores, "inputs", "neurons", "depth"]]
     for point in report.front:
-        row = [f"{point.estimated_luts:,}", error(point.validation_loss)]
+        row = [f"{point.synapses:,}", error(point.validation_loss)]
         row += [percent(point.validation_accuracy)] if report.data.classes else []
         rows.append([*row, *map(str, (len(point.inputs), point.neurons, point.depth))])
     how = "out of fold" if report.scored.folds > 1 else "on validation rows"
-    yield f"Front, scored {how} (`wavelut quantize DIR --max-luts N` picks another point)"
+    yield f"Front of float networks, scored {how}"
     yield from table(rows, left=0)
-    yield "  LUTs are estimates for --ports codes, at the rounding that training assumed."
+    yield "  `wavelut report DIR` lists what each budget of LUT sites buys."

@@ -84,9 +84,9 @@ def test_a_bound_outlasts_other_options(wavelut, tools, folder):
 
 def test_train_remembers_the_bound_and_shows_the_front(wavelut, tools, tables, tmp_path):
     wavelut("train", tables / "test.csv", "--target", "y", "-o", tmp_path, "--max-luts", 60)
-    assert "estimated LUTs" in wavelut("report", tmp_path).out
+    assert "Budgets, in fixed point" in wavelut("report", tmp_path).out
     assert "best unconstrained" in wavelut("predict", tmp_path, tables / "test.csv", "--float").err
-    assert "of 60 LUTs" in wavelut("quantize", tmp_path).out
+    assert "of 60 LUT sites" in wavelut("quantize", tmp_path).out
 
 
 def test_the_steps_from_python(tables):

@@ -78,11 +78,12 @@ def test_a_stage_is_a_junit_case(generated, status, required, element, total):
 def test_junit_follows_the_stages_once_a_check_has_run(wavelut, folder):
     assert not (folder / JUNIT).exists()
     record_a_check(folder, Status.PASSED)
-    assert len(ElementTree.parse(folder / JUNIT).findall(".//system-out")) == 1
+    assert len(ElementTree.parse(folder / JUNIT).findall(".//system-out")) == 2
     with (folder / "rtl" / "plant_core.v").open("a") as file:
         file.write("// edited\n")
     wavelut("report", folder)
-    assert ElementTree.parse(folder / JUNIT).findall(".//system-out") == []
+    (passed,) = ElementTree.parse(folder / JUNIT).findall(".//system-out/..")
+    assert passed.get("name") == "accuracy"
 
 
 def test_a_users_junit_file_is_kept(folder):

@@ -1,0 +1,46 @@
+from dataclasses import replace
+
+import pytest
+from command_line import report_of, statuses
+
+from wavelut.kinds import tables as kind
+from wavelut.model.program import Table
+from wavelut.model.quantize.quantizer import Quantizer
+
+
+def test_a_quantizer_that_reverses_its_tables_fails_the_run(wavelut, tables, tmp_path, monkeypatch):
+    unbroken = Quantizer.program
+
+    def reversed_tables(*arguments, **options):
+        program = unbroken(*arguments, **options)
+        steps = [
+            replace(step, entries=step.entries[::-1]) if isinstance(step, Table) else step
+            for step in program.operations
+        ]
+        return replace(program, operations=tuple(steps))
+
+    monkeypatch.setattr(Quantizer, "program", reversed_tables)
+    arguments = tables / "plant.csv", "--target", "y", "-o", tmp_path, "--until", "generate"
+    assert "from the float network" in wavelut("run", *arguments, status=1).out
+    assert statuses(tmp_path)["accuracy"] == "failed"
+
+
+def test_a_part_is_a_budget_and_only_inputs_that_are_read_count(
+    wavelut, tools, folder, monkeypatch
+):
+    monkeypatch.setattr(kind, "PART_FILL", 6.5 / 1280)
+    summary = wavelut("generate", folder, "--part", "ice40hx1k").out
+    report = report_of(folder)
+    assert report["measured_luts"] <= report["budget"] == 6
+    assert "no larger core has room" in summary and "inputs used  1 of" in summary
+
+
+def test_a_budget_from_the_report_gives_what_it_promises(wavelut, tools, folder):
+    *_, listed = wavelut("report", folder).out.partition("LUT sites  ")
+    rows = [line.split() for line in listed.splitlines()[1:-1]]
+    sites, promised = rows[len(rows) // 2]
+    wavelut("quantize", folder, "--max-luts", sites)
+    report = report_of(folder)
+    found = report["delivered"]["validation_loss"] * (1 + report["rise"])
+    assert len(rows) > 2 and found == pytest.approx(float(promised), rel=0.25)
+    assert found < 1.1 * float(promised)
