@@ -45,8 +45,9 @@ class Plan(VerifyingOptions, BuildingOptions):
         simulators = self.simulators_for(stage)
         return (*simulators, FORMAL) if simulators and self.formal else simulators
 
-    def may_skip(self, check: str) -> bool:
-        return self.allow_skips or (self.lenient and check != FORMAL)
+    def may_skip(self, stage: str, tool: str) -> bool:
+        was_asked_for = tool == FORMAL or stage in ("timing", "coverage")
+        return self.allow_skips or (self.lenient and not was_asked_for)
 
     @property
     def may_stay_unplaced(self) -> bool:
@@ -73,6 +74,17 @@ class Plan(VerifyingOptions, BuildingOptions):
             raise WavelutError("ghdl simulates only stage rtl")
         if "ghdl" in self.simulators and not self.allow_skips:
             tools.find("ghdl")
+        timing = self.timing or self.timing_clock
+        wishes = (timing, "--timing", "placed"), (self.coverage, "--coverage", "rtl")
+        for asked, flag, stage in wishes:
+            if asked and not self.simulators_for(stage):
+                raise WavelutError(
+                    f"{flag} belongs to stage {stage}, which this command leaves out"
+                )
+        if timing and all(why_not_placeable(part, pinned=bool(self.pins)) for part in self.targets):
+            raise WavelutError(
+                "--timing needs a part that can be placed here, such as lfe5u-25f or ice40hx8k"
+            )
         if self.libraries and not self.netlist:
             raise WavelutError("--library has the cell models for a --netlist: give one")
         if self.netlist and not self.stages and (self.formal or self.simulators):

@@ -76,7 +76,7 @@ class Implementation(Struct):
         if self.subject == "core":
             lacking = {"synth", "placed"} - {row.stage for row in rows}
             rows += [_not_run(stage, _UNVERIFIED, self.name) for stage in lacking]
-        order = {"placed": 1, "decoded": 2}
+        order = {"placed": 1, "decoded": 2, "timing": 2}
         rows.sort(key=lambda row: (order.get(row.stage, 0), row.simulator))
         if self.subject != "bus":
             rows.append(self.outcome or Stage(BITSTREAM, self.name, "", *self._bitstream()))

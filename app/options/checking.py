@@ -20,6 +20,11 @@ class VerifyingOptions(Declared, step="verify"):
         None, whole(0), "random vectors per simulation (default: 500, and 100,000 on Verilator)"
     )
     formal: bool = option(False, SWITCH, "also prove the model, the HDL and the netlists equal")
+    timing: bool = option(False, SWITCH, "also simulate the placed core with the placer's delays")
+    timing_clock: float | None = option(
+        None, number(0.001), "MHz for --timing (default: --clock, or 0.9 times the placer's Fmax)"
+    )
+    coverage: bool = option(False, SWITCH, "also measure the Verilog's line and toggle coverage")
     allow_skips: bool = option(False, SWITCH, "list a check that cannot run, but do not fail")
     timeout: float | None = option(None, number(0.001), "seconds for each simulation or proof")
     workers: int | None = option(

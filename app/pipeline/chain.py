@@ -23,6 +23,7 @@ from wavelut.results import BITSTREAM, Implementation, Stage, Status
 from wavelut.sim.run.simulation import rtl_design
 from wavelut.sim.run.simulators import HdlDesign
 
+from . import signoff
 from .checks import Checks
 from .targets import CoreTarget, Target
 
@@ -111,6 +112,7 @@ class Chain:
         if any(target.wants_bitstream for target in targets):
             for tool in _lacking(checks.stored(), "rtl", ("icarus",), plan.checks_for("rtl")):
                 checks.queue("rtl", tool, partial(self._source, tool, name))
+        checks.queue_all(signoff.of_rtl(self.folder, plan, checks.bench))
         for tool in plan.simulators_for("rtl") if self.options.bus else ():
             checks.queue(BUS, tool, partial(self._source, tool, name, f"{name}_{self.options.bus}"))
         if plan.netlist:
@@ -211,6 +213,8 @@ class Chain:
             chosen += _lacking(self.checks.stored(target), stage, target.needs(stage), chosen)
         for tool in chosen:
             self.checks.queue(target.stage_prefix + stage, tool, design, target)
+        if stage == "placed" and (placed := self._entry(target).placement):
+            self.checks.queue_all(target.placed_checks(self.checks.bench, netlist, placed), target)
 
     def _conclude(self, target: Target, placed: Placement | None) -> None:
         """Write the bitstream, or record why there is none."""

@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
 
@@ -12,9 +12,10 @@ from wavelut.model.errors import WavelutError
 from wavelut.plan import BUS, FORMAL, Plan
 from wavelut.results import Results, Stage, Status
 from wavelut.sim.formal.equivalence import prove
-from wavelut.sim.run.simulation import Bench, attempt, carry_out
+from wavelut.sim.run.simulation import Bench, Check, attempt, carry_out
 from wavelut.sim.run.simulators import HdlDesign
 
+from .signoff import Job
 from .targets import Target, bus_bench
 
 _MAX_DEFAULT_WORKERS = 8
@@ -73,30 +74,45 @@ class Checks:
         self, stage: str, tool: str, make: Callable[[], HdlDesign], target: Target | None = None
     ) -> None:
         """Queue a simulation or a proof of the design that `make` gives."""
+        plan = self.plan
+
+        def check() -> Check:
+            if tool == FORMAL:
+                proof = partial(prove, in_vhdl=stage == "rtl", timeout=plan.timeout)
+                return attempt(stage, tool, lambda: proof(self.folder.path / "rtl", make()))
+            bench = target.bench(self.bench) if target else self.bench()
+            bench = bus_bench(bench) if stage == BUS else bench
+            return carry_out(bench, stage, tool, make, seed=plan.seed, timeout=plan.timeout)
+
+        self._queue("Proving" if tool == FORMAL else "Simulating", stage, tool, check, target)
+
+    def queue_all(self, jobs: Iterable[Job], target: Target | None = None) -> None:
+        """Queue checks that are more than a bench on a design."""
+        for stage, tool, work in jobs:
+            check = partial(attempt, stage, tool, work, self.plan.seed)
+            self._queue("Checking", stage, tool, check, target)
+
+    def _queue(
+        self, verb: str, stage: str, tool: str, check: Callable[[], Check], target: Target | None
+    ) -> None:
         part = target.name if target else ""
 
         def job() -> None:
+            self.progress(f"{verb}: {', '.join(filter(None, (stage, part, tool)))}")
             try:
-                row = self._check(stage, part, tool, make, target)
+                self.record(self._row(check(), part), target)
             except WavelutError as error:
                 self.unfinished.append(Stage(stage, part, tool, Status.NOT_RUN, str(error)))
                 raise
-            self.record(row, target)
 
         self.submit(part or stage, job)
 
-    def _check(
-        self, stage: str, part: str, tool: str, make: Callable[[], HdlDesign], target: Target | None
-    ) -> Stage:
-        plan, words = self.plan, list(filter(None, (stage, part, tool)))
-        self.progress(f"{'Proving' if tool == FORMAL else 'Simulating'}: {', '.join(words)}")
-        if tool == FORMAL:
-            proof = partial(prove, in_vhdl=stage == "rtl", timeout=plan.timeout)
-            check = attempt(stage, tool, lambda: proof(self.folder.path / "rtl", make()))
-        else:
-            bench = target.bench(self.bench) if target else self.bench()
-            bench = bus_bench(bench) if stage == BUS else bench
-            check = carry_out(bench, stage, tool, make, seed=plan.seed, timeout=plan.timeout)
+    def _row(self, check: Check, part: str) -> Stage:
+        """A check as the summary shows it. Its files go into the folder."""
+        stage, tool = check.stage, check.simulator
+        for name, content in check.files.items():
+            self.offer(name, content)
+        words = filter(None, (stage, part, tool))
         waveform = f"testbench/{'-'.join(words).replace(' ', '-')}.vcd"
         self.folder.remove(waveform)
         if check.waveform:
@@ -104,7 +120,7 @@ class Checks:
         status = Status.NOT_RUN if check.status == "skipped" else Status(check.status)
         shown = waveform if check.waveform else None
         found = check.samples, shown, check.seed, check.seconds, check.latency
-        required = stage != "decoded" and not plan.may_skip(tool)
+        required = stage != "decoded" and not self.plan.may_skip(stage, tool)
         return Stage(stage, part, tool, status, check.detail, *found, required)
 
     def record(self, row: Stage, target: Target | None = None) -> None:

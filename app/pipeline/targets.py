@@ -1,6 +1,6 @@
 """What the chain takes from Verilog to a bitstream: a bare core, or a core with its bus."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -12,12 +12,15 @@ from wavelut.flow.wrapper import CLOCK
 from wavelut.folder import Folder
 from wavelut.options import Options
 from wavelut.plan import Plan
+from wavelut.records import Json
 from wavelut.results import Stage, Status, Subject
 from wavelut.sim.benches.axi_stream import AxisBench
 from wavelut.sim.benches.tables import TablesBench
 from wavelut.sim.handoff.testbench import netlist_file
 from wavelut.sim.run.simulation import Bench, netlist_design
 from wavelut.sim.run.simulators import HdlDesign
+
+from . import signoff
 
 
 @dataclass
@@ -86,6 +89,12 @@ class Target:
         """The simulators for a netlist that a bitstream rests on, where the plan names none."""
         return ("icarus",)
 
+    def placed_checks(
+        self, bench: Callable[[], Bench], netlist: Netlist, placed: Json
+    ) -> Iterable[signoff.Job]:
+        """What a placed netlist takes besides its bench. `placed` is the Placement's summary."""
+        return ()
+
     def settled(self, netlist: Netlist) -> "Target":
         """This target, on the part that suits its synthesized netlist."""
         return self
@@ -136,6 +145,11 @@ class CoreTarget(Target):
     def companions(self) -> list[Target]:
         bus = BusTarget(self.folder, self.options, self.plan, self.part)
         return [bus] if self.options.bus else []
+
+    def placed_checks(
+        self, bench: Callable[[], Bench], netlist: Netlist, placed: Json
+    ) -> Iterable[signoff.Job]:
+        return signoff.of_placed(self.folder, self.plan, bench, self.home, netlist, placed)
 
     def netlist_files(self, stage: str, design: HdlDesign) -> dict[str, bytes]:
         return {f"{stage}.v": netlist_file(design)}

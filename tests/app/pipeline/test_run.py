@@ -15,9 +15,11 @@ def test_from_a_table_to_a_verified_bitstream(wavelut, tools, tables, generated,
     arguments = tables / "plant.csv", "--target", "y", "--test", tables / "test.csv", "-o", out
     summary = wavelut("run", *arguments, "--sim", "icarus").out
     assert statuses(out) == {
+        "accuracy": "passed",
         "rtl verilator": "not run",
         "rtl icarus": "passed",
         "rtl ghdl": "not run",
+        "files": "passed",
         "synth lfe5u-12f icarus": "passed",
         "placed lfe5u-12f icarus": "passed",
         "bitstream lfe5u-12f": "passed",
@@ -40,10 +42,11 @@ def test_from_a_table_to_a_verified_bitstream(wavelut, tools, tables, generated,
     verilog = out / "rtl" / "plant_core.v"
     assert verilog.read_bytes() == (generated / "rtl" / "plant_core.v").read_bytes()
 
-    assert "passed" in wavelut("generate", out).out
+    wavelut("generate", out)
+    assert statuses(out)["rtl icarus"] == "passed"
     verilog.write_text(verilog.read_text() + "// edited\n")
     summary = wavelut("report", out).out
-    assert "passed" not in summary
+    assert [name for name, status in statuses(out).items() if status == "passed"] == ["accuracy"]
     assert "MHz" not in summary
     assert "rtl/ has changed" in summary
     wavelut("verify", out, "--stage", "rtl", "--sim", "icarus")
