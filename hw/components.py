@@ -79,8 +79,14 @@ class Section:
     results: Mapping[int, Word] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, program: Program, clock_mhz: float | None, family: str | None) -> "Section":
-        planned = schedule(program, clock_mhz=clock_mhz, family=family)
+    def of(
+        cls,
+        program: Program,
+        clock_mhz: float | None,
+        family: str | None,
+        max_latency: int | None = None,
+    ) -> "Section":
+        planned = schedule(program, clock_mhz=clock_mhz, family=family, max_latency=max_latency)
         logic = planned.logic()
         inputs = [cell for cell in logic.cells if isinstance(cell, Source)]
         cells = [cell for cell in logic.cells if not isinstance(cell, Source)]
@@ -226,10 +232,15 @@ class Network(Datapath):
     """
 
     def __init__(
-        self, program: Program, *, clock_mhz: float | None = None, family: str | None = None
+        self,
+        program: Program,
+        *,
+        clock_mhz: float | None = None,
+        family: str | None = None,
+        max_latency: int | None = None,
     ) -> None:
         shapes = _shapes(program, *port_names(program))
-        super().__init__(Section.of(program, clock_mhz, family), *shapes)
+        super().__init__(Section.of(program, clock_mhz, family, max_latency), *shapes)
 
     def _child(self, cell: Cell) -> tuple[type[Datapath], Hashable] | None:
         return (Layer, cell.owner.layer) if cell.owner else None
@@ -261,15 +272,12 @@ def _build(m: Module, cell: Cell, operands: list[Value], numbers: Iterator[int])
         case Subtract():
             return _without_low_bit(m, cell, Cat(0, operands[0]) - Cat(0, operands[1]))
         case Add():
-            # The extra low bit brings in the carry. It also keeps synthesis from merging a chain
-            # into one compressor tree, which takes twice the LUTs.
-            total, term, carry = operands
-            if cell.folded:
-                # Synthesis may swap the operands of a sum, but not those of a difference. So the
-                # carry chain gets `total` as its data input, and the table fits into the LUTs
-                # that the adder needs anyway.
-                return _without_low_bit(m, cell, Cat(carry, total) - ~Cat(Const(0, 1), term))
-            return _without_low_bit(m, cell, Cat(carry, total) + Cat(carry, term))
+            # The extra low bit keeps Yosys from merging adders into one compressor tree, which
+            # takes twice the LUTs. It drops the bit afterwards.
+            total, term = (Cat(Const(0, 1), word) for word in operands)
+            # Yosys gives the narrower operand to the carry chain's data input, and only the other
+            # can lie in the adder's LUTs. The two inversions hide the leading zeros of that one.
+            return _without_low_bit(m, cell, total + (~~term if cell.folded else term))
         case Force():
             word, flags = operands
             flag = flags.any() if len(flags) > 1 else flags

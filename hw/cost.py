@@ -10,10 +10,14 @@ __all__ = ["AreaEstimate", "Blocks", "blocks", "estimate"]
 
 
 def estimate(
-    program: Program, *, clock_mhz: float | None = None, family: str | None = None
+    program: Program,
+    *,
+    clock_mhz: float | None = None,
+    family: str | None = None,
+    max_latency: int | None = None,
 ) -> AreaEstimate:
-    """The LUTs and flip-flops that Yosys is expected to make of the exported core."""
-    return schedule(program, clock_mhz=clock_mhz, family=family).cost
+    """The LUT sites and flip-flops that the exported core is expected to occupy."""
+    return schedule(program, clock_mhz=clock_mhz, family=family, max_latency=max_latency).cost
 
 
 def blocks(program: Program, family: str | None = None) -> Blocks:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from wavelut.flow.family import Family
+from wavelut.model.program import Range
 
 from .cells import (
     ONE,
@@ -25,12 +26,21 @@ from .cells import (
     Word,
     constant,
 )
-from .values import START, Number, PendingTable, PendingWord, Time, Value, varying_bits
+from .values import START, Number, PendingTable, PendingWord, Time, Value, low_zeros, varying_bits
 
 # The delay of a DSP and of a block RAM, routing included, as a multiple of a LUT's delay.
 # These were checked against nextpnr on an ECP5 only.
 PRODUCT_LUT_DELAYS = 6.5
 RAM_LUT_DELAYS = 7.0
+# Adders share a carry chain if that saves them at least this many sites each. The ripple through
+# a shared chain may take this part of a clock period, up to a length that is still easy to place.
+_WORTH_SHARING, _RIPPLE_SHARE, _LONGEST_CHAIN = 2, 0.14, 48
+
+
+def longest_shared_chain(family: Family, period: float) -> int:
+    """The most bits of a carry chain that several adders share, or 0 if none do."""
+    bits = min(round(_RIPPLE_SHARE * period / family.delays.carry_bit), _LONGEST_CHAIN)
+    return bits if family.packing.chain_ends >= _WORTH_SHARING else 0
 
 
 class Builder:
@@ -40,6 +50,7 @@ class Builder:
         self.family = family
         self.delays = family.delays
         self.budget = period - self.delays.register
+        self.longest_chain = longest_shared_chain(family, period)
         self.valid = Valid("valid", 1, ())
         self.cells: list[Cell] = [self.valid]
         # Adders use the valid bit in place of a constant 1, since it is 1 whenever a result counts.
@@ -57,7 +68,7 @@ class Builder:
         return Time(ready.stage, ready.ns + delay)
 
     def place(self, cell: Cell, time: Time) -> Word:
-        cell.stage, cell.owner = time.stage, self.owner
+        (cell.stage, cell.ns), cell.owner = time, self.owner
         self.cells.append(cell)
         return cell.word
 
@@ -90,61 +101,99 @@ class Builder:
         word = self.place(kind(f"table {table.name}", width, (table.address,), entries), time)
         return Number.of(constant(low, zeros) + word, low, high, time)
 
-    def add(
-        self, name: str, total: Value, term: Value, carry: int = 0, carry_bit: Value | None = None
-    ) -> Number:
-        """`total + term`, plus `carry` at the lowest bit of `term` that is not a constant 0.
+    def folds(self, value: Value) -> bool:
+        """Whether `value` is a table that can lie in the LUTs of an adder, and meet the clock."""
+        if isinstance(value, Number) or not self.family.folds:
+            return False
+        delay = self.earliest(value, value.ready.stage + 1).ns + self._adder_delay(0)
+        return len(value.address) <= self.family.term_inputs and delay <= self.budget
 
-        In place of that, `carry_bit` is a value of 0 or 1 to add.
+    def add(
+        self,
+        name: str,
+        total: Value,
+        *terms: Value,
+        carry: PendingTable | None = None,
+        within: Range | None = None,
+    ) -> Number:
+        """The sum of all the values, which may be known to lie `within` a narrower range.
+
+        No two `terms` set the same bit, and `carry` is one bit that none of them is below.
         """
-        span = (total.high + term.high - total.low - term.low).bit_length()
-        delay = self.delays.add(span)
-        addends = (total, term, carry_bit) if carry_bit else (total, term)
-        time = self.after(max(map(self.earliest, addends)), delay)
+        values = [total, *terms, *filter(None, [carry])]
+        low, high = within or (sum(v.low for v in values), sum(v.high for v in values))
+        width = varying_bits(low, high)
+        (first, *rest), time = self._addends(values, width)
+        wraps = sum(v.high for v in values) >> width > 0 or min(v.low for v in values) < 0
+        word = self._adder(name, first.extended(width), rest, carry, time, wraps)
+        return Number.of(word, low, high, time)
+
+    def add_short(
+        self, name: str, total: Value, term: Value, carry: PendingTable | None
+    ) -> tuple[Number, Number]:
+        """`add` for values that are never negative, without the carry out of the term's top bit.
+
+        That carry is the second result.
+        """
+        top = term.high.bit_length()
+        values = [total, term, *filter(None, [carry])]
+        (first, *rest), time = self._addends(values, top + 1)
+        word = self._adder(name, (*first.extended(top), ZERO), rest, carry, time, wraps=False)
+        bits = word[:top] + first.bits[top:]
+        high = min(sum(value.high for value in values), (1 << len(bits)) - 1)
+        return Number(bits, 0, high, time), Number(word[top:], 0, 1, time)
+
+    def _adder_delay(self, width: int) -> float:
+        return self.delays.add(max(width, self.longest_chain))
+
+    def _addends(self, values: Sequence[Value], width: int) -> tuple[list[Number], Time]:
+        """The values on wires, and when an adder is done with them."""
+        delay = self._adder_delay(width)
+        time = self.after(max(map(self.earliest, values)), delay)
         # Build each table as late as possible. Its address is then delayed, by registers that
         # other tables share, and its value needs none of its own.
-        stages = [
-            time.stage - (self.after(self.earliest(value, time.stage), delay).stage > time.stage)
-            for value in addends
-        ]
-        folded = (
-            self.family.folds
-            and not isinstance(term, Number)
-            and 0 < len(term.address) <= self.family.term_inputs
-            and stages[1] == time.stage
-        )
-        total, term = self.wires(total, stages[0]), self.wires(term, stages[1])
-        time = max(time, self.after(max(total.ready, term.ready), delay))
+        numbers = []
+        for value in values:
+            too_slow = self.after(self.earliest(value, time.stage), delay).stage > time.stage
+            numbers.append(self.wires(value, time.stage - too_slow))
+        return numbers, max(time, self.after(max(number.ready for number in numbers), delay))
 
-        if carry_bit:
-            bit = self.wires(carry_bit, stages[2])
-            low, high = total.low + term.low, total.high + term.high + 1
-            width, time = varying_bits(low, high), max(time, self.after(bit.ready, delay))
-            operands = (total.extended(width), term.extended(width), bit.bits)
-            word = self.place(Add(f"add {name}", width, operands, folded), time)
-            return Number.of(word, low, high, time)
-        carried = carry << _low_zeros(term.bits)
-        low, high = total.low + term.low + carried, total.high + term.high + carried
-        width = varying_bits(low, high)
-        left, right = total.extended(width), term.extended(width)
-        skipped, passed = _low_zeros(right), left
-        if not carry and _low_zeros(left) > skipped:
-            skipped, passed = _low_zeros(left), right
-        word = passed[:skipped]
-        if not carry and _low_zeros(right[skipped:]) == len(right[skipped:]):
-            word += left[skipped:]
-        elif skipped < width:
-            pairs = zip(left, right, strict=True)
-            left = tuple([self.one if (a, b) == (ONE, ZERO) else a for a, b in pairs])
-            operands = (left[skipped:], right[skipped:], (self.one if carry else ZERO,))
-            word += self.place(Add(f"add {name}", width - skipped, operands, folded), time)
-        return Number.of(word, low, high, time)
+    def _adder(
+        self,
+        name: str,
+        left: Word,
+        terms: list[Number],
+        carry: PendingTable | None,
+        time: Time,
+        wraps: bool,
+    ) -> Word:
+        """The lowest bits of `left + sum(terms)`. With a `carry`, the last term is its wires."""
+        width = len(left)
+        start = min(carry.high.bit_length() - 1, width) if carry and carry.high else width
+        bit = terms.pop().extended(width)[start : start + 1] if carry else ()
+        right = _overlaid(terms, width)
+        # Up to the first bit at which a carry can arise, the sum is only wires.
+        passed = []
+        for ours, theirs in zip(left[:start], right, strict=False):
+            if ZERO not in (ours, theirs):
+                break
+            passed.append(theirs if ours == ZERO else ours)
+        if len(passed) == width:
+            return tuple(passed)
+        pairs = list(zip(left, right, strict=True))[len(passed) :]
+        pairs = [(self.one, ZERO) if {*pair} == {ONE, ZERO} else pair for pair in pairs]
+        # A carry comes in as one more low bit, which is added to a 1.
+        pairs = [(ONE, wire) for wire in bit] + pairs
+        cell = Add(
+            f"add {name}", len(pairs), tuple(zip(*pairs, strict=True)), self.family.folds, wraps
+        )
+        return (*passed, *self.place(cell, time)[len(bit) :])
 
     def subtract(self, name: str, total: Number, term: Number) -> Number:
         low, high = total.low - term.high, total.high - term.low
         width = varying_bits(low, high)
         left, right = total.extended(width), term.extended(width)
-        skipped = _low_zeros(right)
+        skipped = low_zeros(right)
         time = self.after(max(total.ready, term.ready), self.delays.add(width - skipped))
         word = left[:skipped]
         if skipped < width:
@@ -155,8 +204,8 @@ class Builder:
     def multiply(self, name: str, first: Number, second: Number) -> Number:
         corners = [a * b for a in (first.low, first.high) for b in (second.low, second.high)]
         low, high = min(corners), max(corners)
-        factors = tuple(bits[_low_zeros(bits) :] for bits in (first.bits, second.bits))
-        zeros = _low_zeros(first.bits) + _low_zeros(second.bits)
+        factors = tuple(bits[low_zeros(bits) :] for bits in (first.bits, second.bits))
+        zeros = low_zeros(first.bits) + low_zeros(second.bits)
         width = varying_bits(low, high)
         if zeros >= width or not all(factors):
             return Number.of(constant(0, width), low, high)
@@ -214,9 +263,12 @@ class Builder:
 def joined(parts: Sequence[Number]) -> Number:
     """The sum of non-negative `parts`, of which no two can set the same bit."""
     low, high = sum(part.low for part in parts), sum(part.high for part in parts)
-    columns = zip(*(part.extended(high.bit_length()) for part in parts), strict=True)
-    word = tuple(next((bit for bit in column if bit != ZERO), ZERO) for column in columns)
-    return Number.of(word, low, high, max(part.ready for part in parts))
+    return Number.of(_overlaid(parts, high.bit_length()), low, high, max(p.ready for p in parts))
+
+
+def _overlaid(parts: Sequence[Number], width: int) -> Word:
+    columns = zip(*(part.extended(width) for part in parts), strict=True)
+    return tuple([next((bit for bit in column if bit != ZERO), ZERO) for column in columns])
 
 
 def registered(number: Number) -> Number:
@@ -228,7 +280,3 @@ def registered(number: Number) -> Number:
 
 def next_stage(time: Time) -> Time:
     return Time(time.stage + 1) if time.ns else time
-
-
-def _low_zeros(word: Word) -> int:
-    return next((position for position, bit in enumerate(word) if bit != ZERO), len(word))

@@ -13,12 +13,16 @@ class Owner(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class Cell:
-    """An unsigned word of `width` bits, computed `stage` cycles after the sample came in."""
+    """An unsigned word of `width` bits, computed `stage` cycles after the sample came in.
+
+    It is expected to be done `ns` nanoseconds into that cycle.
+    """
 
     name: str
     width: int
     operands: tuple["Word", ...]
     stage: int = field(default=0, kw_only=True)
+    ns: float = field(default=0.0, kw_only=True)
     owner: Owner | None = field(default=None, kw_only=True)
 
     @property
@@ -88,12 +92,16 @@ class Subtract(Cell):
 
 @dataclass(eq=False, repr=False)
 class Add(Cell):
-    """`total + term + carry`, wrapped. If `folded`, the term is a Lookup in the adder's LUTs."""
+    """`total + term`, which overflows only if it `wraps`.
+
+    If `folded`, Lookups that drive the term can lie in the adder's own LUTs.
+    """
 
     folded: bool
+    wraps: bool
 
     def reads(self, needed: int) -> tuple[int, ...]:
-        return ((1 << needed.bit_length()) - 1,) * 3
+        return ((1 << needed.bit_length()) - 1,) * 2
 
 
 @dataclass(eq=False, repr=False)

@@ -176,7 +176,7 @@ class _Lowering:
         return lower_sum(self.builder, name, terms, bias, chain=chain, patient=patient)
 
     def join(self, sources: Sequence[int]) -> Value:
-        """A Sum that is only wiring. If all its parts are tables, an adder can still take them in."""
+        """A Sum that is only wiring. If all its parts are tables, they can fold into an adder."""
         tables = [part for part in map(self.values.get, sources) if isinstance(part, PendingTable)]
         if len(tables) == len(sources):
             return PendingWord(tuple(tables))

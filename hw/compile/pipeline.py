@@ -4,11 +4,26 @@ from collections import defaultdict
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 
 from wavelut.hw.names import Namespace
 
-from .cells import ZERO, Bit, Cell, Force, Owner, Previous, Register, Source, Valid, Word
+from .cells import (
+    ZERO,
+    Add,
+    Bit,
+    Cell,
+    Force,
+    Owner,
+    Previous,
+    Register,
+    Source,
+    Valid,
+    Word,
+)
 from .lower import Logic
+from .shared_chains import SharedChain, share_chains, with_shared_chains
 
 # Synthesis packs three plain flip-flops in a row into a shift register, which takes a LUT.
 # Flip-flops are far more plentiful, so every third one gets a reset.
@@ -33,6 +48,18 @@ class Pipeline:
         if late:
             self._postpone_neurons()
         self._postpone_forces()
+        self.shared: list[SharedChain] = []
+
+    def share_chains(self, longest: int, skew: float) -> None:
+        """Puts adders that are due within `skew` nanoseconds on chains of up to `longest` bits."""
+        adders = (cell for cell in self.cells if isinstance(cell, Add))
+        widths = {adder: self.needed[adder].bit_length() for adder in adders}
+        self.shared = share_chains(widths, longest, skew)
+
+    def read_at_once(self, cell: Cell) -> int:
+        """The mask of the cell's bits that are read in its own stage."""
+        masks = (mask for reader, mask in self._readers[cell] if reader.start == cell.stage)
+        return reduce(or_, masks, 0)
 
     def first_read(self, cell: Cell) -> int:
         return min([reader.start for reader, _ in self._readers[cell]])
@@ -53,7 +80,7 @@ class Pipeline:
         def at(word: Word, stage: int) -> Word:
             return tuple(wires.get((bit, stage), ZERO) if bit[0] else bit for bit in word)
 
-        cells, names = [], Namespace()
+        cells, names, twins = [], Namespace(), {}
         for cell in self.logic.cells:
             live = cell in self.needed
             if not live and not isinstance(cell, Source):
@@ -69,6 +96,7 @@ class Pipeline:
             twin.name = names.claim(cell.name)
             twin.operands = tuple(at(word, cell.start) for word in twin.operands)
             cells.append(twin)
+            twins[cell] = twin
             wires.update({(bit, cell.stage): (twin, k) for k, bit in enumerate(bits)})
             for age, mask in enumerate(self.waiting(cell) if live else (), 1):
                 held, stage = tuple(_masked(cell.word, mask)), cell.stage + age
@@ -89,7 +117,11 @@ class Pipeline:
             )
             for position, word in self.logic.results.items()
         }
-        return Logic(cells, [at(word, self.latency) for word in self.logic.outputs], results)
+        logic = Logic(cells, [at(word, self.latency) for word in self.logic.outputs], results)
+        if not self.shared:
+            return logic
+        valid = [at(self.logic.outputs[0], stage) for stage in range(self.latency)]
+        return with_shared_chains(logic, self.shared, twins, valid, names)
 
     def _trace(self, ports: Cell) -> None:
         for reader in [ports, *reversed(self.logic.cells)]:

@@ -13,12 +13,19 @@ from wavelut.model.program import Delay, Input, Program, Sum, Table, Window
 
 from .area import AreaEstimate, count
 from .blocks import Blocks, count_blocks
+from .builder import longest_shared_chain
 from .lower import Logic, Style, lower
 from .pipeline import Pipeline
 
-# The periods to schedule for if no clock is given. The longer one is used only for a core that
-# would otherwise have too many flip-flops.
-DEFAULT_PERIODS_NS = (11.0, 13.5)
+# The period to schedule for if no clock is given. The first is for an ECP5 of speed grade 8, where
+# it routes at 150 MHz or more. A slower family gets as much logic in a stage, up to the second.
+DEFAULT_PERIODS_NS = (6.6, 13.5)
+# By this factor the period grows, again and again, to meet a latency when no clock is given.
+_SLOWER = 1.25
+# A period in which any logic is done.
+_UNHURRIED_NS = 1e6
+# Adders share a carry chain only if they are due within this part of a LUT's delay.
+_SKEW = 0.6
 
 # The cost of a flip-flop in LUTs, and the extra cost of each that `_excess_ffs` counts.
 _FF_PRICE = 0.02
@@ -46,36 +53,59 @@ class Schedule:
 
 
 def schedule(
-    program: Program, *, clock_mhz: float | None = None, family: str | None = None
+    program: Program,
+    *,
+    clock_mhz: float | None = None,
+    family: str | None = None,
+    max_latency: int | None = None,
 ) -> Schedule:
     """The cheapest pipeline found that is expected to meet the clock.
 
     `family` is a name such as "xc7", "ecp5" or "ice40up". Without one, the logic is shaped for
     six-input LUTs and timed for an ECP5 of speed grade 8. A clock that is given also puts a price
-    on latency.
+    on latency. The pipeline has at most `max_latency` cycles, for which the default clock is
+    slowed as far as it takes. If none has so few, it is the one with the fewest.
     """
     if clock_mhz is not None and not 0 < clock_mhz < math.inf:
         raise WavelutError(f"a clock must be a positive number of MHz, not {clock_mhz}")
     target = find_family(family)
+    hurried = bool(clock_mhz or max_latency)
 
     @cache
     def plan(style: Style) -> Schedule:
         pipeline = Pipeline(lower(program, target, style), late=style.late)
+        if longest := longest_shared_chain(target, style.period):
+            pipeline.share_chains(longest, skew=_SKEW * target.delays.lut)
         return Schedule(pipeline, count(pipeline, target), count_blocks(pipeline, target))
 
-    def price(style: Style) -> float:
-        cost = plan(style).cost
+    def price(style: Style) -> tuple[int, float]:
+        """The cycles beyond `max_latency`, and then the area."""
+        cost, latency = plan(style).cost, plan(style).latency
         area = cost.luts + _FF_PRICE * cost.ffs + _EXCESS_FF_PRICE * _excess_ffs(cost)
         cycle = min(style.period / _SLOW_PERIOD_NS, 1) ** 2 if clock_mhz else 0
-        return area * (1 + cycle * plan(style).latency)
+        return max(latency - (max_latency or latency), 0), area * (1 + cycle * latency)
 
-    # This style has the fewest LUTs where tables fold. The others save flip-flops or time.
-    best = Style(1000 / clock_mhz if clock_mhz else DEFAULT_PERIODS_NS[0])
-    for name, options in _alternatives(program, target, fixed_clock=bool(clock_mhz)):
-        if not clock_mhz and target.folds and not _excess_ffs(plan(best).cost):
-            break
-        best = min(best, *(replace(best, **{name: option}) for option in options), key=price)
+    def cheapest(period: float) -> Style:
+        # This style has the fewest LUTs where tables fold. The others save flip-flops or time.
+        best = Style(period)
+        for name, options in _alternatives(program, target, hurried=hurried):
+            if not hurried and target.folds and not _excess_ffs(plan(best).cost):
+                break
+            best = min(best, *(replace(best, **{name: option}) for option in options), key=price)
+        return best
+
+    best = cheapest(1000 / clock_mhz if clock_mhz else _default_period(target))
+    if not clock_mhz and price(best)[0]:
+        fewest = plan(cheapest(_UNHURRIED_NS)).latency
+        while price(best)[0] and plan(best).latency > fewest:
+            best = cheapest(_SLOWER * best.period)
     return plan(best)
+
+
+def _default_period(family: Family) -> float:
+    shortest, longest = DEFAULT_PERIODS_NS
+    slowness = family.delays.add(8) / families.find("ecp5").delays.add(8)
+    return min(shortest * max(slowness, 1), longest)
 
 
 def find_family(name: str | None) -> Family:
@@ -89,13 +119,12 @@ def find_family(name: str | None) -> Family:
 
 
 def _excess_ffs(cost: AreaEstimate) -> float:
-    """The flip-flops above an allowance: about 1.1 per LUT in a small core, 0.62 in a large one."""
-    share = max(0.62 * cost.luts, min(1.1 * cost.luts + 20, 320))
-    return max(cost.ffs - share, 0)
+    """The flip-flops above an allowance. Many families have two for each site, and some one."""
+    return max(cost.ffs - 1.1 * cost.luts - 10, 0)
 
 
 def _alternatives(
-    program: Program, family: Family, *, fixed_clock: bool
+    program: Program, family: Family, *, hurried: bool
 ) -> Iterator[tuple[str, list[Any]]]:
     """The fields of a Style that can make a difference, each with the values to try."""
     operations = program.operations
@@ -106,16 +135,17 @@ def _alternatives(
     ]
     terms = max((len(step.sources) for step in operations if isinstance(step, Sum)), default=0)
     chains = [length for length in (16, 8, 4, 2, 1) if length < terms]
-    if not fixed_clock and family.folds:
-        yield "period", list(DEFAULT_PERIODS_NS[1:])
-        chains = [length for length in chains if length > 4]
-    if max(hidden_addresses, default=0) > family.term_inputs:
+    if not hurried and family.folds:
+        chains = [length for length in chains if length > 2]
+    if not family.folds:
+        chains = []
+    if family.folds and max(hidden_addresses, default=0) > family.term_inputs:
         yield "patient", [False]
     if chains:
         yield "chain", chains
     yield "late", [True]
     if hidden_addresses or any(isinstance(step, Window) for step in operations):
-        yield "clamp_stages", [1, 0] if fixed_clock else [1]
-    if chains and fixed_clock:
+        yield "clamp_stages", [1, 0] if hurried else [1]
+    if chains and hurried:
         # With fewer registers after the saturations, shorter chains may now save a stage.
         yield "chain", chains

@@ -1,15 +1,13 @@
-"""Lowers a Sum to chains of adders, each of which holds one table in its own LUTs.
-
-A chain starts with a table, its head, and adds the others one by one. A table that is added is
-folded into the adder, which takes one input of each LUT. The head has all the inputs to itself.
-"""
+"""Lowers a Sum to adders: chains of them where tables fold into their LUTs, and else a tree."""
 
 import heapq
+import math
 from collections.abc import Sequence
 from itertools import count
 
 from .builder import Builder
-from .values import Complement, Number, PendingTable, PendingWord, Value
+from .chains import add_chain
+from .values import Complement, Number, PendingTable, Value, varying_bits
 
 
 def lower_sum(
@@ -46,72 +44,42 @@ def lower_sum(
 def _total(
     builder: Builder, name: str, terms: list[Value], bias: int, chain: int, patient: bool
 ) -> Value:
-    words = [term for term in terms if isinstance(term, PendingWord)]
-    if words:
-        terms = _with_words_added(builder, name, terms, words)
-    numbers = [term for term in terms if isinstance(term, Number)]
     tables = [term for term in terms if isinstance(term, PendingTable)]
-    if not tables:
-        constants = [PendingTable(name, (), (bias,))] if bias or not numbers else []
-        return _tree(builder, name, [*constants, *numbers])
-
+    others = [term for term in terms if not isinstance(term, PendingTable)]
     bias += sum(table.low for table in tables)
     tables = _merge(builder, [table.offset(-table.low) for table in tables])
     bias += sum(table.low for table in tables)
-    chains = _chains(builder, [table.offset(-table.low) for table in tables], chain, patient)
+    terms = [*(table.offset(-table.low) for table in tables if table.top), *others]
 
-    head = chains[0][0]
-    # The bias is added into the head. Its bits above and below the head's own are constants, and
-    # free. The bits between could widen the head, so as much of them as possible is moved into the
-    # adders' carry inputs and into the unused range of the other tables.
-    excess = bias % (1 << head.top) >> head.zeros << head.zeros
-    excess = max(excess - _room(head), 0)
-    shares = {}
-    for table in sorted((t for rest in chains for t in rest[1:]), key=lambda t: -t.zeros):
-        step = 1 << table.zeros
-        share = min(excess // step * step, _room(table) + step)
-        shares[id(table)] = (share - step, 1) if share else (share, 0)
-        excess -= share
-        bias -= share
-    chains[0][0] = head.offset(bias)
-
+    groups = [[term] for term in terms]
+    if any(map(builder.folds, terms)):
+        groups = _chains(builder, [term for term in terms if term.low >= 0], chain)
+        groups += [[term] for term in terms if term.low < 0]
+    host = min(groups, key=lambda group: _cost_of_bias(group, bias), default=[])
     partials: list[Value] = []
-    numbers.sort(key=lambda number: (number.ready.stage, number.high - number.low), reverse=True)
-    for first, *rest in chains:
-        total: Value = first
-        # If a plain number is ready in time, it starts the chain, and the head is folded too.
-        folds = builder.family.folds and len(first.address) <= builder.family.term_inputs
-        if folds and numbers and numbers[-1].ready.stage <= first.ready.stage:
-            total = builder.add(name, numbers.pop(), first)
-        for table in rest:
-            offset, carry = shares[id(table)]
-            total = builder.add(name, total, table.offset(offset), carry)
-        partials.append(total)
-    return _tree(builder, name, [*numbers, *partials])
+    for group in groups:
+        offset, first = bias * (group is host), group[0]
+        if len(group) > 1:
+            partials.append(add_chain(builder, name, group, offset, patient))
+        elif isinstance(first, PendingTable):
+            partials.append(first.offset(offset))
+        else:
+            partials.append(first)
+            continue
+        bias -= offset
+    if bias or not partials:
+        partials.append(PendingTable(name, (), (bias,)))
+    return _tree(builder, name, partials)
 
 
-def _with_words_added(
-    builder: Builder, name: str, terms: list[Value], words: list[PendingWord]
-) -> list[Value]:
-    """`terms`, with one chain, narrowest first, in place of the `words` and all that is narrower.
-
-    A table of 0 and 1 enters by a carry input.
-    """
-    widest = max(word.high for word in words)
-    narrow = [term for term in terms if term.low >= 0 and term.high <= widest]
-    others = [term for term in terms if not (term.low >= 0 and term.high <= widest)]
-    narrow.sort(key=lambda term: term.high)
-    bits = sum(term.high == 1 for term in narrow)
-    spare = min(bits, (len(narrow) - 1) // 2)
-    carries, (total, *rest) = narrow[:spare], narrow[spare:]
-    for term in rest:
-        total = builder.add(name, total, term, carry_bit=carries.pop() if carries else None)
-    return [*others, builder.wires(total)]
-
-
-def _room(table: PendingTable) -> int:
-    """What can be added to a table whose least entry is 0 before it needs another bit."""
-    return (1 << table.top) - (1 << table.zeros) - table.high
+def _cost_of_bias(group: list[Value], bias: int) -> tuple[float, int]:
+    """Ranks the places for a bias: by the table bits that it adds, and then nearest the root."""
+    first, high = group[0], sum(term.high for term in group)
+    if len(group) > 1:
+        return 0, -high
+    if not isinstance(first, PendingTable):
+        return math.inf, 0
+    return varying_bits(bias, bias + high) - first.top, -high
 
 
 def _merge(builder: Builder, tables: list[PendingTable]) -> list[PendingTable]:
@@ -145,23 +113,11 @@ def _join(hosts: list[PendingTable], table: PendingTable, limit: int) -> bool:
     return best is not None
 
 
-def _chains(
-    builder: Builder, tables: list[PendingTable], length: int, patient: bool
-) -> list[list[PendingTable]]:
-    """Distributes the tables over chains of at most `length`, the early and narrow ones first."""
-    tables = sorted(tables, key=lambda table: (table.ready, table.top, table.zeros))
-
-    def gain(table: PendingTable) -> int:
-        waits = table.ready.stage > tables[0].ready.stage
-        wide = len(table.address) > builder.family.term_inputs
-        return table.value_bits if wide and (patient or not waits) else 0
-
-    heads = sorted(tables, key=gain, reverse=True)[: -(-len(tables) // length)]
-    chains = [[head] for head in heads]
-    taken = set(map(id, heads))
-    for position, table in enumerate(t for t in tables if id(t) not in taken):
-        chains[position % len(chains)].append(table)
-    return chains
+def _chains(builder: Builder, terms: list[Value], length: int) -> list[list[Value]]:
+    """Deals the terms out to chains of at most `length`, first those that cannot fold."""
+    terms = sorted(terms, key=lambda term: (builder.folds(term), term.ready, term.high))
+    number = -(-len(terms) // length)
+    return [terms[first::number] for first in range(number)]
 
 
 def _tree(builder: Builder, name: str, partials: list[Value]) -> Value:
@@ -174,7 +130,7 @@ def _tree(builder: Builder, name: str, partials: list[Value]) -> Value:
     heap: list[tuple] = sorted(map(entry, partials))
     while len(heap) > 1:
         total, term = heapq.heappop(heap)[-1], heapq.heappop(heap)[-1]
-        if isinstance(total, PendingTable) and total.address and not isinstance(term, PendingTable):
+        if not isinstance(total, Number) and total.address and isinstance(term, Number):
             total, term = term, total
         heapq.heappush(heap, entry(builder.add(name, total, term)))
     return heap[0][-1]

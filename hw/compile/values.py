@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import or_
 from typing import NamedTuple
 
 from wavelut.model.port import width_of
@@ -35,6 +36,11 @@ class Number:
         varying = varying_bits(low, high)
         fixed = constant(low >> varying, width_of(low, high) - varying)
         return cls(bits[:varying] + fixed, low, high, ready)
+
+    @property
+    def zeros(self) -> int:
+        """How many of the lowest bits are always 0."""
+        return low_zeros(self.bits)
 
     def extended(self, width: int) -> Word:
         fill = self.bits[-1] if self.low < 0 else ZERO
@@ -91,15 +97,18 @@ class PendingTable:
     def offset(self, amount: int) -> "PendingTable":
         return self.holding([entry + amount for entry in self.entries]) if amount else self
 
+    def with_bit(self, bit: Number, position: int) -> "PendingTable":
+        """This table plus `bit << position`."""
+        return self.plus(PendingTable.of("", bit, (0, 1 << position)))
+
     def plus(self, other: "PendingTable") -> "PendingTable":
         """One table for the sum of two."""
         address = tuple(dict.fromkeys(self.address + other.address))
         theirs = _subset_sums(0, [_weight(other.address, wire) for wire in address])
         ours = self.entries * (len(theirs) // len(self.entries))
         entries = tuple([entry + other.entries[k] for entry, k in zip(ours, theirs, strict=True)])
-        return PendingTable(
-            f"{self.name} {other.name}", address, entries, max(self.ready, other.ready)
-        )
+        name = f"{self.name} {other.name}".strip()
+        return PendingTable(name, address, entries, max(self.ready, other.ready))
 
 
 @dataclass(frozen=True)
@@ -119,6 +128,12 @@ class PendingWord:
     @property
     def ready(self) -> Time:
         return max(part.ready for part in self.parts)
+
+    @property
+    def zeros(self) -> int:
+        """How many of the lowest bits are always 0."""
+        used = reduce(or_, (entry for part in self.parts for entry in part.entries))
+        return (used & -used).bit_length() - 1
 
     @property
     def low(self) -> int:
@@ -142,6 +157,10 @@ class Complement(NamedTuple):
 def varying_bits(low: int, high: int) -> int:
     """How many of the lowest bits it takes to tell apart the integers from `low` to `high`."""
     return width_of(low, high) if low < 0 <= high else (low ^ high).bit_length()
+
+
+def low_zeros(word: Word) -> int:
+    return next((position for position, bit in enumerate(word) if bit != ZERO), len(word))
 
 
 def _weight(word: Word, wire: Bit) -> int:

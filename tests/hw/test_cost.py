@@ -19,9 +19,10 @@ def neuron(address_bits, value_bits, bias=0, window=None, zeros=0):
     return draft.finish(y=draft.add(Window("y", result, *window)) if window else result)
 
 
-def test_adders_bias_and_saturation_take_no_luts_beside_the_tables(tools):
+def test_a_neuron_takes_a_site_for_each_table_bit_and_few_more(tools):
     program = neuron([6, *[5] * 11], 4, bias=-150, window=(2, 5), zeros=1)
-    assert reference_cost(verilog(program, name="core"), "core").luts <= 12 * 4 + 2
+    text = verilog(program, name="core", clock_mhz=20)
+    assert reference_cost(text, "core").luts <= 12 * (4 + 1) + 10
 
 
 def test_bits_are_wires():

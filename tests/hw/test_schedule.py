@@ -23,10 +23,24 @@ def test_a_faster_family_takes_fewer_stages():
 
 
 @pytest.mark.parametrize(("inputs", "hidden"), [(4, [30]), (8, [24, 8])])
-def test_large_cores_have_few_flip_flops_by_default(inputs, hidden):
+def test_the_flip_flops_of_a_large_core_fit_beside_its_luts(inputs, hidden):
     cost = schedule(layered_program(0, inputs, hidden, 1)).cost
     assert cost.luts > 500
-    assert cost.ffs < 0.7 * cost.luts
+    assert cost.ffs < 1.3 * cost.luts
+
+
+@pytest.mark.parametrize("family", [None, "ecp5"])
+@pytest.mark.parametrize("cycles", [1, 2, 3])
+def test_the_default_clock_gives_way_to_a_latency(cycles, family):
+    program = layered_program(0, 8, [6], 2)
+    assert schedule(program, family=family).latency > cycles
+    assert schedule(program, family=family, max_latency=cycles).latency <= cycles
+
+
+def test_a_clock_does_not_give_way_to_a_latency():
+    program = layered_program(0, 8, [6], 2)
+    least = schedule(program, clock_mhz=150, max_latency=1).latency
+    assert 1 < least < schedule(program, clock_mhz=150).latency
 
 
 @pytest.mark.parametrize("clock_mhz", [0, -5, float("nan"), float("inf")])

@@ -1,0 +1,99 @@
+"""Sums of every shape, lowered to cells and evaluated bit by bit."""
+
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from programs import Draft, layered_program, random_codes, wave
+
+from wavelut.hw.compile.cells import Add, Lookup, Register, Source, Subtract
+from wavelut.hw.compile.schedule import schedule
+from wavelut.hw.cost import estimate
+from wavelut.model.program import Bits, Sum, Table
+
+
+def evaluate(program, codes, **options):
+    """The outputs of cells that hold only tables, adders and registers, for valid samples."""
+    logic = schedule(program, **options).logic()
+    ports, values = iter([1, *codes.T]), {}
+
+    def number(word):
+        bits = (values[cell] >> index & 1 if cell else index for cell, index in word)
+        return sum(bit << position for position, bit in enumerate(bits))
+
+    for cell in logic.cells:
+        operands = list(map(number, cell.operands))
+        match cell:
+            case Source():
+                values[cell] = next(ports)
+            case Lookup():
+                values[cell] = np.array(cell.entries)[operands[0]]
+            case Add() | Register():
+                values[cell] = sum(operands)
+            case Subtract():
+                values[cell] = operands[0] - operands[1]
+    return [number(word) for word in logic.outputs[1:]]
+
+
+def random_sums(seed):
+    rng, draft = random.Random(seed), Draft()
+    inputs = [draft.input(f"x{k}", rng.choice((1, 2, 4, 5, 5, 5, 6))) for k in range(24)]
+    widest = rng.choice((1, 3, 7, 15, 31, 200))
+
+    def term():
+        source, zeros = rng.choice(inputs), rng.choice((0, 0, 1, 1, 2))
+        if rng.random() < 0.1:
+            return draft.add(Bits("bits", source, ((0, 6),), zeros, rng.random() < 0.2))
+        high, low = rng.randint(1, widest), rng.choice((0, 0, 0, -3, 5))
+        entries = (rng.choice((0, high, rng.randint(0, high))) for _ in range(64))
+        entries = tuple(low + (entry << zeros) for entry in entries)
+        return draft.add(Table("table", source, 0, entries[: draft.ranges[source].high + 1]))
+
+    def neuron():
+        terms = tuple(term() for _ in range(rng.choice((2, 3, 4, 5, 6, 9, 20))))
+        return draft.add(Sum("sum", terms, rng.choice((0, rng.randint(-8 * widest, 4 * widest)))))
+
+    return draft.finish(**{f"y{k}": neuron() for k in range(3)})
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(
+    seed=st.integers(0, 10**6),
+    clock_mhz=st.sampled_from([None, None, 20, 250, 400]),
+    family=st.sampled_from([None, None, "xcup", "ecp5", "ice40"]),
+)
+def test_sums_of_any_shape_are_exact(seed, clock_mhz, family):
+    program = random_sums(seed)
+    codes = random_codes(program, 300)
+    found = evaluate(program, codes, clock_mhz=clock_mhz, family=family)
+    for ours, expected, output in zip(found, program.run(codes).T, program.outputs, strict=True):
+        assert np.all(ours == expected % (1 << output.port.width))
+
+
+def neuron(value_bits):
+    draft = Draft()
+    tables = (
+        Table("t", draft.input(f"x{k}", 5), 0, wave(5, bits, 1.7, k))
+        for k, bits in enumerate(value_bits)
+    )
+    return draft.finish(y=draft.add(Sum("y", tuple(map(draft.add, tables)))))
+
+
+@pytest.mark.parametrize(("terms", "sites"), [(2, 9), (5, 26), (7, 36), (13, 69)])
+def test_a_term_costs_about_its_bits_and_one_carry(terms, sites):
+    assert estimate(neuron([4] * terms), clock_mhz=1).luts == sites
+
+
+def test_a_table_of_one_bit_enters_by_a_carry_input():
+    with_bit, without = (estimate(neuron([3, 3, 2, *more]), clock_mhz=1) for more in ([1], []))
+    assert with_bit.luts == without.luts + 1
+
+
+def test_adders_share_their_carry_chains_on_an_ecp5():
+    def adders(family):
+        cells = schedule(layered_program(0, 8, [6], 1), family=family).logic().cells
+        return sum(isinstance(cell, Add) for cell in cells)
+
+    assert adders("ecp5") < adders("ice40") / 2
