@@ -1,0 +1,50 @@
+"""What a curve is built from, and rough sizes that steer the search."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from wavelut.model.arrays import Ints
+
+from .circuit import Circuit, Terms
+
+# A smaller table is not worth a block RAM.
+_LEAST_RAM_ADDRESS_BITS = 7
+# The top bits of a smooth table change seldom, and take about one LUT each.
+_SMOOTH_BITS = 2
+
+
+class Fabric(NamedTuple):
+    """LUTs of `lut_inputs` inputs. Products are in `dsp` blocks, and large tables in `ram`."""
+
+    lut_inputs: int = 6
+    dsp: bool = False
+    ram: bool = False
+
+    @property
+    def folds(self) -> bool:
+        """Whether a table of one input less than a LUT shares the LUTs of its adder."""
+        return self.lut_inputs >= 6
+
+    def in_ram(self, address_bits: int) -> bool:
+        return self.ram and address_bits >= _LEAST_RAM_ADDRESS_BITS
+
+    def term(self, circuit: Circuit, name: str, address: int, entries: Ints) -> Terms:
+        in_ram = self.in_ram(len(entries).bit_length() - 1)
+        return circuit.term(name, address, entries, in_ram=in_ram)
+
+    def table_sites(self, address_bits: int, bits: int) -> float:
+        if self.in_ram(address_bits):
+            return bits * 2.0**address_bits / 4096
+        luts = 2.0 ** max(address_bits - self.lut_inputs, 0)
+        each = luts if self.folds else 1.6 * luts - 0.6
+        smooth = min(_SMOOTH_BITS, bits)
+        return max(smooth + (bits - smooth) * each, 0) * bool(address_bits)
+
+    def term_sites(self, address_bits: int, bits: int) -> float:
+        folded = self.folds and address_bits < self.lut_inputs
+        return bits + (0 if folded else self.table_sites(address_bits, bits))
+
+    def row_sites(self, widths: Sequence[int]) -> float:
+        if self.dsp:
+            return 0.0
+        return sum(widths) if self.folds else 2.5 * sum(widths) - widths[0]
