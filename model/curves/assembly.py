@@ -154,7 +154,9 @@ class Assembly:
         if not all(isinstance(circuit.operations[source], Table) for source in sources):
             lifted, bias = terms.plus(Terms((), -known.low)), known.low
             sources = (circuit.wrapped(name, lifted, Range(0, known.high - bias).width),)
-        shifted = (circuit.fields(name, s, (0, circuit.ranges[s].width), zeros=zeros) for s in sources)
+        shifted = (
+            circuit.fields(name, s, (0, circuit.ranges[s].width), zeros=zeros) for s in sources
+        )
         return Terms(tuple(shifted), bias << zeros)
 
     def _chosen(self, number: int, index: int, synapse: Synapse) -> Chosen:

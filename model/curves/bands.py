@@ -89,7 +89,9 @@ def tolerances(network: Network, signals: Floats, slack: Floats) -> list[list[To
     first, found = len(network.inputs), gains(network, signals)
     sizes = np.array([len(neuron.synapses) for neuron in network.neurons])
     shares = slack / (sizes @ found[first:].any(axis=2))[:, None]
-    orders = {source: np.argsort(signals[source]) for source in {s.source for s in network.synapses}}
+    orders = {
+        source: np.argsort(signals[source]) for source in {s.source for s in network.synapses}
+    }
 
     def tolerance(allowed: Floats, source: int) -> Tolerance:
         order = orders[source]

@@ -1,11 +1,5 @@
 """From rows and a bound to a Training and a Core."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -13,87 +7,71 @@ from wavelut.model.arrays import Floats
 from wavelut.model.core import Core
 from wavelut.model.dataset import Dataset
 from wavelut.model.network import Network
-from wavelut.model.port import Port
-from wavelut.model.program import Program, Range
+from wavelut.model.program import Program
 from wavelut.model.quantize.agreement import bounds
 from wavelut.model.scores import rmse
+from wavelut.model.train.checks import MIN_ROWS
 from wavelut.model.training import Point, Training
 
-from . import bands
-from .assembly import Argument, Assembly, NoDesign, Signal
-from .bound import Bound, OutOfReach, check_rows_agree
-from .forms.band import Band
-from .forms.choice import Sites, smallest
-from .forms.fabric import Fabric
+from .bound import Bound, OutOfReach
 from .networks import DEFAULT_SHARE, spline_network
-from .polylines import Polyline, forward
-from .ports import input_port
+from .polylines import forward
+from .quantizer import MOST_FLOAT_SHARE, BoundQuantizer, Platform
 
 CHECK_ROWS = 2000
-# The bound is narrowed by this share, so that it holds however the floats round.
-_FLOAT_MARGIN = 1e-9
-# The share of a row's slack that rounding an input may take, and that the synapses may take.
-_INPUT_SHARE, _SYNAPSE_SHARE = 1 / 6, 0.9
-# A network of more synapses than this has each one's designs ranked by their rough size alone.
-_FEW_SYNAPSES = 6
-# A float network that needs more of the bound than this leaves no room for logic.
-_MOST_FLOAT_SHARE = 0.97
+# Until a bound is known, a curve is taken to be of this usual size.
+_ROUGH_SITES_PER_CURVE = 100
 
 
-@dataclass(frozen=True)
-class Target:
-    """What the core is built for. `inputs` and `outputs` are the ports that the user has fixed."""
-
-    fabrics: Sequence[Fabric]
-    sites: Sites
-    inputs: Mapping[str, Port]
-    outputs: Mapping[str, Port]
-    binary: bool = True
-    tolerance: float = 0.01
-
-
-def train(data: Dataset, bound: Bound) -> tuple[Training, bool]:
-    """Splines that have learned from every row, and whether a wavelet network may do better."""
+def train(data: Dataset, bound: Bound, name: str) -> Training | None:
+    """Splines that have learned from every row, or None if a wavelet network may come nearer."""
     with threadpool_limits(1):
-        point = _point(spline_network(data, bound), data)
-    worst = np.abs(_errors(point.network, data, data.x)).max()
-    misses = bound.max_error is not None and worst > _MOST_FLOAT_SHARE * bound.max_error
-    is_open = misses and not bound.monotonic and np.count_nonzero(np.ptp(data.x, axis=0)) > 1
-    return Training(point, (point,), np.zeros(0, np.int64), 1, None), bool(is_open)
+        point = _spline_point(data, bound, name)
+    worst = np.abs(_errors(point.network, data)).max()
+    misses = bound.max_error is not None and worst > MOST_FLOAT_SHARE * bound.max_error
+    if misses and _may_use_wavelets(data, bound) and len(data) >= MIN_ROWS:
+        return None
+    return Training(point, (point,), np.zeros(0, np.int64), 1, None)
 
 
-def deliver(training: Training, data: Dataset, bound: Bound, target: Target) -> Core:
+def deliver(training: Training, data: Dataset, bound: Bound, platform: Platform, name: str) -> Core:
     """The smallest core found that keeps `bound` on every row of `data`.
 
-    It is made from splines, or from a network of `training` if only that is near enough.
+    It is made from splines, or else from the smallest network of `training` that is near enough.
     """
+    trained = [*training.front, training.best] if _may_use_wavelets(data, bound) else []
+    wavelets = [
+        point
+        for point in trained
+        if point.simple != name and all(neuron.synapses for neuron in point.network.neurons)
+    ]
+    refusals = []
     with threadpool_limits(1):
-        splines = _point(spline_network(data, bound), data)
-        trained = [] if bound.monotonic else [*training.front, training.best]
-        wavelets = [own for own in trained if all(n.synapses for n in own.network.neurons)]
-        refusals = []
-        for point in [splines, *wavelets]:
+        for point in [_spline_point(data, bound, name), *wavelets]:
             try:
-                program = _Quantizer(point.network, data, bound, target).program()
+                program = BoundQuantizer(point.network, data, bound, platform).program()
             except OutOfReach as refusal:
                 refusals.append(refusal)
-                if np.count_nonzero(np.ptp(data.x, axis=0)) == 1:
-                    break
             else:
                 return _core(program, point, data)
     raise min(refusals, key=lambda refusal: refusal.least)
 
 
-def _errors(network: Network, data: Dataset, x: Floats) -> Floats:
-    return forward(network, x)[-network.output_count :] - data.y.T
+def _may_use_wavelets(data: Dataset, bound: Bound) -> bool:
+    """A curve of one input needs none, and they are not monotonic."""
+    has_several_inputs = np.count_nonzero(np.ptp(data.x, axis=0)) > 1
+    return bound.max_error is not None and not bound.monotonic and has_several_inputs
 
 
-def _point(network: Network, data: Dataset) -> Point:
-    loss = rmse(_errors(network, data, data.x))
+def _errors(network: Network, data: Dataset) -> Floats:
+    return forward(network, data.x)[-network.output_count :] - data.y.T
+
+
+def _spline_point(data: Dataset, bound: Bound, name: str) -> Point:
+    network = spline_network(data, bound)
+    loss, sites = rmse(_errors(network, data)), _ROUGH_SITES_PER_CURVE * network.synapse_count
     criterion = (loss / (data.y.std() or 1.0)) ** 2
-    # A curve of a few hundred sites is usual, and its true size is known only for a bound.
-    luts = 100 * network.synapse_count
-    return Point(network, luts, loss, None, criterion, 0.0, 0.0, 0.0, criterion)
+    return Point(network, sites, loss, None, criterion, 0.0, 0.0, 0.0, criterion, simple=name)
 
 
 def _core(program: Program, point: Point, data: Dataset) -> Core:
@@ -104,159 +82,3 @@ def _core(program: Program, point: Point, data: Dataset) -> Core:
     increase = max(fixed, floor) / max(rmse(exact - data.y[rows]), floor) - 1
     limits = bounds(program, data.x[rows], data.inputs, exact)
     return Core(program, point, rows, *limits, 0.0, increase, None)
-
-
-class _Quantizer:
-    """Turns one network into a Program within the bound, or raises OutOfReach."""
-
-    def __init__(self, network: Network, data: Dataset, bound: Bound, target: Target) -> None:
-        self.network, self.data, self.bound, self.target = network, data, bound, target
-        self.outputs = [target.outputs.get(name) for name in data.targets]
-        # The step of each fixed output port. Rounding to it may add half of that to the error.
-        self.steps = np.array([abs(port.scale) if port else 0.0 for port in self.outputs])
-        self.is_curve = len({s.source for s in network.synapses}) == 1 and all(
-            isinstance(synapse, Polyline) for synapse in network.synapses
-        )
-        self.exact = forward(network, data.x)
-        errors = self.exact[-network.output_count :] - data.y.T
-        if bound.max_error is None:
-            # The core keeps so near to the network that the RMSE grows by about the tolerance.
-            near = np.array([rmse(own) for own in errors]) * 2 * math.sqrt(2 * target.tolerance)
-            floor = DEFAULT_SHARE * np.where(np.ptp(data.y, axis=0), np.ptp(data.y, axis=0), 1.0)
-            self.limits, errors = np.maximum(near, floor) + self.steps / 2, 0 * errors
-        else:
-            self.limits = np.full(len(errors), bound.max_error * (1 - _FLOAT_MARGIN))
-        self.float_errors = errors
-
-    def program(self) -> Program:
-        is_exact = self.is_curve and self.bound.max_error is not None
-        return self._by_rows() if is_exact else self._by_shares()
-
-    @cached_property
-    def ports(self) -> list[Port]:
-        data, target, count = self.data, self.target, len(self.data.inputs)
-        slack = self.limits[:, None] - np.abs(self.float_errors)
-        slack = np.maximum(slack, self.limits[:, None] / 32) * _INPUT_SHARE / math.sqrt(count)
-        gains = bands.gains(self.network, self.exact)[:count]
-        steps = 2 * (slack / np.maximum(gains, 1e-30)).min(axis=(1, 2))
-        ports = []
-        for name, column in zip(data.inputs, data.columns, strict=True):
-            # All lags of a column come in on one port.
-            own = np.array(data.columns) == column
-            port = target.inputs.get(column) or input_port(
-                name, data.x[:, own].ravel(), steps[own].min(), binary=target.binary
-            )
-            ports.append(replace(port, column=name))
-        return ports
-
-    def _assembled(self, band_of: Callable[..., Band], *, wide: bool = False) -> Program:
-        target = self.target
-        most = 10 if self.network.synapse_count <= _FEW_SYNAPSES else 2
-        choose = partial(smallest, fabrics=target.fabrics, sites=target.sites, most=most)
-        assembly = Assembly(self.network, band_of, choose, wide=wide)
-        return assembly.program(self.ports, self.data.x, self.outputs, binary=target.binary)
-
-    def _direction(self, number: int, index: int, signal: Signal) -> int:
-        """Whether a synapse must rise with the codes of its signal, or fall, or neither."""
-        synapse = self.network.neurons[number].synapses[index]
-        columns = self.data.columns[synapse.source : synapse.source + 1]
-        if not self.bound.monotonic or set(columns) & set(self.data.categories):
-            return 0
-        first, last = synapse(self.network.ranges[synapse.source])
-        return 1 if (last >= first) == (signal.word.scale > 0) else -1
-
-    def _by_rows(self) -> Program:
-        """For curves of one input, the rows themselves say what each code may give."""
-        source = self.network.synapses[0].source
-        x, port = self.data.x[:, source], self.ports[source]
-
-        def band_of(number: int, index: int, signal: Signal, argument: Argument) -> Band:
-            curve, output = self.network.neurons[number].synapses[0], self.outputs[number]
-            direction, codes = self._direction(number, index, signal), argument.of(signal.codes)
-            y, limit = self.data.y[:, number], self.limits[number]
-            check_rows_agree(self.data, number, codes, direction, limit, output)
-            band = bands.through_rows(curve, signal.cells(argument), codes, x, y, limit, direction)
-            return _on_port(band, output) if output else band
-
-        codes = port.encode(x)
-        own = Signal(0, port, codes, Range(int(codes.min()), int(codes.max())))
-        choices = len(list(own.arguments(Range(port.low, port.high))))
-        programs = []
-        for wide in (False, True)[:choices]:
-            with suppress(NoDesign):
-                programs.append(self._assembled(band_of, wide=wide))
-        for program in sorted(programs, key=self.target.sites):
-            if self._keeps_the_bound(program, self.data.y):
-                return program
-        raise self._refusal(self.float_errors, 1.01, "it leaves no room for rounding")
-
-    def _by_shares(self) -> Program:
-        """Each synapse gets a share of what the float network leaves of the bound."""
-        network, data, count = self.network, self.data, self.network.output_count
-        rounded = [port.decode(port.encode(x)) for port, x in zip(self.ports, data.x.T, strict=True)]
-        signals = forward(network, np.column_stack(rounded))
-        wanted = signals[-count:].T if self.bound.max_error is None else data.y
-        errors = np.abs(signals[-count:] - wanted.T) + self.steps[:, None] / 2
-        if np.any(errors > _MOST_FLOAT_SHARE * self.limits[:, None]):
-            cause = "no network that was found comes near enough to every row"
-            raise self._refusal(errors, 1 / _MOST_FLOAT_SHARE + 0.02, cause)
-        tolerances = bands.tolerances(network, signals, self.limits[:, None] - errors)
-        for factor in self._factors():
-            with suppress(NoDesign):
-                program = self._assembled(partial(self._shared_band, tolerances, factor))
-                if self._keeps_the_bound(program, wanted):
-                    return program
-        raise self._refusal(errors, 1.25, "it leaves no room for rounding")
-
-    def _factors(self) -> Iterator[float]:
-        """Many errors are seldom all at their worst together, so larger shares are tried first."""
-        factor = _SYNAPSE_SHARE * max(math.sqrt(self.network.synapse_count / 4), 1)
-        while factor > 0.2:
-            yield factor
-            factor *= 0.6
-
-    def _shared_band(
-        self,
-        tolerances: list[list[bands.Tolerance]],
-        factor: float,
-        number: int,
-        index: int,
-        signal: Signal,
-        argument: Argument,
-    ) -> Band:
-        neuron, output = self.network.neurons[number], number - self.network.hidden_count
-        synapse, tolerance = neuron.synapses[index], tolerances[number][index]
-        ends, port = self.network.ranges[synapse.source], self.outputs[output] if output >= 0 else None
-        # An output's first synapse takes its bias, and the half that makes truncation round.
-        level = 0.0
-        if output >= 0 and not index:
-            level = neuron.bias + (port.scale / 2 - port.offset if port else 0.0)
-        scale = port.scale if port else 1.0
-        return bands.around(
-            lambda x: (synapse(np.clip(x, *ends)) + level) / scale,
-            signal.cells(argument),
-            lambda x: factor * tolerance(x) / abs(scale),
-            self._direction(number, index, signal) * int(np.sign(scale)),
-        )
-
-    def _keeps_the_bound(self, program: Program, wanted: Floats) -> bool:
-        if self.bound.max_error is None:
-            return True
-        errors = np.abs(program.predict(self.data.x, self.data.inputs) - wanted)
-        return bool(np.all(errors <= self.bound.max_error))
-
-    def _refusal(self, errors: Floats, room: float, cause: str) -> OutOfReach:
-        sizes = np.abs(errors)
-        target = int(sizes.max(axis=1).argmax())
-        least = max(sizes.max(), self.limits[target]) * room
-        return OutOfReach(self.data, target, least, np.argsort(-sizes[target]), cause)
-
-
-def _on_port(band: Band, port: Port) -> Band:
-    """The values, in codes of `port`, that truncate to a code within `band`."""
-    ends = (np.array([band.low, band.high]) - port.offset) / port.scale
-    low, high = np.ceil(ends.min(axis=0)), np.floor(ends.max(axis=0))
-    # Between the rows a band may lie between two codes, or beyond the port. It takes the nearest.
-    low, high = np.clip([np.minimum(low, high), np.maximum(low, high)], port.low, port.high)
-    direction, limited = band.direction * int(np.sign(port.scale)), band.limited
-    return Band(np.where(limited, low, -np.inf), np.where(limited, high + 0.999, np.inf), direction)

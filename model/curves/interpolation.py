@@ -43,3 +43,12 @@ def exact_curve(x: Floats, y: Floats) -> Curve | None:
     if min(typical.values()) > max(_SMOOTHNESS * typical[1], 1e-9 * np.ptp(y)):
         return None
     return _interpolated(x, y, min(misses, key=lambda own: np.sum(misses[own] ** 2)))
+
+
+def is_exact_and_curved(x: Floats, y: Floats) -> bool:
+    """Whether every column of `y` (rows, targets) is a smooth function of `x`, and not a line."""
+    if len(np.unique(x)) < _TESTABLE_POINTS or not all(exact_curve(x, own) for own in y.T):
+        return False
+    places = (x - x.min()) / np.ptp(x)
+    misses = y - np.vander(places, 2) @ np.polyfit(places, y, 1)
+    return bool(np.any(np.abs(misses) > 1e-6 * np.ptp(y, axis=0)))
