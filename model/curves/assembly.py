@@ -95,7 +95,7 @@ class Assembly:
     def program(
         self, ports: Sequence[Port], x: Floats, outputs: Sequence[Port | None], *, binary: bool
     ) -> Program:
-        """The Program on these input `ports`, right for the rows `x`. None leaves an output open."""
+        """The Program for the rows `x`. An output whose port is None gets one that fits."""
         network, circuit = self.network, self.circuit
         for port, values, ends in zip(ports, x.T, network.data_ranges, strict=True):
             position, codes = circuit.add(Input(port.column, port)), port.encode(values)

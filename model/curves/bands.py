@@ -18,7 +18,7 @@ from .interpolation import Curve
 BETWEEN_SHARE = 0.75
 # A synapse's tolerance is the least over this share of the rows, which makes it hold between them.
 _NEIGHBOURS = 1 / 16
-# Errors in a hidden neuron are taken to pass on linearly, so they stay below this share of its span.
+# A hidden neuron's error is taken to pass on linearly, so it stays below this share of its span.
 _LINEAR_SHARE = 1 / 64
 
 Tolerance = Callable[[Floats], Floats]

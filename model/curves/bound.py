@@ -63,7 +63,7 @@ def extremes(codes: Ints, values: Floats, count: int) -> tuple[Floats, Floats]:
 def check_rows_agree(
     data: Dataset, target: int, codes: Ints, direction: int, max_error: float, port: Port | None
 ) -> None:
-    """Refuse a bound that no function of the `codes` meets, in this `direction` and on this `port`."""
+    """Refuse a bound that no function of the `codes` meets in this `direction`, on `port`."""
     y = data.y[:, target]
     least, greatest = extremes(codes, y, int(codes.max()) + 1)
     cause = "rows with the same input codes differ"
@@ -74,7 +74,7 @@ def check_rows_agree(
             cause = "the rows turn back, and --monotonic forbids that"
     used = np.flatnonzero(np.isfinite(least))
     least, greatest = least[used], greatest[used]
-    best = (least + greatest) / 2
+    best: Floats = (least + greatest) / 2
     if port:
         unrounded = np.max(greatest - least) / 2
         best = port.decode(port.encode(best))

@@ -59,7 +59,7 @@ def deliver(training: Training, data: Dataset, bound: Bound, platform: Platform,
 
 def _may_use_wavelets(data: Dataset, bound: Bound) -> bool:
     """A curve of one input needs none, and they are not monotonic."""
-    has_several_inputs = np.count_nonzero(np.ptp(data.x, axis=0)) > 1
+    has_several_inputs = len(np.flatnonzero(np.ptp(data.x, axis=0))) > 1
     return bound.max_error is not None and not bound.monotonic and has_several_inputs
 
 
@@ -78,7 +78,7 @@ def _core(program: Program, point: Point, data: Dataset) -> Core:
     rows = np.arange(0, len(data), -(-len(data) // CHECK_ROWS))
     exact = point.network.predict(data.x[rows])
     fixed = rmse(program.predict(data.x[rows], data.inputs) - data.y[rows])
-    floor = DEFAULT_SHARE * (np.ptp(data.y) or 1.0)
+    floor = DEFAULT_SHARE * float(np.ptp(data.y) or 1.0)
     increase = max(fixed, floor) / max(rmse(exact - data.y[rows]), floor) - 1
     limits = bounds(program, data.x[rows], data.inputs, exact)
     return Core(program, point, rows, *limits, 0.0, increase, None)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from wavelut.model.arrays import Floats
+from wavelut.model.arrays import Floats, Ints
 from wavelut.model.dataset import Dataset
 from wavelut.model.errors import WavelutError
 from wavelut.model.network import Network, Neuron
@@ -23,7 +23,7 @@ DEFAULT_SHARE = 2.0**-12
 # Shares of the bound: what the splines aim at, what they must reach, and what a polyline may add.
 _AIM, _NEEDED, _CORNERS = 1 / 8, 0.85, 1 / 24
 _GRID_POINTS = 1 << 16
-# The outer curve goes on past the rows by up to this share of its range, for the corners of the box.
+# The outer curve goes past the rows by up to this share of its range, for inputs at their ends.
 _OUTER_REACH = 0.05
 
 
@@ -57,10 +57,10 @@ def spline_network(data: Dataset, bound: Bound) -> Network:
 
 
 class _TargetFit:
-    def __init__(self, data: Dataset, sources: np.ndarray, y: Floats, bound: Bound) -> None:
+    def __init__(self, data: Dataset, sources: Ints, y: Floats, bound: Bound) -> None:
         self.data, self.sources, self.x, self.y = data, sources.tolist(), data.x[:, sources], y
         self.bound = bound
-        self.level, self.unit = float(y.mean()), float(np.ptp(y)) or 1.0
+        self.level, self.unit = float(y.mean()), float(np.ptp(y) or abs(y[0])) or 1.0
         self.error = bound.max_error or DEFAULT_SHARE * self.unit
         self.tolerance = _CORNERS * min(self.error, 16 * DEFAULT_SHARE * self.unit)
 
@@ -115,7 +115,7 @@ class _TargetFit:
             at_rows = np.interp(x, grid, values)
             values = _monotonic(values, np.bincount(np.searchsorted(grid, x), minlength=len(grid)))
             lost = rmse(np.interp(x, grid, values) - at_rows)
-            if lost > 0.3 * at_rows.std() and lost * gain > max(5 * chance, 0.02 * self.y.std()):
+            if lost > 0.3 * at_rows.std() and lost * gain > max(5 * chance, 0.005 * self.unit):
                 raise WavelutError(
                     "--monotonic: the target clearly both rises and falls with "
                     f"{self.data.inputs[source]!r}"
@@ -130,7 +130,7 @@ class _TargetFit:
         inside = np.clip(grid, low, high)
         values = self.level + self.unit * (spline(grid) + spline(grid, 1) * (grid - inside))
         if self.bound.monotonic:
-            rising = _monotonic(values, np.ones(len(grid)))
+            rising = _monotonic(values, np.ones(len(grid), np.int64))
             if rmse(rising - values) > 0.3 * values.std():
                 raise WavelutError("--monotonic: the target clearly both rises and falls")
             values = rising
@@ -145,7 +145,7 @@ def _grid(x: Floats) -> Floats:
     return np.union1d(x, np.linspace(low, high, _GRID_POINTS // 4))
 
 
-def _monotonic(values: Floats, rows: Floats) -> Floats:
+def _monotonic(values: Floats, rows: Ints) -> Floats:
     """The nearest values that only rise, or only fall, given the number of `rows` at each."""
     weights = rows + 1e-3 * rows.mean()
     both = [isotonic_regression(values, weights=weights, increasing=up).x for up in (True, False)]

@@ -101,7 +101,8 @@ class _Fit:
             Spline(own[[0, -1]], degree, np.zeros(degree + 1))
             for own, degree in zip(self.levels, degrees, strict=True)
         )
-        self.model, self.ranks, self.damping = Nomogram(tuple(inner)), np.zeros(0), 1e-4
+        self.model, self.damping = Nomogram(tuple(inner)), 1e-4
+        self.ranks: Floats = np.zeros(0)
         self._take(_sample(x))
 
     def _take(self, rows: Ints) -> None:
@@ -131,8 +132,8 @@ class _Fit:
                 break
         if least < np.inf:
             self.model = best
-        if best.outer:
-            self.ranks = self._ranks_of(self.model.outer.knots if self.model.outer else self.ranks)
+        if self.model.outer:
+            self.ranks = self._ranks_of(self.model.outer.knots)
 
     def lower_largest(self, needed: float) -> Nomogram:
         """Lawson's algorithm: each round weighs the rows by their errors."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wavelut.model.arrays import Ints
+from wavelut.model.arrays import Floats, Ints
 from wavelut.model.program import Bits, OperationList, Range, Sum, Table
 
 Field = tuple[int, int]
@@ -66,5 +66,5 @@ class Circuit(OperationList):
         return self.offset(name, word, -lift)
 
 
-def span(values: Ints) -> Range:
+def span(values: Ints | Floats) -> Range:
     return Range(int(np.min(values)), int(np.max(values)))

@@ -33,16 +33,17 @@ class Fabric(NamedTuple):
         return circuit.term(name, address, entries, in_ram=in_ram)
 
     def table_sites(self, address_bits: int, bits: int) -> float:
+        bits = max(bits, 0)
         if self.in_ram(address_bits):
             return bits * 2.0**address_bits / 4096
         luts = 2.0 ** max(address_bits - self.lut_inputs, 0)
         each = luts if self.folds else 1.6 * luts - 0.6
         smooth = min(_SMOOTH_BITS, bits)
-        return max(smooth + (bits - smooth) * each, 0) * bool(address_bits)
+        return (smooth + (bits - smooth) * each) * bool(address_bits)
 
     def term_sites(self, address_bits: int, bits: int) -> float:
         folded = self.folds and address_bits < self.lut_inputs
-        return bits + (0 if folded else self.table_sites(address_bits, bits))
+        return max(bits, 0) + (0 if folded else self.table_sites(address_bits, bits))
 
     def row_sites(self, widths: Sequence[int]) -> float:
         if self.dsp:

@@ -31,6 +31,9 @@ class _Places(NamedTuple):
     place: Ints
     reached: Mask
 
+    def of(self, segments: Ints) -> "_Places":
+        return _Places._make(array[segments] for array in self)
+
 
 class _Choices(NamedTuple):
     """Each array is (segments, choices). The `slopes` have a further axis for the halves.
@@ -177,7 +180,7 @@ class LayoutFitter:
 
     def _choices(self, horner: Horner, segments: Ints) -> _Choices:
         own, degree, rising = horner.precision, self.layout.degree, bool(self.band.direction)
-        low, high, place, reached = (a[segments] for a in self._places(own.place_bits, own.step))
+        low, high, place, reached = self._places(own.place_bits, own.step).of(segments)
         slope_changes, bend_changes = np.meshgrid(
             _around(_SLOPE_REACH * (degree > 0)), _around(_BEND_REACH * (degree > 1))
         )
@@ -250,7 +253,7 @@ class LayoutFitter:
         before = np.cumsum(self.limited) - 1
         below = first - flat.max() >> zeros
         above = -(flat.min() - lasts[before] >> zeros)
-        # Rows of negative digits make even a flat segment rise by a step, so the next starts higher.
+        # Negative digits make even a flat segment rise by a step, so the next one starts higher.
         climb = bool(self.band.direction and np.ptp(flat))
         below, above = (
             below + climb * (segments + 1 - own[0]),

@@ -34,7 +34,7 @@ class BlockFits:
         self.fit = cache(self._fit)
 
     def _fit(self, degree: int, level: int) -> BlockFit:
-        """Lawson's algorithm: least squares, with more weight each round where the error is large."""
+        """Lawson's algorithm: least squares, each round with more weight on large errors."""
         band, size = self.band, 1 << level
         count = min(size, max(_SAMPLES >> band.bits - level, _LEAST_SAMPLES))
         places = np.linspace(0, size - 1, count).round().astype(np.int64)

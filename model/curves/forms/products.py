@@ -48,7 +48,7 @@ class BoothRows:
     @cached_property
     def rows(self) -> list[_Row]:
         odd, top = self.bits % 2, self.bits - 2
-        offsets = {start: 3 - self.top_offset for start in range(odd, top, 2)}
+        offsets = dict.fromkeys(range(odd, top, 2), 3 - self.top_offset)
         offsets |= {top: self.top_offset} if top >= 0 else {}
         return [_Row(0, 1, 0)] * odd + [_Row(start, 2, own) for start, own in offsets.items()]
 

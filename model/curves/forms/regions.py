@@ -117,7 +117,8 @@ class Regions:
         terms = circuit.term(f"{name} coarse region", address, region(blocks))
         while level > finest:
             is_open = region(blocks) < region(blocks + (1 << level) - 1)
-            numbers = circuit.table(f"{name} open{level}", address, np.cumsum(is_open) * is_open)
+            counted = np.where(is_open, np.cumsum(is_open), 0)
+            numbers = circuit.table(f"{name} open{level}", address, counted)
             count = min(_FURTHER_BITS + (is_open.sum() == 1), level - finest)
             level -= count
             lower = circuit.fields(f"{name} from{level}", code, (level, count))

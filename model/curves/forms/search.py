@@ -51,7 +51,8 @@ def designs(band: Band, fabric: Fabric, unit: float = 1.0, finest: float = 0.0) 
     fitters = [LayoutFitter(fits, layout, fabric, sign) for layout in _layouts(fits)]
     trials = [(own.least_sites(step), step, own) for own in fitters for step in steps]
     found: list[Design] = []
-    best, settled = math.inf, {}
+    settled: dict[LayoutFitter, float] = {}
+    best = math.inf
     for least, step, fitter in sorted(trials, key=lambda trial: trial[0]):
         if least > best * _SPREAD / 1.15:
             break
