@@ -1,14 +1,16 @@
 """From rows and a bound to a Training and a Core."""
 
+from dataclasses import replace
+
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from wavelut.model.arrays import Floats
-from wavelut.model.core import Core
+from wavelut.model.core import Accuracy, Core
 from wavelut.model.dataset import Dataset
 from wavelut.model.network import Network
 from wavelut.model.program import Program
-from wavelut.model.quantize.agreement import bounds
+from wavelut.model.quantize.agreement import distance, with_port_rounding
 from wavelut.model.scores import rmse
 from wavelut.model.train.checks import MIN_ROWS
 from wavelut.model.training import Point, Training
@@ -48,12 +50,13 @@ def deliver(training: Training, data: Dataset, bound: Bound, platform: Platform,
     refusals = []
     with threadpool_limits(1):
         for point in [_spline_point(data, bound, name), *wavelets]:
+            quantizer = BoundQuantizer(point.network, data, bound, platform)
             try:
-                program = BoundQuantizer(point.network, data, bound, platform).program()
+                program = quantizer.program()
             except OutOfReach as refusal:
                 refusals.append(refusal)
             else:
-                return _core(program, point, data)
+                return _core(program, point, data, bound, quantizer.limits)
     raise min(refusals, key=lambda refusal: refusal.least)
 
 
@@ -74,11 +77,23 @@ def _spline_point(data: Dataset, bound: Bound, name: str) -> Point:
     return Point(network, sites, loss, None, criterion, 0.0, 0.0, 0.0, criterion, simple=name)
 
 
-def _core(program: Program, point: Point, data: Dataset) -> Core:
+def _core(program: Program, point: Point, data: Dataset, bound: Bound, limits: Floats) -> Core:
+    """`limits` has each output's largest error from the rows, or with no bound from the network."""
     rows = np.arange(0, len(data), -(-len(data) // CHECK_ROWS))
-    exact = point.network.predict(data.x[rows])
-    fixed = rmse(program.predict(data.x[rows], data.inputs) - data.y[rows])
+    x, y = data.x[rows], data.y[rows]
+    exact, fixed = point.network.predict(x), program.predict(x, data.inputs)
     floor = DEFAULT_SHARE * float(np.ptp(data.y) or 1.0)
-    increase = max(fixed, floor) / max(rmse(exact - data.y[rows]), floor) - 1
-    limits = bounds(program, data.x[rows], data.inputs, exact)
-    return Core(program, point, rows, *limits, 0.0, increase, None)
+    increase = max(rmse(fixed - y), floor) / max(rmse(exact - y), floor) - 1
+    core = Core(program, point, rows, limits, 0.0, 0.0, increase, None)
+    if bound.max_error is None:
+        core = with_port_rounding(core, x)
+        found = distance([output.port for output in program.outputs], fixed, exact)
+        apart, allowed = max(zip(found, core.output_bounds, strict=True), key=lambda p: p[0] / p[1])
+        detail = f"{apart:.3g} from the float network (RMS), where {allowed:.3g} is allowed"
+        return replace(core, accuracy=Accuracy(bool(apart <= allowed), detail))
+    largest = np.abs(program.predict(data.x, data.inputs) - data.y).max()
+    detail = f"largest error {largest:.4g} of {bound.max_error:g}, on all {len(data):,} rows"
+    verdict = Accuracy(bool(largest <= bound.max_error), detail)
+    # The core and the network both lie near the rows, so their distance is at most the sum.
+    bounds = limits + [rmse(own) for own in (exact - y).T]
+    return replace(core, output_bounds=bounds, accuracy=verdict)
