@@ -5,13 +5,14 @@ from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import nullcontext
 
-from wavelut import kinds, results, runs
+from wavelut import bounded, kinds, results, runs
 from wavelut.flow import tools as flow_tools
 from wavelut.folder import Folder
 from wavelut.kinds.tables import checked_words
 from wavelut.model.errors import WavelutError
 from wavelut.model.methods.options import ALL_METHODS
 from wavelut.options import IMPORTED, Options
+from wavelut.options.bounding import SPLINES
 from wavelut.options.reading import ReadingOptions
 from wavelut.options.training import TrainingOptions
 from wavelut.pipeline import steps
@@ -207,7 +208,11 @@ def _train(folder: Folder, arguments: Namespace, options: Options, wanted: Seque
         flow_tools.ensure(say)
     say(f"Training on {len(data):,} rows of {len(data.inputs)} inputs")
     how: dict = {"method": method, "seed": chosen.seed}
-    training = methods.train(data, class_weights=weights, progress=say, **how, **settings)
+    is_open = not (chosen.method or request.given(arguments, *ALL_METHODS.values()))
+    if is_open and (training := bounded.train(data, options)):
+        how["method"], settings = SPLINES, {}
+    else:
+        training = methods.train(data, class_weights=weights, progress=say, **how, **settings)
     how |= {"settings": settings, "notes": tables.notes}
     steps.save_model(folder, data, tables.test, training, options, **how)
 

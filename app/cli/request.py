@@ -59,6 +59,8 @@ def tables(arguments: Namespace, say: Callable[[str], None], **settled: Any) -> 
     """Read the tables by the user's options, and by what the command has `settled`."""
     from wavelut.pipeline.reading import TrainingTables
 
+    if getattr(arguments, "max_error", None) is not None:
+        settled["keep_wild"] = True
     how = ReadingOptions(**given(arguments, ReadingOptions) | settled)
     return TrainingTables(arguments.data, arguments.target, how, say)
 

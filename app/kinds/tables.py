@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from wavelut import bounded
 from wavelut.flow import parts, synthesis, tools
 from wavelut.flow.parts import Part
 from wavelut.model.core import Core
@@ -49,6 +50,12 @@ class TablesKind(CoreKind):
         from wavelut.model.quantize.selection.deliver import deliver
 
         words = checked_words(options, data)
+        if bounded.governs(training, options):
+            blocks = _blocks(options, progress)
+            core = bounded.quantize(
+                training, data, options, words, blocks, schedule(options), progress
+            )
+            return replace(core, program=streamed(core.program, data.series))
         targets = list(map(parts.parse, options.parts))
 
         def whole(program: Program) -> Program:
@@ -114,7 +121,8 @@ class TablesKind(CoreKind):
 
         expected, options = self.reference(stored, plan), stored.options
         located = partial(probes, expected.program, name=options.name, **schedule(options))
-        return TablesBench(expected, Interface.read(stored.rtl), located)
+        bench = TablesBench(expected, Interface.read(stored.rtl), located)
+        return bounded.bench(bench, stored.data, options)
 
     def handoff(self, bench: "TablesBench") -> tuple[dict[str, str], dict[str, Any]]:
         from wavelut.sim.handoff import testbench

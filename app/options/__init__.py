@@ -12,6 +12,7 @@ from wavelut.model.errors import WavelutError
 from wavelut.model.methods.options import DEFAULT_METHOD as DEFAULT_METHOD
 from wavelut.model.options import flag as flag
 
+from .bounding import BoundingOptions
 from .checking import SIMULATORS as SIMULATORS
 from .generating import GeneratingOptions
 from .quantizing import QuantizingOptions
@@ -21,7 +22,7 @@ STEPS = ("train", "quantize", "generate", "verify", "build")
 IMPORTED, READ_BACK = "import", "readback"
 
 
-class Options(QuantizingOptions, GeneratingOptions):
+class Options(BoundingOptions, QuantizingOptions, GeneratingOptions):
     """The options of quantizing and of generating. A run folder passes them from step to step.
 
     `max_luts` bounds the finished core on each of `parts`, or on UltraScale+ if there are none.
@@ -37,6 +38,11 @@ class Options(QuantizingOptions, GeneratingOptions):
                     f"{own.flag} is for --core {' or '.join(own.cores)}, "
                     f"and this core is of the kind {self.core}"
                 )
+        if self.is_bounded and (self.max_luts or self.bits):
+            raise WavelutError(
+                "--max-error and --monotonic decide the size themselves: "
+                "leave out --max-luts and --bits"
+            )
 
     def overridden(self, **given: Any) -> Self:
         """These options with the `given` ones in place, and without those that they rule out."""
@@ -47,6 +53,10 @@ class Options(QuantizingOptions, GeneratingOptions):
             dropped += ["max_luts"]
         elif "max_luts" in given:
             dropped += ["bits", "rounding"]
+        if given.keys() & {"max_error", "monotonic"}:
+            dropped += ["max_luts", "bits", "rounding"]
+        elif given.keys() & {"max_luts", "bits"}:
+            dropped += ["max_error", "monotonic"]
         return replace(self, **{name: declared[name].default for name in dropped} | given)
 
     @classmethod

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from wavelut.folder import Folder
 from wavelut.model import scores
 from wavelut.model.arrays import Floats
 from wavelut.model.core import Core
+from wavelut.model.curves.errors import largest_errors
 from wavelut.model.dataset import Dataset
 from wavelut.model.network import Network
 from wavelut.model.program import Program
@@ -42,6 +44,7 @@ def save_model(
         kind = "given"
     learning = data.take(np.setdiff1d(np.arange(len(data)), training.validation))
     records.save_rows(folder, data, test)
+    predicted = _predicted(rows, training.best.network.predict)
     content = with_options(
         options,
         method=method,
@@ -59,7 +62,8 @@ def save_model(
         scored={"on": kind, "rows": len(rows), "folds": training.folds},
         baseline=asdict(scores.score(rows, scores.baseline(learning, rows.x))),
         persistence=asdict(repeated) if (repeated := scores.persistence(rows)) else None,
-        best=_describe(training.best, rows),
+        best=_describe(training.best, rows, predicted),
+        largest_errors={kind: _largest_errors(kind, rows, predicted, training)},
         front=[_outline(point) for point in training.front],
         training=training.to_json(),
     )
@@ -71,11 +75,17 @@ def quantize(folder: Folder, options: Options, progress: Progress) -> None:
     model = MODEL.load(folder)
     training = Training.from_json(model["training"])
     core = cores.quantize(training, data, options, progress=progress, settings=model["settings"])
-    _, rows = records.scored_rows(training.validation, data, test)
+    kind, rows = records.scored_rows(training.validation, data, test)
+    predict = partial(core.program.predict, columns=rows.inputs)
+    fixed = _predicted(rows, predict)
+    largest = {model["scored"]["on"]: _largest_errors(kind, rows, fixed, training)}
+    if options.max_error is not None and rows is not data:
+        largest["training"] = _largest_errors("training", data, _predicted(data, predict), training)
     content = with_options(
         options,
-        delivered=_describe(core.point, rows),
-        fixed=_score(rows, lambda x: core.program.predict(x, rows.inputs)),
+        delivered=_describe(core.point, rows, _predicted(rows, core.point.network.predict)),
+        fixed=asdict(scores.score(rows, fixed)),
+        largest_errors=largest,
         clamped_rows=core.point.network.count_clamped(rows.x, rows.inputs),
         free_run=_free_run(core, rows) if isinstance(core.program, Program) else None,
         inputs_read=core.inputs_read if isinstance(core, Core) else None,
@@ -103,9 +113,14 @@ def generate(folder: Folder, options: Options, progress: Progress) -> None:
         records.drop_results(folder)
 
 
-def _score(rows: Dataset, predict: Callable[[Floats], Floats]) -> Json:
+def _predicted(rows: Dataset, predict: Callable[[Floats], Floats]) -> Floats:
     blocks = (rows.x[start : start + BLOCK_ROWS] for start in range(0, len(rows), BLOCK_ROWS))
-    return asdict(scores.score(rows, np.concatenate(list(map(predict, blocks)))))
+    return np.concatenate(list(map(predict, blocks)))
+
+
+def _largest_errors(kind: str, rows: Dataset, predicted: Floats, training: Training) -> list[Json]:
+    numbers = training.validation if kind == "validation" else np.arange(len(rows))
+    return list(map(asdict, largest_errors(rows, predicted, numbers)))
 
 
 def _free_run(core: Core, rows: Dataset) -> Json | None:
@@ -116,8 +131,8 @@ def _free_run(core: Core, rows: Dataset) -> Json | None:
     return {name: asdict(scores.score(rows, free_run(m, rows))) for name, m in models.items()}
 
 
-def _describe(point: Point, rows: Dataset) -> Json:
-    return _outline(point) | {"scores": _score(rows, point.network.predict)}
+def _describe(point: Point, rows: Dataset, predicted: Floats) -> Json:
+    return _outline(point) | {"scores": asdict(scores.score(rows, predicted))}
 
 
 def _outline(point: Point) -> Json:

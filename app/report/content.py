@@ -9,6 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from wavelut.flow.netlist import Cost
+from wavelut.model.curves.errors import LargestError
 from wavelut.model.dataset import Series
 from wavelut.model.scores import Scores
 from wavelut.options import Options
@@ -105,6 +106,7 @@ class Report(Struct, kw_only=True, omit_defaults=True):
     front: list[FrontPoint]
     options: Options
     stages: list[Stage]
+    largest_errors: dict[str, list[LargestError]] = {}
     figures: Figures | None = None
 
     @property
