@@ -14,8 +14,12 @@ THREADS: int = vars(numba.config)["NUMBA_NUM_THREADS"]
 
 
 def compiled(function: Function) -> Function:
-    """Compile with numba on first use, cache the result on disk, and release the GIL."""
-    jit = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+    """Compile with numba on first use, cache the result on disk, and release the GIL.
+
+    A caller holds its own, reoptimised copy of each function that it calls, but uses that copy only
+    once it is loaded from the cache. The copies sum in different orders, so calls are inlined.
+    """
+    jit = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True)
     return cast(Function, jit(function))
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .arrays import Floats, Ints, Mask
+from .dataset import in_order
 from .wavelets import Bank, function_from_json
 
 BLOCK_ROWS = 2048
@@ -118,9 +118,9 @@ class Network:
                     responses[key] = synapse.bank.responses(clamped)
                 signals[index] += responses[key] @ synapse.weights
 
-    def predict(self, x: ArrayLike) -> Floats:
+    def predict(self, x: Any) -> Floats:
         """Targets or class scores (rows, outputs) for inputs `x` (rows, inputs)."""
-        return self.signals(np.asarray(x, np.float64))[-self.output_count :].T.copy()
+        return self.signals(in_order(x, self.inputs))[-self.output_count :].T.copy()
 
     def to_json(self) -> dict[str, Any]:
         """Synapses share banks, and banks share functions: each is stored once, under a number."""

@@ -13,7 +13,7 @@ from wavelut.model.errors import WavelutError
 from wavelut.model.network import Network, Neuron, Synapse
 from wavelut.model.train.basis import HIDDEN_LIMIT
 from wavelut.model.train.checks import check_trainable
-from wavelut.model.train.problem import Goal, input_ranges
+from wavelut.model.train.problem import Goal, column_ranges
 from wavelut.model.training import Training
 from wavelut.model.wavelets import Bank, wavelet_named
 
@@ -60,7 +60,7 @@ class Learner:
         weights = np.ones(len(goal.centre)) if class_weights is None else class_weights
         self._class_weights = weights / weights.max()
         hidden = options.hidden if isinstance(options, LayersOptions) else ()
-        ranges, usable = input_ranges(data.x)
+        ranges, usable = column_ranges(data.x)
         sizes = np.array([len(usable), *hidden, len(goal.centre)])
         if (count := options.wavelets * sizes[:-1] @ sizes[1:]) > MAX_WAVELETS:
             raise WavelutError(f"that makes {count:,} wavelets, and the limit is {MAX_WAVELETS:,}")

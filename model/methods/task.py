@@ -8,7 +8,7 @@ import numpy as np
 from wavelut.model.arrays import Floats
 from wavelut.model.dataset import Dataset
 from wavelut.model.split import split
-from wavelut.model.train.problem import Goal, input_ranges
+from wavelut.model.train.problem import Goal, column_ranges
 from wavelut.model.training import Round
 
 from .options import MethodOptions
@@ -27,7 +27,7 @@ class Task:
     def __post_init__(self) -> None:
         self.random = np.random.default_rng(self.seed)
         self.goal = Goal.of(self.data, self.class_weights)
-        self.ranges, self.usable = input_ranges(self.data.x)
+        self.ranges, self.usable = column_ranges(self.data.x)
         self.learning, self.checking = split(self.data, self.options, self.random)
         self.rounds: list[Round] = []
         self.latest = None

@@ -13,9 +13,9 @@ from wavelut.model.program import Program
 from wavelut.model.series import histories
 
 from .engine import Feedback, evaluate
-from .hot_loop import run_loop
+from .hot_loop import COMPILE_FROM, run_loop
 
-PIECES = 2048
+PIECES, ROUGH_PIECES = 2048, 64
 # Where a piece's cubic meets its synapse, as fractions of the piece.
 NODES = np.linspace(0, 1, 4)
 
@@ -36,15 +36,16 @@ def check_feeds_back(series: Series | None, targets: Sequence[str]) -> Series:
     return series
 
 
-def free_run(model: Network | Program, data: Dataset) -> Floats:
+def free_run(model: Network | Program, data: Dataset, *, rough: bool = False) -> Floats:
     """Predictions (rows, targets) for the rows of a series, each from the predictions before it.
 
     Measured targets are read only at the start, and again wherever `data.times` skips a sample.
     A Program's result is decoded, and then encoded on the input port, as a sender would do it.
+    A `rough` run is for comparing many networks: it follows their curves less closely.
     """
     series = check_feeds_back(data.series, data.targets)
     assert data.times is not None
-    return _run(model, series, data.targets, data.x, data.times)
+    return _run(model, series, data.targets, data.x, data.times, rough)
 
 
 def free_run_samples(
@@ -86,7 +87,12 @@ def _any_within(marked: ArrayLike, before: int, after: int) -> Mask:
 
 
 def _run(
-    model: Network | Program, series: Series, targets: Sequence[str], x: Floats, times: Ints
+    model: Network | Program,
+    series: Series,
+    targets: Sequence[str],
+    x: Floats,
+    times: Ints,
+    rough: bool = False,
 ) -> Floats:
     rows = np.arange(len(times), dtype=np.int64)
     restarts = np.diff(times, prepend=times[:1]) != 1
@@ -98,22 +104,22 @@ def _run(
     feedback = Feedback(outputs, distances, rows - np.maximum.accumulate(rows * restarts))
     if isinstance(model, Program):
         return evaluate(model.unrolled, x, [tap.name for tap in series.taps], feedback)
-    return _in_float(model, x, feedback)
+    return _in_float(model, x, feedback, rough)
 
 
-def _in_float(network: Network, x: Floats, feedback: Feedback) -> Floats:
+def _in_float(network: Network, x: Floats, feedback: Feedback, rough: bool) -> Floats:
     """Synapses are Python functions, so the loop reads each as cubic pieces over its range."""
-    synapses = network.synapses
-    fractions = ((np.arange(PIECES)[:, None] + NODES) / PIECES).ravel()
+    synapses, pieces = network.synapses, ROUGH_PIECES if rough else PIECES
+    fractions = ((np.arange(pieces)[:, None] + NODES) / pieces).ravel()
     to_powers = np.linalg.inv(np.vander(NODES)).T
-    cubics = np.empty((len(synapses), PIECES, len(NODES)))
+    cubics = np.empty((len(synapses), pieces, len(NODES)))
     for cubic, synapse in zip(cubics, synapses, strict=True):
         low, high = network.ranges[synapse.source]
-        cubic[:] = synapse(low + (high - low) * fractions).reshape(PIECES, -1) @ to_powers
+        cubic[:] = synapse(low + (high - low) * fractions).reshape(pieces, -1) @ to_powers
     results = np.empty((len(x), network.output_count))
     run_loop(
         _propagate,
-        len(x) * (len(synapses) + x.shape[1]),
+        COMPILE_FROM if rough else len(x) * (len(synapses) + x.shape[1]),
         np.array([neuron.bias for neuron in network.neurons], np.float64),
         np.cumsum([0] + [len(neuron.synapses) for neuron in network.neurons]),
         np.array([synapse.source for synapse in synapses], np.int64),
@@ -137,7 +143,7 @@ def _propagate(
     results: Floats,
 ) -> None:
     inputs, (fed_outputs, distances, ages) = x.shape[1], feedback
-    signals = np.empty(inputs + len(biases))
+    signals, pieces = np.empty(inputs + len(biases)), cubics.shape[1]
     for row in range(len(x)):
         for column in range(inputs):
             if 0 < distances[column] <= ages[row]:
@@ -151,8 +157,8 @@ def _propagate(
                 low, high = ranges[source, 0], ranges[source, 1]
                 position = 0.0
                 if high > low and signals[source] > low:
-                    position = min((signals[source] - low) / (high - low), 1.0) * PIECES
-                piece = min(int(position), PIECES - 1)
+                    position = min((signals[source] - low) / (high - low), 1.0) * pieces
+                piece = min(int(position), pieces - 1)
                 value = 0.0
                 for power in range(4):
                     value = value * (position - piece) + cubics[synapse, piece, power]

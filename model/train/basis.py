@@ -12,6 +12,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from wavelut.model.arrays import Floats
+from wavelut.model.dataset import Dataset
 from wavelut.model.wavelets import Bank, Wavelet
 
 KNOTS = 64
@@ -24,6 +25,11 @@ MOST_SKEW = 1.0
 # Hidden neurons are clamped to plus and minus this.
 HIDDEN_LIMIT = 2.5
 QUANTILE_ROWS = 50_000
+# A regression follows an input past its rows by this share of their range, since new rows will.
+MARGIN = 1 / 8
+# A range ends on these fractions of a power of two, so that clamping to it takes few bits.
+RANGE_PARTS = 32
+FULL_WORD = 0.95
 ALONG = np.linspace(0, 1, KNOTS)
 DENSE = np.linspace(0, 1, 4 * KNOTS)
 
@@ -45,9 +51,35 @@ class WaveletBasis:
         return np.interp(x, self.knots, np.arange(KNOTS, dtype=float))
 
 
-def input_basis(x: Floats, wavelet: Wavelet) -> WaveletBasis:
-    """Wavelets over a column that is not constant, closest where its values are most dense."""
-    low, high = x.min(), x.max()
+def input_ranges(data: Dataset, margin: float) -> Floats:
+    """Each input's range (inputs, 2), widened by `margin` at each end. Lags share their range."""
+    columns, sample = np.array(data.columns), data.x[:: 1 + len(data) // 1024]
+    ranges = np.c_[data.x.min(axis=0), data.x.max(axis=0)]
+    for name in set(data.columns) if margin else ():
+        own = columns == name
+        low, high, values = ranges[own].min(), ranges[own].max(), sample[:, own]
+        # Labels and switches have no values beyond their own.
+        if name in data.categories or np.isin(values, (low, high)).all():
+            continue
+        part = 2 ** np.ceil(np.log2(high - low)) / RANGE_PARTS
+        start, end = low - margin * (high - low), high + margin * (high - low)
+        whole = (values == values.round()).all()
+        # Counts are never negative, nor are magnitudes, which reach zero or crowd towards it.
+        if low == 0 or (low > 0 and (whole or np.median(values) < high / 4)):
+            start = max(start, 0)
+        ends = part * np.array([np.floor(start / part), np.ceil(end / part)])
+        if whole:
+            # Numbers that all but fill a word come from one, unless they are a series on its way.
+            top = 2 ** np.ceil(np.log2(max(high + 1, -low)))
+            full = high + 1 >= (1 if data.series else FULL_WORD) * top
+            ends = np.clip(ends.round(), -top, top - 1) if full else ends.round()
+        ranges[own] = ends
+    return ranges
+
+
+def input_basis(x: Floats, ends: Floats, wavelet: Wavelet) -> WaveletBasis:
+    """Wavelets between two `ends`, closest where the values `x` are most dense."""
+    low, high = ends
     unit = (x[:: 1 + len(x) // QUANTILE_ROWS] - low) / (high - low)
     values, counts = np.unique(np.r_[0.0, unit, 1.0], return_counts=True)
     # A value that many rows share needs no more wavelets than any other.

@@ -1,34 +1,35 @@
 """Validation, GMDH's external criterion: networks are scored on rows they did not learn from."""
 
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from wavelut.model.arrays import Floats, Ints
 
-from .adam.network import AdamNetwork
-from .problem import Problem
 from .trainable import TrainableNetwork
 
-FOLDS = 5
-HELD_OUT_SHARE = 0.2
-MAX_HELD_OUT = 20_000
-# Tables with fewer rows are cross-validated.
-HOLD_OUT_FROM = 2_500
+NOISE_DRAWS = 3
 
 Kind = TypeVar("Kind", bound=TrainableNetwork)
 
 
 class Validation(NamedTuple):
-    """The `outputs` for the validation rows, and each row's weighted loss."""
+    """The `outputs` for the validation rows, and each row's weighted loss.
+
+    Under cross-validation the delivered network has no rows to be validated on. `own` is its loss
+    on the rows it learned from, and `excess` how much higher that is than the folds' on theirs: a
+    cut that went wrong in it alone shows there.
+    """
 
     outputs: Floats
     losses: Floats
+    own: float | None = None
+    excess: float = 0.0
 
     @property
     def loss(self) -> float:
-        return float(self.losses.mean())
+        return float(self.losses.mean()) + self.excess
 
 
 @dataclass(eq=False)
@@ -42,31 +43,6 @@ class Folds(Generic[Kind]):
 
     nets: list[Kind]
     checking: list[Ints]
-
-    @staticmethod
-    def of(problem: Problem, random: np.random.Generator) -> "Folds[AdamNetwork]":
-        data = problem.data
-        order = random.permutation(len(data))
-        # Dealing from rows sorted by class gives each part its share of every class.
-        dealt = order[np.argsort(data.labels[order], kind="stable")] if data.classes else order
-        if data.series:
-            start = len(data) - min(round(HELD_OUT_SHARE * len(data)), MAX_HELD_OUT)
-            # The rows just before the validation rows share samples with them, so they are left
-            # out.
-            overlap = min(data.series.warmup + data.series.horizon, start // 2)
-            checking = [np.arange(start, len(data))]
-            unseen = [np.arange(start - overlap, len(data))]
-        elif len(data) < HOLD_OUT_FROM:
-            checking = [dealt[fold::FOLDS] for fold in range(FOLDS)]
-            unseen = [*checking, order[:0]]
-        else:
-            stride = max(round(1 / HELD_OUT_SHARE), len(data) // MAX_HELD_OUT)
-            checking = unseen = [np.sort(dealt[::stride])]
-        nets = [
-            AdamNetwork(problem, order[~np.isin(order, rows)], stream)
-            for rows, stream in zip(unseen, random.spawn(len(unseen)), strict=True)
-        ]
-        return Folds(nets, checking)
 
     @property
     def delivered(self) -> Kind:
@@ -85,12 +61,30 @@ class Folds(Generic[Kind]):
         return Folds([net.fork() for net in self.nets], self.checking)
 
     def validate(self, *, rounded: bool = False) -> Validation:
-        pairs = zip(self.nets, self.checking, strict=False)
+        goal, pairs = self.delivered.problem.goal, zip(self.nets, self.checking, strict=False)
         outputs = np.concatenate([net.predict(rows, rounded=rounded) for net, rows in pairs])
-        return Validation(outputs, self.delivered.problem.goal.losses(outputs, self.validation))
+        losses = goal.losses(outputs, self.validation)
+        if rounded or not self.count:
+            return Validation(outputs, losses)
+        *folds, own = (goal.losses(n.predict(n.learning), n.learning).mean() for n in self.nets)
+        return Validation(outputs, losses, float(own), max(float(own - np.mean(folds)), 0.0))
 
-    def learning_loss(self) -> float:
-        """The mean loss of the folds' networks on their own training rows."""
-        goal = self.delivered.problem.goal
-        losses = [goal.losses(d.predict(d.learning), d.learning).mean() for d in self.nets[:-1]]
-        return float(np.mean(losses))
+
+class Checkpoint(NamedTuple):
+    """A copy of the networks at one price, with their validation without and with rounding.
+
+    `simple` names a model without wavelets.
+    """
+
+    folds: Folds
+    price: float
+    luts: float
+    exact: Validation
+    rounded_loss: float
+    simple: str = ""
+
+    @classmethod
+    def at(cls, folds: Folds, price: float, luts: float) -> Self:
+        rounded = np.mean([folds.validate(rounded=True).loss for _ in range(NOISE_DRAWS)])
+        exact = folds.validate()
+        return cls(folds, price, luts, exact, float(rounded) + exact.excess)

@@ -1,97 +1,112 @@
-"""The front of accuracy against cost: grown networks shrink while the price of a LUT rises."""
+"""From all the networks that were tried to the front. Wavelets must earn their place on it."""
 
-from itertools import chain
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
-from wavelut.model.compiled import in_parallel
+from wavelut.model.run.free_run import feeds_back, free_run
 from wavelut.model.training import Point
 
-from .adam.pricing import RATE, estimate_costs, refine
-from .folds import Folds, Validation
-from .growth import Grown
+from .folds import Checkpoint, Validation
+from .simple import LINE
 
-PRICE_FACTOR = 1.4
-STEPS_PER_PRICE = 400
-SMALLEST_LUTS = 6
-NOISE_DRAWS = 3
-
-
-class Checkpoint(NamedTuple):
-    """A copy of the networks at one price, with their validation without and with rounding."""
-
-    folds: Folds
-    price: float
-    luts: float
-    exact: Validation
-    rounded_loss: float
-
-    @classmethod
-    def at(cls, folds: Folds, price: float, luts: float) -> "Checkpoint":
-        rounded = np.mean([folds.validate(rounded=True).loss for _ in range(NOISE_DRAWS)])
-        return cls(folds, price, luts, folds.validate(), float(rounded))
+# By how many standard errors wavelets must beat the best simple model. A series asks for more,
+# since its future may lie where no curve was learned.
+EARNED, EARNED_ON_SERIES = 1.0, 1.645
+# The best of many networks gains this share of the loss by chance alone.
+LEAST_GAIN = 0.02
+# A simple model with fewer inputs may have this many times the loss of the best.
+SIMPLE_SLACK = 1.01
+# In free run, a model may have this many times the loss of the line.
+FREE_RUN_SLACK = 1.05
+# The errors of a series are not independent, so their means over so many stretches are compared.
+STRETCHES = 10
 
 
-def shrink(grown: list[Grown], effort: float) -> list[Checkpoint]:
-    """Ever smaller networks from the `grown` ones, which come best first."""
-    first = grown[0]
-    # Shrinking finds different networks from different starts, most of all from larger ones.
-    second = next((other for other in grown[1:] if other.folds.delivered.hidden), first)
-    starts = [start._replace(folds=start.folds.fork()) for start in (first, second)]
-    paths = in_parallel(lambda start: _shrink(start, effort), starts)
-    return [_checkpoint(first.folds, first.price, first.loss), *chain(*paths)]
+def front_of(checkpoints: list[Checkpoint]) -> tuple[Point, tuple[Point, ...], Point]:
+    """The most accurate network that can be trusted, the front, and the best simple model."""
+    order = sorted(range(len(checkpoints)), key=lambda index: checkpoints[index].exact.loss)
+    checkpoints = [checkpoints[index] for index in order]
+    runs_free = _free_run_check(checkpoints)
+    simple = next(n for n, each in enumerate(checkpoints) if each.simple and runs_free(n))
+    bar, series = checkpoints[simple], checkpoints[0].folds.delivered.problem.data.series
+
+    def is_trusted(number: int) -> bool:
+        each = checkpoints[number]
+        if each.simple:
+            return each.exact.loss <= SIMPLE_SLACK * bar.exact.loss and runs_free(number)
+        doubt = (EARNED_ON_SERIES if series else EARNED) * _standard_error(each, bar.exact)
+        gain = bar.exact.loss - each.exact.loss
+        return gain > max(doubt, LEAST_GAIN * bar.exact.loss) and runs_free(number)
+
+    best = next(filter(is_trusted, range(len(checkpoints))))
+    kept = {*_undominated(checkpoints, lambda _: True), *_undominated(checkpoints, is_trusted)}
+    points = {
+        number: _point(checkpoints[number], checkpoints[best].exact, not is_trusted(number))
+        for number in sorted(kept | {best, simple})
+    }
+    front = tuple(sorted(points.values(), key=lambda point: point.luts))
+    return points[best], front, points[simple]
 
 
-def front_of(checkpoints: list[Checkpoint]) -> tuple[Point, tuple[Point, ...]]:
-    """The most accurate network, and the front."""
-    best = min(checkpoints, key=lambda checkpoint: checkpoint.exact.loss)
-    front = tuple(_point(checkpoint, best.exact) for checkpoint in _undominated(checkpoints))
-    return _point(best, best.exact), front
+def _free_run_check(checkpoints: list[Checkpoint]) -> Callable[[int], bool]:
+    """Whether a checkpoint keeps up with the best line when it reads its own earlier results.
+
+    Only the model of a plant is meant to run so: one at horizon 0 that reads its targets' past.
+    """
+    problem = checkpoints[0].folds.delivered.problem
+    table = problem.coding.table
+    if not (table.series and not table.series.horizon and feeds_back(table.series, table.targets)):
+        return lambda _: True
+
+    @cache
+    def loss(number: int) -> float:
+        folds = checkpoints[number].folds
+        pairs = zip(folds.nets, folds.checking, strict=False)
+        runs = [free_run(net.network(), table.take(rows), rough=True) for net, rows in pairs]
+        return problem.goal.criterion(np.concatenate(runs), folds.validation)
+
+    line = next(number for number, each in enumerate(checkpoints) if each.simple == LINE)
+    return lambda number: loss(number) <= FREE_RUN_SLACK * loss(line)
 
 
-def _shrink(start: Grown, effort: float) -> list[Checkpoint]:
-    floor, folds, price = start
-    luts, checkpoints = np.inf, []
-    rates = RATE * np.linspace(1, 0.05, round(STEPS_PER_PRICE * effort))
-    while luts > SMALLEST_LUTS:
-        price *= PRICE_FACTOR
-        for net in folds.nets:
-            refine(net, price, floor, rates, prune=True)
-        checkpoints.append(_checkpoint(folds, price, floor))
-        if checkpoints[-1].luts > 0.93 * luts:
-            price *= PRICE_FACTOR
-        luts = checkpoints[-1].luts
-    return checkpoints
-
-
-def _checkpoint(folds: Folds, price: float, floor: float) -> Checkpoint:
-    folds = folds.fork()
-    return Checkpoint.at(folds, price, estimate_costs(folds.delivered, price, floor).luts)
-
-
-def _undominated(checkpoints: list[Checkpoint]) -> list[Checkpoint]:
-    """The checkpoints that beat every smaller one, with rounding or without."""
+def _undominated(checkpoints: list[Checkpoint], admits: Callable[[int], bool]) -> list[int]:
+    """The admitted checkpoints that beat every smaller one, with rounding or without."""
     kept, exact, rounded = [], np.inf, np.inf
-    for checkpoint in sorted(checkpoints, key=lambda checkpoint: checkpoint.luts):
-        if checkpoint.exact.loss < exact or checkpoint.rounded_loss < rounded:
-            kept.append(checkpoint)
-        exact, rounded = min(exact, checkpoint.exact.loss), min(rounded, checkpoint.rounded_loss)
+    for number, each in sorted(enumerate(checkpoints), key=lambda pair: pair[1].luts):
+        if (each.exact.loss < exact or each.rounded_loss < rounded) and admits(number):
+            kept.append(number)
+            exact, rounded = min(exact, each.exact.loss), min(rounded, each.rounded_loss)
     return kept
 
 
-def _point(checkpoint: Checkpoint, best: Validation) -> Point:
+def _standard_error(checkpoint: Checkpoint, other: Validation) -> float:
+    """That of the difference between two validation losses."""
+    differences, problem = (
+        checkpoint.exact.losses - other.losses,
+        checkpoint.folds.delivered.problem,
+    )
+    if problem.data.series:
+        stretches = np.array_split(differences, min(STRETCHES, len(differences)))
+        differences = np.array([stretch.mean() for stretch in stretches])
+    return float(np.std(differences, ddof=1) / np.sqrt(len(differences) * problem.distinct))
+
+
+def _point(checkpoint: Checkpoint, best: Validation, fallback: bool) -> Point:
     folds, exact = checkpoint.folds, checkpoint.exact
-    problem, rows = folds.delivered.problem, folds.validation
-    loss, accuracy = problem.goal.scores(exact.outputs, rows)
+    goal = folds.delivered.problem.goal
+    loss, accuracy = goal.scores(exact.outputs, folds.validation)
     return Point(
         network=folds.delivered.network(),
         luts=round(checkpoint.luts),
-        loss=loss,
+        loss=loss * (1 + goal.error_increase(exact.loss, exact.loss - exact.excess)),
         accuracy=accuracy,
         criterion=exact.loss,
         rounded_criterion=checkpoint.rounded_loss,
-        standard_error=float(np.std(exact.losses - best.losses) / np.sqrt(len(rows))),
-        training_gap=max(exact.loss - folds.learning_loss(), 0.0) if folds.count else 0.0,
+        standard_error=_standard_error(checkpoint, best),
+        training_gap=0.0 if exact.own is None else max(exact.loss - exact.own, 0.0),
         price=checkpoint.price,
+        simple=checkpoint.simple,
+        fallback=fallback,
     )

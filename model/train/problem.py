@@ -10,7 +10,8 @@ from wavelut.model.scores import rmse
 from wavelut.model.wavelets import Wavelet
 
 from .adam.descent import RowArrays
-from .basis import WaveletBasis, hidden_basis, input_basis
+from .basis import MARGIN, WaveletBasis, hidden_basis, input_basis, input_ranges
+from .coding import Coding
 from .objective import row_losses
 
 
@@ -26,15 +27,16 @@ class Goal:
 
     @classmethod
     def of(cls, data: Dataset, class_weights: Floats | None) -> "Goal":
+        weights = np.ones(len(data)) if data.weights is None else data.weights
         if not data.classes:
             centre = data.y.mean(axis=0)
             # Dividing first keeps the squares of huge and tiny targets finite.
             size = np.abs(data.y - centre).max(axis=0)
             size[size == 0] = 1
             spread = size * np.maximum(((data.y - centre) / size).std(axis=0), 1e-6)
-            return cls((data.y - centre) / spread, np.ones(len(data)), centre, spread, False)
+            return cls((data.y - centre) / spread, weights, centre, spread, False)
         count = len(data.classes)
-        weights = (np.ones(count) if class_weights is None else class_weights)[data.labels]
+        weights = weights * (1 if class_weights is None else class_weights[data.labels])
         targets = np.eye(count)[data.labels]
         return cls(targets, weights / weights.mean(), np.zeros(count), np.ones(count), True)
 
@@ -61,7 +63,7 @@ class Goal:
         return rmse((outputs - self.targets[rows]) * self.spread), None
 
 
-def input_ranges(x: Floats) -> tuple[Floats, Ints]:
+def column_ranges(x: Floats) -> tuple[Floats, Ints]:
     """Each column's least and greatest value, and the columns that are not constant."""
     ranges = np.column_stack([x.min(axis=0), x.max(axis=0)])
     return ranges, np.flatnonzero(ranges[:, 0] < ranges[:, 1])
@@ -70,22 +72,35 @@ def input_ranges(x: Floats) -> tuple[Floats, Ints]:
 class Problem:
     """The rows, and a wavelet basis for every input. Constant columns are not `usable`.
 
-    A `coarse` column has so few values that a five-bit address can tell them apart.
+    A `coarse` column has so few values that a five-bit address can tell them apart. `distinct` is
+    the share of the rows that are no copies.
     """
 
-    def __init__(self, data: Dataset, class_weights: Floats | None, wavelet: Wavelet) -> None:
-        self.data, self.wavelet = data, wavelet
+    def __init__(
+        self, coding: Coding, class_weights: Floats | None, wavelet: Wavelet, distinct: float = 1.0
+    ) -> None:
+        self.coding, self.wavelet, self.distinct = coding, wavelet, distinct
+        self.data = data = coding.data
         self.goal = Goal.of(data, class_weights)
-        self.ranges, self.usable = input_ranges(data.x)
+        ends, self.usable = column_ranges(data.x)
+        self.ranges = input_ranges(data, 0 if data.classes else MARGIN)
+        self.centres, self.spreads = ends[:, 0].copy(), np.ones(len(ends))
         self.hidden_basis = hidden_basis(wavelet)
         self.bases: list[WaveletBasis] = [self.hidden_basis] * len(data.inputs)
         positions = np.zeros(data.x.shape, np.float32)
         self.coarse = np.zeros(len(data.inputs), bool)
         for index in self.usable:
             column = np.ascontiguousarray(data.x[:, index])
-            self.bases[index] = input_basis(column, wavelet)
+            self.bases[index] = input_basis(coding.outline(index), self.ranges[index], wavelet)
+            low, span = ends[index, 0], np.ptp(ends[index])
+            unit = (column - low) / span
+            self.centres[index], self.spreads[index] = low + span * unit.mean(), span * unit.std()
             self.coarse[index] = len(np.unique(column[:4096])) <= 32
             positions[:, index] = self.bases[index].locate(column)
         self.rows = RowArrays(positions, self.goal.targets, self.goal.weights, self.goal.classify)
         self.inputs = len(data.inputs)
         self.outputs = self.goal.targets.shape[1]
+
+    def standardized(self, rows: Ints) -> Floats:
+        """The inputs of `rows`, with a mean of 0 and a deviation of 1 over all rows."""
+        return (self.data.x[rows] - self.centres) / self.spreads

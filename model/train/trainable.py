@@ -44,6 +44,11 @@ class TrainableNetwork(ABC):
         return len(self.bias) - self.problem.outputs
 
     @property
+    def evidence(self) -> float:
+        """The number of independent rows that it learns from."""
+        return len(self.learning) * self.problem.distinct
+
+    @property
     def depths(self) -> Ints:
         """The layer of each hidden neuron: 1 if it reads only inputs, and so on."""
         inputs = self.problem.inputs
@@ -107,4 +112,5 @@ class TrainableNetwork(ABC):
             bank, weights = self.curve(index)
             synapses[target].append(Synapse(int(source), bank, spread[target] * weights))
         neurons = tuple(map(Neuron, biases.tolist(), map(tuple, synapses)))
-        return Network(data.inputs, data.targets, data.classes, neurons, self.ranges())
+        coded = Network(data.inputs, data.targets, data.classes, neurons, self.ranges())
+        return self.problem.coding.restore(coded)

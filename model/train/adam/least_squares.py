@@ -22,17 +22,18 @@ def fit_outputs(net: AdamNetwork, ridge: Floats) -> None:
     """Set the weights of a regression's outputs, with the penalty `ridge` (synapses, shapes)."""
     problem, rows = net.problem, net.learning[:MOST_ROWS]
     positions, knots = problem.rows.positions[rows], np.arange(KNOTS)
+    weights = problem.goal.weights[rows] / problem.goal.weights[rows].mean()
     for output in np.unique(net.target):
         own = np.flatnonzero(net.target == output)
         size = int(np.clip(MOST_WEIGHTS // len(own), 1, SHAPES))
         shapes = [(s, shape) for s in net.source[own] for shape in problem.bases[s].samples[:size]]
         design = np.array([np.interp(positions[:, s], knots, shape) for s, shape in shapes])
-        means, target = design.mean(axis=1), problem.goal.targets[rows, output]
+        means, target = design @ weights / len(rows), problem.goal.targets[rows, output]
         design -= means[:, None]
         penalty = 2 * len(net.learning) * ridge[own, :size]
         penalty += len(rows) * ROUNDING * np.arange(1, size + 1) ** 2
-        normal = design @ design.T + np.diag(penalty.ravel())
-        amounts = solve(normal, design @ target, assume_a="pos")
+        normal = design * weights @ design.T + np.diag(penalty.ravel())
+        amounts = solve(normal, design * weights @ target, assume_a="pos")
         net.amounts[own] = 0
         net.amounts[own, :size] = amounts.reshape(len(own), size)
-        net.bias[output] = target.mean() - means @ amounts
+        net.bias[output] = np.mean(weights * target) - means @ amounts

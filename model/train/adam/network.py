@@ -12,8 +12,10 @@ from wavelut.model.train.trainable import TrainableNetwork
 from wavelut.model.wavelets import Bank
 
 from . import descent
-from .descent import BATCH, Batches, NetworkArrays, Penalties
+from .descent import BATCH, Batches, NetworkArrays, Penalties, RowArrays
 
+# Extra rows from a teacher count as this many times the evidence of the real ones.
+TAUGHT_EVIDENCE = 20
 MEASURED_ROWS = 2048
 # Only a synapse from an input straight to an output gets all shapes. Elsewhere they gain too little
 # for their time.
@@ -37,34 +39,52 @@ class AdamNetwork(TrainableNetwork):
     def __init__(self, problem: Problem, learning: Ints, random: np.random.Generator) -> None:
         super().__init__(problem, learning, random)
         self.blur = np.zeros(problem.inputs)
+        # The rows that descent draws from: the learning rows, and perhaps a teacher's.
+        self.lessons, self.drawn = problem.rows, learning
+
+    def teach(self, extra: RowArrays) -> None:
+        """From now on, learn from the `extra` rows too."""
+        real = self.problem.rows
+        self.lessons = RowArrays(
+            np.r_[real.positions[self.learning], extra.positions],
+            np.r_[real.targets[self.learning], extra.targets],
+            np.r_[real.weights[self.learning], extra.weights],
+            real.classify,
+        )
+        self.drawn = np.arange(len(self.lessons.weights))
+
+    @property
+    def evidence(self) -> float:
+        return super().evidence * (1 if self.drawn is self.learning else TAUGHT_EVIDENCE)
 
     def descend(self, penalties: Penalties, rates: Floats) -> None:
         """Refine all weights jointly, with one batch for each of the step sizes `rates`."""
         wanted = len(rates) * BATCH
-        if wanted < len(self.learning):
-            order = self.random.choice(self.learning, wanted)
+        if wanted < len(self.drawn):
+            order = self.random.choice(self.drawn, wanted)
         else:
-            epochs = -(-wanted // len(self.learning))
-            order = self.random.permuted(np.tile(self.learning, (epochs, 1)), axis=1).ravel()
+            epochs = -(-wanted // len(self.drawn))
+            order = self.random.permuted(np.tile(self.drawn, (epochs, 1)), axis=1).ravel()
         batches = self._batches(order[:wanted])
-        descent.descend(self._graph(True), self.problem.rows, batches, penalties, rates, PACE)
+        descent.descend(self._graph(True), self.lessons, batches, penalties, rates, PACE)
 
     def predict(self, rows: Ints, *, rounded: bool = False) -> Floats:
-        return self._outputs(self._graph(rounded), self._batches(rows))[: len(rows)]
+        return _outputs(self._graph(rounded), self.problem.rows, self._batches(rows))[: len(rows)]
+
+    def predict_at(self, positions: Floats) -> Floats:
+        """The outputs for rows that are given by their inputs' positions among the knots."""
+        rows, count = self.problem.rows._replace(positions=positions), len(positions)
+        return _outputs(self._graph(False), rows, self._batches(np.arange(count)))[:count]
 
     def measure(self) -> SynapseStatistics:
-        goal = self.problem.goal
-        rows = np.resize(self.random.permutation(self.learning[: 4 * MEASURED_ROWS]), MEASURED_ROWS)
+        lessons, count = self.lessons, min(len(self.drawn), MEASURED_ROWS)
+        rows = np.resize(self.random.choice(self.drawn, count, replace=False), MEASURED_ROWS)
         graph, batches = self._graph(True), self._batches(rows)
-        outputs = self._outputs(graph, batches)
-        errors = probes(outputs, goal.weights[rows], goal.classify, self.random)
+        outputs = _outputs(graph, lessons, batches)
+        errors = probes(outputs, lessons.weights[rows], lessons.classify, self.random)
         errors = errors.reshape(-1, BATCH, self.problem.outputs).transpose(0, 2, 1).copy()
-        tables, curvature, mass = descent.measure(graph, self.problem.rows, batches, errors)
+        tables, curvature, mass = descent.measure(graph, lessons, batches, errors)
         return SynapseStatistics(tables, curvature, mass[self.source])
-
-    def _outputs(self, graph: NetworkArrays, batches: Batches) -> Floats:
-        outputs = descent.evaluate(graph, self.problem.rows, batches)
-        return outputs.transpose(0, 2, 1).reshape(batches.rows.size, -1)
 
     def _batches(self, rows: Ints) -> Batches:
         count = -(-len(rows) // BATCH)
@@ -94,3 +114,7 @@ class AdamNetwork(TrainableNetwork):
         problem, source = self.problem, self.source[synapse]
         basis = problem.bases[source] if source < problem.inputs else problem.hidden_basis
         return basis.bank, basis.mixing @ self.amounts[synapse]
+
+
+def _outputs(graph: NetworkArrays, rows: RowArrays, batches: Batches) -> Floats:
+    return descent.evaluate(graph, rows, batches).transpose(0, 2, 1).reshape(batches.rows.size, -1)

@@ -46,7 +46,7 @@ class SynapseCosts(NamedTuple):
 
 def opening_price(net: AdamNetwork, floor: float) -> float:
     """A price per LUT so low that only synapses which fit nothing but noise are dropped."""
-    return OPENING_PRICE * floor / len(net.learning)
+    return OPENING_PRICE * floor / net.evidence
 
 
 def estimate_costs(net: AdamNetwork, price: float, floor: float) -> SynapseCosts:
@@ -103,7 +103,7 @@ def _ridge(net: AdamNetwork, sensitivity: Floats, floor: float) -> Floats:
     pulled straight, and one that has real detail is left alone.
     """
     classify = net.problem.goal.classify
-    variance = (1.0 if classify else 2 * floor) / len(net.learning)
+    variance = (1.0 if classify else 2 * floor) / net.evidence
     roughness = np.arange(SHAPES) ** 2.0
     energy = net.amounts**2 @ roughness
     evidence = (sensitivity / variance)[:, None]

@@ -5,7 +5,6 @@ from functools import cache
 import numpy as np
 
 from wavelut.model.arrays import Floats
-from wavelut.model.dataset import Dataset
 from wavelut.model.train.basis import SHAPES
 from wavelut.model.wavelets import Bank, Wavelet
 
@@ -14,10 +13,6 @@ GRID = np.linspace(-1, 1, CELLS + 1)
 WAVELETS = 41
 # Wavelets beyond each end of the range keep a mixture from drooping there.
 OUTSIDE = 4
-# A range exceeds its rows by this share at each end, since new rows will.
-MARGIN = 1 / 8
-# A range ends on these fractions of a power of two, so that clamping to it takes few bits.
-RANGE_PARTS = 32
 
 
 class SmoothBasis:
@@ -38,21 +33,6 @@ class SmoothBasis:
         """The wavelets over `centre - reach` to `centre + reach`."""
         bank = self._bank
         return Bank(centre + reach * bank.centres, bank.scales / reach, bank.alphas, bank.function)
-
-
-def input_ranges(data: Dataset) -> Floats:
-    """The range (inputs, 2) of each input. All lags of a column have the same."""
-    columns = np.array(data.columns)
-    least, most = data.x.min(axis=0), data.x.max(axis=0)
-    ranges = np.empty((len(columns), 2))
-    for name in set(data.columns):
-        low, high = least[columns == name].min(), most[columns == name].max()
-        span = (high - low) or 1.0
-        part = 2 ** np.ceil(np.log2(span)) / RANGE_PARTS
-        start = max(low - MARGIN * span, 0 if low >= 0 else -np.inf)
-        ends = np.floor(start / part), np.ceil((high + MARGIN * span) / part)
-        ranges[columns == name] = part * np.array(ends)
-    return ranges
 
 
 @cache

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from wavelut.model.arrays import Floats, Ints, Mask
-from wavelut.model.train.basis import SHAPES
+from wavelut.model.train.basis import MARGIN, SHAPES, input_ranges
 from wavelut.model.train.problem import Problem
 from wavelut.model.train.trainable import TrainableNetwork
 from wavelut.model.wavelets import Bank
 
-from .basis import CELLS, SmoothBasis, input_ranges
+from .basis import CELLS, SmoothBasis
 
 # The precisions of the Gaussian priors on a bias, on a ramp, and on the shapes after it.
 BIAS_PRIOR = 1e-3
@@ -24,8 +24,9 @@ class Space:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.basis = SmoothBasis(problem.wavelet)
-        self.ranges = input_ranges(problem.data)
+        self.ranges = input_ranges(problem.data, MARGIN)
         self.centres, self.reaches = self.ranges.mean(axis=1), np.diff(self.ranges)[:, 0] / 2
+        self.reaches[self.reaches == 0] = 1
         places = [*zip(self.centres, self.reaches, strict=True), (0.0, 1.0)]
         self.curved = [self.basis.bank(*place) for place in places]
         self.straight = [Bank.single("identity", centre, 1 / reach) for centre, reach in places]

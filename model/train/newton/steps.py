@@ -7,13 +7,12 @@ from scipy.linalg import cho_factor, cho_solve, lapack
 
 from wavelut.model.arrays import Floats, Ints
 from wavelut.model.compiled import in_parallel
-from wavelut.model.luts import MAX_ARGUMENT_BITS
 
 from .network import ROUGHNESS, NewtonNetwork
 
 # Weights that cancel amplify the rounding of their arguments, so they are penalised. This is the
-# rounding variance of the finest argument, times 16 so that it ends up a small part of the loss.
-ROUNDING = 16 * 4.0 ** (2 - MAX_ARGUMENT_BITS) / 12
+# rounding variance of an 18-bit argument, times 16 so that it ends up a small part of the loss.
+ROUNDING = 16 * 4.0 ** (2 - 18) / 12
 LEAST_DAMPING = 1e-13
 MOST_RETRIES = 8
 STEPS_PER_EVIDENCE = 4
@@ -32,8 +31,9 @@ class Batch(NamedTuple):
     roots: Floats
 
     @classmethod
-    def of(cls, net: NewtonNetwork, rows: Ints, weights: Floats | None = None) -> "Batch":
-        roots = np.ones(len(rows)) if weights is None else np.sqrt(weights / weights.mean())
+    def of(cls, net: NewtonNetwork, rows: Ints, shares: Floats | float = 1.0) -> "Batch":
+        weights = shares * net.problem.goal.weights[rows]
+        roots = np.sqrt(weights / weights.mean())
         return cls(net.space.inputs(rows), net.problem.goal.targets[rows].T, roots)
 
     def errors(self, outputs: Floats) -> Floats:

@@ -4,12 +4,13 @@ from tables import dataset, saddle, sectors, uniform
 
 from wavelut.model.train.adam.descent import BATCH, Penalties, spans
 from wavelut.model.train.adam.network import AdamNetwork
+from wavelut.model.train.coding import Coding
 from wavelut.model.train.problem import Problem
 from wavelut.model.wavelets import wavelet_named
 
 
 def two_layers(data, wavelet="adaptive"):
-    problem = Problem(data, None, wavelet_named(wavelet))
+    problem = Problem(Coding(data), None, wavelet_named(wavelet))
     random = np.random.default_rng(1)
     net = AdamNetwork(problem, np.arange(len(data)), random)
     net.add_neurons(3, 0)

@@ -7,6 +7,7 @@ from tables import dataset, uniform
 import wavelut
 from wavelut.model.scores import rmse
 from wavelut.model.series import lagged
+from wavelut.model.train.coding import Coding
 from wavelut.model.train.newton.candidates import add_candidates
 from wavelut.model.train.newton.network import NewtonNetwork, Space
 from wavelut.model.train.newton.pruning import prune
@@ -16,7 +17,7 @@ from wavelut.model.wavelets import BUILT_IN
 
 
 def additive(data, shapes, wavelet=BUILT_IN[0], seed=0):
-    space = Space(Problem(data, None, wavelet))
+    space = Space(Problem(Coding(data), None, wavelet))
     net = NewtonNetwork(space, np.arange(len(data)), np.random.default_rng(seed))
     net.link(np.arange(len(data.inputs)), np.arange(len(data.targets)), shapes)
     return net

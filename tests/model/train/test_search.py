@@ -1,14 +1,18 @@
 import json
+import os
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+import tables
 from tables import dataset, saddle, sectors, uniform
 
 from wavelut.model import compiled
 from wavelut.model.errors import WavelutError
 from wavelut.model.scores import rmse
-from wavelut.model.series import lagged
 from wavelut.model.train.search import train
 from wavelut.model.training import Training
 
@@ -61,11 +65,24 @@ def test_a_small_table_is_cross_validated_without_a_leak():
     assert training.best.loss > 0.95 * noise.std()
 
 
-def test_a_series_is_validated_on_its_last_rows():
-    wave = np.sin(np.arange(400) / 3) + 0.05 * uniform(400, 1)[1]
-    data = lagged(dataset(np.zeros((400, 0)), wave), 3, 1)
-    validation = train(data).validation
-    assert validation.tolist() == list(range(len(data) - len(validation), len(data)))
+@pytest.mark.slow
+def test_the_first_run_after_an_install_gives_the_same_networks(tmp_path):
+    script = (
+        "import json, tables, wavelut\n"
+        "print(json.dumps(wavelut.train(tables.saddle(2500)).to_json()))"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    command, folder = [sys.executable, "-c", script], Path(tables.__file__).parent
+    cold, warm = (subprocess.check_output(command, cwd=folder, env=environment) for _ in range(2))
+    assert json.loads(cold) == json.loads(warm)
+
+
+def test_the_weights_of_rows_decide_between_two_lines():
+    x, noise = uniform(300, 1)
+    heavy = np.arange(300) % 2
+    data = dataset(x, np.where(heavy, 1, -1) * x[:, 0] + 0.01 * noise)
+    network = train(replace(data, weights=np.where(heavy, 1.98, 0.02))).best.network
+    assert network.predict([[0.9]])[0, 0] == pytest.approx(0.88, abs=0.03)
 
 
 def test_class_weights_raise_the_recall_of_a_rare_class():

@@ -1,0 +1,204 @@
+"""The simple models, which wavelets have to beat: a line, a logistic fit, and plain forecasts."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.optimize import minimize
+from scipy.special import softmax
+
+from wavelut.model.arrays import Floats, Ints
+from wavelut.model.luts import straight_luts
+from wavelut.model.wavelets import Bank
+
+from .basis import MARGIN, input_ranges
+from .folds import Checkpoint, Folds
+from .trainable import TrainableNetwork
+
+LINE, LOGISTIC = "line", "logistic fit"
+LAST_VALUE, CHANGE = "last value", "linear forecast of the change"
+# Penalties on the squared weights of standardized inputs. The weakest lets weights cancel.
+RIDGES = (30, 3, 0.3, 0.03, 1e-3, 1e-7)
+# The most rows, and the most rows times weights, that a fit reads.
+MOST_ROWS, MOST_WORK = 100_000, 10_000_000
+LOGISTIC_STEPS = 40
+# Each smaller model keeps this share of the inputs, until its loss is this many times the least.
+KEPT, WORST = 0.7, 1.5
+# A series may drift far, and a line follows it for one more bit.
+SERIES_MARGIN = 0.5
+# The share of the loss that rounding is expected to add.
+ROUNDING = 0.02
+
+
+class Form(NamedTuple):
+    """The inputs' weights are `fixed` (inputs, outputs) plus `terms` times the fitted ones."""
+
+    name: str
+    fixed: Floats
+    terms: Floats
+
+
+class LinearNetwork(TrainableNetwork):
+    """A network of linear synapses from the inputs to the outputs."""
+
+    def set(self, weights: Floats, bias: Floats) -> None:
+        """Take `weights` (inputs, outputs) of the standardized inputs."""
+        self.weights, self.bias = weights, bias
+        self.target, self.source = np.nonzero(weights.T)
+
+    def predict(self, rows: Ints, *, rounded: bool = False) -> Floats:
+        return self.problem.standardized(rows) @ self.weights + self.bias
+
+    def ranges(self) -> Floats:
+        data, goal = self.problem.data, self.problem.goal
+        return input_ranges(data, SERIES_MARGIN if data.series else MARGIN * (not goal.classify))
+
+    def curve(self, synapse: int) -> tuple[Bank, Floats]:
+        source, problem = self.source[synapse], self.problem
+        bank = Bank.single("identity", problem.centres[source], 1 / problem.spreads[source])
+        return bank, self.weights[[source], self.target[synapse]]
+
+
+class LinearFit:
+    """Fits one form to the learning rows of one network, with ever fewer of its terms."""
+
+    def __init__(self, net: TrainableNetwork, form: Form) -> None:
+        self.net, self.form, goal = net, form, net.problem.goal
+        most = MOST_WORK // form.fixed.size if goal.classify else MOST_ROWS
+        rows = net.learning[: np.clip(most, 4096, MOST_ROWS)]
+        x, self.shares = (
+            net.problem.standardized(rows),
+            goal.weights[rows] / goal.weights[rows].sum(),
+        )
+        self.targets = goal.targets[rows] - x @ form.fixed
+        design = x @ form.terms
+        self.means = self.shares @ design
+        self.design = design - self.means
+        self.gram = self.design.T * self.shares @ self.design
+        self.kept = np.arange(len(self.gram))
+        self.weights = np.zeros((len(self.gram), net.problem.outputs))
+        self.bias = np.zeros(net.problem.outputs)
+
+    def solve(self, ridge: float) -> LinearNetwork:
+        net, kept, design = self.net, self.kept, self.design[:, self.kept]
+        ridge /= len(design) * net.problem.distinct
+        self.normal = self.gram[np.ix_(kept, kept)] + (ridge + 1e-12) * np.eye(len(kept))
+        if net.problem.goal.classify:
+            self._maximise_likelihood(design, ridge)
+        else:
+            self.bias = self.shares @ self.targets
+            self.weights[kept] = np.linalg.solve(self.normal, design.T * self.shares @ self.targets)
+        weights = self.form.fixed + self.form.terms[:, kept] @ self.weights[kept]
+        bias = self.bias - self.means[kept] @ self.weights[kept]
+        if net.problem.goal.classify and len(bias) == 2:
+            # Only differences of scores matter, so the first of two classes keeps a constant one.
+            weights, bias = weights - weights[:, :1], bias - bias[0]
+        line = LinearNetwork(net.problem, net.learning, net.random)
+        line.set(weights, bias)
+        return line
+
+    def _maximise_likelihood(self, design: Floats, ridge: float) -> None:
+        """L-BFGS on whitened inputs, in which a small difference is as easy to find as any."""
+        root = np.linalg.cholesky(self.normal + 10 * ridge * np.eye(len(self.kept)))
+        back = solve_triangular(root, np.eye(len(root)), lower=True).T
+        white = np.c_[design @ back, np.ones(len(design))].T.copy()
+        penalty = np.pad(ridge * back.T @ back, (0, 1))
+        wanted = self.targets.T * self.shares
+
+        def objective(flat: Floats) -> tuple[float, Floats]:
+            weights = flat.reshape(len(wanted), -1)
+            scores, pull = weights @ white, weights @ penalty
+            scores -= scores.max(axis=0)
+            odds = np.exp(scores)
+            total = odds.sum(axis=0)
+            loss = (
+                self.shares @ np.log(total) - np.vdot(wanted, scores) + np.vdot(pull, weights) / 2
+            )
+            return loss, ((odds * (self.shares / total) - wanted) @ white.T + pull).ravel()
+
+        start = np.c_[self.weights[self.kept].T @ root, self.bias]
+        options = {"maxiter": LOGISTIC_STEPS, "ftol": 1e-5}
+        found = minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options=options)
+        weights = found.x.reshape(start.shape)
+        self.weights[self.kept], self.bias = back @ weights[:, :-1].T, weights[:, -1]
+
+    def keep(self, count: int) -> None:
+        """Drop terms down to `count`, each time the one that the others best make up for."""
+        spread, weights = np.linalg.inv(self.normal), self.weights[self.kept]
+        left = np.ones(len(self.kept), bool)
+        while left.sum() > count:
+            worth = (weights**2).sum(axis=1) / np.maximum(spread.diagonal(), 1e-300)
+            index = np.flatnonzero(left)[worth[left].argmin()]
+            pull = spread[:, index] / spread[index, index]
+            weights -= np.outer(pull, weights[index])
+            spread -= np.outer(pull, spread[index])
+            left[index] = False
+        self.weights[self.kept] = weights
+        self.kept = self.kept[left]
+
+
+def simple_models(folds: Folds) -> list[Checkpoint]:
+    """Each simple model with all inputs and with fewer, validated like the networks of `folds`."""
+    found = []
+    for forms in zip(*map(_forms, folds.nets), strict=True):
+        fits = list(map(LinearFit, folds.nets, forms))
+        if forms[0].name == LAST_VALUE:
+            found.append(_last_value(folds, forms))
+            continue
+        tried = [Folds([fit.solve(ridge) for fit in fits], folds.checking) for ridge in RIDGES]
+        losses = [each.validate().loss for each in tried]
+        best = int(np.argmin(losses))
+        path: list[Checkpoint] = []
+        count = len(fits[0].kept)
+        while count and (not path or path[-1].exact.loss < WORST * losses[best]):
+            for fit in fits if path else ():
+                fit.keep(count)
+            lines = Folds([fit.solve(RIDGES[best]) for fit in fits], folds.checking)
+            path.append(_checkpoint(lines, forms[0].name))
+            count = min(round(KEPT * count), count - 1)
+        found += path
+    return found
+
+
+def _forms(net: TrainableNetwork) -> Iterator[Form]:
+    problem, data = net.problem, net.problem.data
+    each, nothing = np.eye(problem.inputs), np.zeros((problem.inputs, problem.outputs))
+    # A zoom is no part of a line.
+    usable = problem.usable[problem.usable < len(problem.coding.table.inputs)]
+    yield Form(LOGISTIC if data.classes else LINE, nothing, each[:, usable])
+    if data.classes or not data.series or not set(data.targets) <= set(data.columns):
+        return
+    fixed, terms, newest = nothing.copy(), each.copy(), []
+    for output, target in enumerate(data.targets):
+        own = np.flatnonzero(np.array(data.columns) == target)
+        newest.append(own[np.argmin([data.series.taps[source].lag for source in own])])
+        fixed[newest[-1], output] = problem.spreads[newest[-1]] / problem.goal.spread[output]
+        # An older sample counts by its distance from the newest, so the level does not matter.
+        terms[newest[-1], own] -= problem.spreads[newest[-1]] / problem.spreads[own]
+    yield Form(LAST_VALUE, fixed, each[:, :0])
+    yield Form(CHANGE, fixed, terms[:, np.setdiff1d(usable, newest)])
+
+
+def _last_value(folds: Folds, forms: tuple[Form, ...]) -> Checkpoint:
+    lines = [LinearNetwork(net.problem, net.learning, net.random) for net in folds.nets]
+    for line, form in zip(lines, forms, strict=True):
+        problem, goal = line.problem, line.problem.goal
+        line.set(
+            form.fixed, problem.centres / problem.spreads @ form.fixed - goal.centre / goal.spread
+        )
+    return _checkpoint(Folds(lines, folds.checking), LAST_VALUE)
+
+
+def _checkpoint(folds: Folds[LinearNetwork], name: str) -> Checkpoint:
+    """The models, with the LUTs that they take if each synapse adds an equal rounding error."""
+    line, exact = folds.delivered, folds.validate()
+    added = ROUNDING * max(exact.loss, 1e-9) / max(len(line.source), 1)
+    sensitivity = 1.0
+    if line.problem.goal.classify:
+        chances = softmax(exact.outputs, axis=1)
+        sensitivity = max(float(np.mean(chances * (1 - chances))), 1e-3)
+    spans = np.abs(line.weights).T * np.ptp(line.ranges(), axis=1) / line.problem.spreads
+    bits = np.log2(1 + spans[line.target, line.source] / np.sqrt(24 * added / sensitivity))
+    luts = float(straight_luts(np.maximum(bits, 1)).sum())
+    return Checkpoint(folds, 2 * np.log(2) * added, luts, exact, (1 + ROUNDING) * exact.loss, name)
