@@ -28,7 +28,7 @@ class Sensitivities:
     neuron's sum are counted from its `base`: the width of its range, or 1 for an output.
     """
 
-    def __init__(self, network: Network, rows: CalibrationRows) -> None:
+    def __init__(self, network: Network, rows: CalibrationRows, points: int = CURVE_POINTS) -> None:
         x, goal = rows.x, rows.goal
         self.network, self.rows, self.x, self.goal = network, rows, x, goal
         self.weights = rows.weights / rows.weights.sum()
@@ -44,7 +44,7 @@ class Sensitivities:
         self.curves: dict[int, tuple[Floats, Floats]] = {}
         slopes: dict[int, Floats] = {}
         for signal in np.unique(self.source):
-            slopes |= self._read(signal)
+            slopes |= self._read(signal, points)
         self.outputs = goal.standardized(self.signals[-network.output_count :].T)
         self.sensitivity = self._sensitivity(slopes)
 
@@ -59,12 +59,12 @@ class Sensitivities:
         """The float network's outputs, in the form of the goal's targets."""
         return softmax(self.outputs, axis=1) if self.goal.classify else self.outputs
 
-    def _read(self, signal: int) -> dict[int, Floats]:
+    def _read(self, signal: int, points: int) -> dict[int, Floats]:
         """Evaluate the synapses that read a signal. If it is hidden, return their slopes."""
         low, high = self.network.ranges[signal]
         raw = self.signals[signal].copy()
         x = self.signals[signal] = np.clip(raw, low, high)
-        grid = np.union1d(np.linspace(low, high, CURVE_POINTS), x[:CURVE_ROWS])
+        grid = np.union1d(np.linspace(low, high, points), x[:CURVE_ROWS])
         cell = np.clip(np.searchsorted(grid, x) - 1, 0, len(grid) - 2)
         gaps = np.diff(grid)
         fraction = (x - grid[cell]) / gaps[cell]

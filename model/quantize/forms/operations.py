@@ -14,6 +14,9 @@ from .interpolated import BitField, Digit, Polynomials, Shifts, Tables
 from .profile import EVEN_SHARE, MASS_BITS
 from .traced import TracedOperations
 
+# The curve counts as this many rows in each cell.
+PRIOR_ROWS = 2
+
 
 class Argument(NamedTuple):
     """A synapse's `name`, and the operation `code` of `bits` bits that it reads."""
@@ -49,11 +52,31 @@ class Interpolation:
                 sensitivity = self.stats.sensitivity[self.stats.target[synapse]]
                 rows = np.bincount(cells, sensitivity, 1 << MASS_BITS)
                 mass = rows + EVEN_SHARE * rows.mean()
+                if self.formats.rounding and source < self.stats.inputs:
+                    values = values + self._towards_rows(synapse, argument, values, mass, slices)
                 return [self._slice(argument, values, mass, part) for part in slices]
             case Shifts(digits):
                 return [self._digit(argument, digit) for digit in digits]
             case Polynomials() as form:
                 return self._horner(argument, values, form)
+
+    def _towards_rows(self, synapse: int, argument: Argument, values: Floats, mass: Floats, slices: tuple[BitField, ...]) -> Floats:
+        """What brings the tables to the mean of the rows, in each cell of the first one.
+
+        An input with few distinct values is otherwise off by wherever they happen to lie in their
+        cells, and a longer word may then do worse.
+        """
+        codes = self.results[argument.code]
+        head, *rest = slices
+        cells, count = codes >> argument.bits - head.end, 1 << head.end
+        missed = self.stats.values[synapse] - cell_means(values, head.end)[cells]
+        for coarse, start, end, *_ in rest:
+            lower = codes >> argument.bits - end & (1 << end - start) - 1
+            missed -= slice_effects(values, mass, coarse, start, end)[cells >> head.end - coarse, lower]
+        weights = self.stats.sensitivity[self.stats.target[synapse]]
+        prior = PRIOR_ROWS * weights.mean()
+        means = np.bincount(cells, weights * missed, count) / (np.bincount(cells, weights, count) + prior)
+        return np.repeat(means, len(values) // count)
 
     def _slice(self, argument: Argument, values: Floats, mass: Floats, part: BitField) -> int:
         name, code, bits = argument

@@ -7,7 +7,7 @@ import numpy as np
 
 from wavelut.model.arrays import Floats
 from wavelut.model.errors import WavelutError
-from wavelut.model.luts import MAX_ADDRESS_BITS, MAX_ARGUMENT_BITS
+from wavelut.model.luts import MAX_ADDRESS_BITS, MAX_ARGUMENT_BITS, MAX_PART_BITS
 
 from .formats import Formats
 from .interpolated import BitField, Form, Tables
@@ -19,8 +19,10 @@ ROUNDINGS: dict[str, Callable[[Floats], Floats]] = {
     "ceil": np.ceil,
     "trunc": np.trunc,
 }
-# Each slice's `coarse`, `start` and `end`. Slopes this fine add less error than rounding does.
-SLICES = ((0, 0, MAX_ADDRESS_BITS), (8, MAX_ADDRESS_BITS, 12), (7, 12, 15), (7, 15, 18))
+# Slopes that are too coarse may add this share of the error that the word length causes anyway.
+SLOPE_SHARE = 0.1
+# Corrections are rounded this much finer, or each would add as much error as the first table.
+GUARD = 4
 
 
 def uniform(profile: Profile, bits: int, rounding: str) -> Formats:
@@ -33,15 +35,31 @@ def uniform(profile: Profile, bits: int, rounding: str) -> Formats:
     base = stats.base[stats.target]
     steps = base * 2 ** np.ceil(np.log2(np.maximum(profile.span, 1e-300) / (2**bits - 2) / base))
 
+    losses = profile.truncation[np.arange(len(read)), read] + profile.weight * steps**2 / 12
+
     def form(synapse: int) -> Form:
-        last, step = int(read[synapse]), steps[synapse]
-        return Tables(tuple(BitField(c, s, min(e, last), step) for c, s, e in SLICES if s < last))
+        """The smallest tables that follow the curve about as closely as the words allow."""
+        for size in range(MAX_ADDRESS_BITS, MAX_PART_BITS + 1):
+            slices = _slices(size, int(read[synapse]), steps[synapse])
+            misfit = sum(profile.slope_misfit[synapse, s.coarse] / 4**s.start for s in slices[1:])
+            if misfit / 12 <= SLOPE_SHARE * losses[synapse]:
+                break
+        return Tables(slices)
 
     windows = {
         signal: profile.windows[signal] for signal in np.unique(stats.source[read > 0]).tolist()
     }
     addresses = {signal: replace(own, bits=min(bits, own.bits)) for signal, own in windows.items()}
     forms = {synapse: form(synapse) for synapse in np.flatnonzero(read).tolist()}
-    loss = profile.truncation[np.arange(len(read)), read].sum() + profile.weight @ steps**2
     plain = np.zeros(len(read), bool), np.zeros_like(read)
-    return Formats(addresses, read, steps, *plain, forms, 0.0, loss, 0.0, ROUNDINGS[rounding])
+    finest = np.where(read > MAX_ADDRESS_BITS, steps / GUARD, steps)
+    return Formats(addresses, read, finest, *plain, forms, 0.0, losses.sum(), 0.0, ROUNDINGS[rounding])
+
+
+def _slices(size: int, bits: int, step: float) -> tuple[BitField, ...]:
+    """Tables of `size` address bits for an argument of `bits` bits."""
+    starts = [start for start in (0, size, size + 2, size + 5) if start < bits]
+    spans = zip(starts, [*starts[1:], bits], strict=True)
+    head, *rest = spans
+    finer = (BitField(size - (end - start), start, end, step / GUARD) for start, end in rest)
+    return BitField(0, *head, step), *finer

@@ -11,7 +11,7 @@ from wavelut.model.dataset import Dataset
 from wavelut.model.errors import WavelutError
 from wavelut.model.program import Program
 from wavelut.model.quantize.calibration.rows import CalibrationRows
-from wavelut.model.quantize.calibration.sensitivities import Sensitivities
+from wavelut.model.quantize.calibration.sensitivities import CURVE_POINTS, Sensitivities
 from wavelut.model.quantize.forms.formats import Formats
 from wavelut.model.quantize.forms.interpolated import Resources
 from wavelut.model.quantize.quantizer import Quantizer
@@ -81,13 +81,13 @@ class Candidates:
         # The float network's outputs for the validation rows.
         self.exact = cache(lambda point: point.network.predict(x))
 
-    def _quantizer(self, point: Point) -> Quantizer:
+    def _quantizer(self, point: Point, curve_points: int = CURVE_POINTS) -> Quantizer:
         network = point.network
         if self.frugal and not self.data.series and network.learned is not None:
             ranges = np.r_[network.learned, network.ranges[len(network.inputs) :]]
             network = replace(network, ranges=ranges)
             point = replace(point, network=network)
-        stats = Sensitivities(network, self.calibration.stretched(network))
+        stats = Sensitivities(network, self.calibration.stretched(network), curve_points)
         return Quantizer(point, stats, self.binary, self.resources)
 
     def make(self, quantizer: Quantizer, formats: Formats) -> Candidate:

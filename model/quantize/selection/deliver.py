@@ -22,6 +22,8 @@ from .candidates import Candidate, Candidates, Estimate
 from .tolerance import floor_of, within_tolerance
 
 CHECK_ROWS = 2000
+# Straight lines between this many points follow a curve to the longest word.
+FINE_CURVE_POINTS = 1 << 15
 # A core whose estimate is below this share of the capacity fits without asking synthesis.
 SURELY_FITS = 0.6
 # After a core that is too slow, networks of its depth may have this share of its synapses.
@@ -132,7 +134,7 @@ def _least_budget(candidates: Candidates, budget: int, around: int) -> str:
 
 
 def _of_word_length(candidates: Candidates, bits: int, rounding: str) -> Candidate:
-    quantizer = candidates.quantizer(candidates.training.best)
+    quantizer = candidates.quantizer(candidates.training.best, FINE_CURVE_POINTS)
     return candidates.make(quantizer, uniform(quantizer.profile, bits, rounding))
 
 
