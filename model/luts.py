@@ -7,9 +7,11 @@ from .arrays import Floats
 MAX_ADDRESS_BITS = 10
 # An interpolated synapse splits its argument over several tables. These are the most bits of the
 # argument, and the most address bits of each table.
-MAX_ARGUMENT_BITS, MAX_PART_BITS = 18, 12
-# A hidden neuron's bias and saturation take up to one LUT.
-NEURON_LUTS = 1.0
+MAX_ARGUMENT_BITS, MAX_PART_BITS = 22, 12
+# The longest word that `--bits` may ask for.
+MAX_WORD_BITS = 18
+# A hidden neuron's bias and saturation take sites, and so do the top bits of its sum.
+NEURON_LUTS = 2.0
 # A term of a sum also takes the site of the carry bit above its own bits.
 TERM_SITES = 1.0
 # An address bit may cost no LUT, but it has to be registered.

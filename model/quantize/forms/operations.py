@@ -60,7 +60,14 @@ class Interpolation:
             case Polynomials() as form:
                 return self._horner(argument, values, form)
 
-    def _towards_rows(self, synapse: int, argument: Argument, values: Floats, mass: Floats, slices: tuple[BitField, ...]) -> Floats:
+    def _towards_rows(
+        self,
+        synapse: int,
+        argument: Argument,
+        values: Floats,
+        mass: Floats,
+        slices: tuple[BitField, ...],
+    ) -> Floats:
         """What brings the tables to the mean of the rows, in each cell of the first one.
 
         An input with few distinct values is otherwise off by wherever they happen to lie in their
@@ -72,10 +79,14 @@ class Interpolation:
         missed = self.stats.values[synapse] - cell_means(values, head.end)[cells]
         for coarse, start, end, *_ in rest:
             lower = codes >> argument.bits - end & (1 << end - start) - 1
-            missed -= slice_effects(values, mass, coarse, start, end)[cells >> head.end - coarse, lower]
+            missed -= slice_effects(values, mass, coarse, start, end)[
+                cells >> head.end - coarse, lower
+            ]
         weights = self.stats.sensitivity[self.stats.target[synapse]]
         prior = PRIOR_ROWS * weights.mean()
-        means = np.bincount(cells, weights * missed, count) / (np.bincount(cells, weights, count) + prior)
+        means = np.bincount(cells, weights * missed, count) / (
+            np.bincount(cells, weights, count) + prior
+        )
         return np.repeat(means, len(values) // count)
 
     def _slice(self, argument: Argument, values: Floats, mass: Floats, part: BitField) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 
 from wavelut.model.arrays import Floats
 from wavelut.model.errors import WavelutError
-from wavelut.model.luts import MAX_ADDRESS_BITS, MAX_ARGUMENT_BITS, MAX_PART_BITS
+from wavelut.model.luts import MAX_ADDRESS_BITS, MAX_PART_BITS, MAX_WORD_BITS
 
 from .formats import Formats
 from .interpolated import BitField, Form, Tables
@@ -26,8 +26,8 @@ GUARD = 4
 
 
 def uniform(profile: Profile, bits: int, rounding: str) -> Formats:
-    if not 2 <= bits <= MAX_ARGUMENT_BITS:
-        raise WavelutError(f"a word length is 2 to {MAX_ARGUMENT_BITS} bits, not {bits}")
+    if not 2 <= bits <= MAX_WORD_BITS:
+        raise WavelutError(f"a word length is 2 to {MAX_WORD_BITS} bits, not {bits}")
     if rounding not in ROUNDINGS:
         raise WavelutError(f"there is no rounding {rounding!r}: choose from {', '.join(ROUNDINGS)}")
     stats = profile.stats
@@ -53,7 +53,9 @@ def uniform(profile: Profile, bits: int, rounding: str) -> Formats:
     forms = {synapse: form(synapse) for synapse in np.flatnonzero(read).tolist()}
     plain = np.zeros(len(read), bool), np.zeros_like(read)
     finest = np.where(read > MAX_ADDRESS_BITS, steps / GUARD, steps)
-    return Formats(addresses, read, finest, *plain, forms, 0.0, losses.sum(), 0.0, ROUNDINGS[rounding])
+    return Formats(
+        addresses, read, finest, *plain, forms, 0.0, losses.sum(), 0.0, ROUNDINGS[rounding]
+    )
 
 
 def _slices(size: int, bits: int, step: float) -> tuple[BitField, ...]:

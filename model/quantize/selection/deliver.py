@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from wavelut.model.core import Core
 from wavelut.model.dataset import Dataset
-from wavelut.model.luts import MAX_ARGUMENT_BITS
+from wavelut.model.luts import MAX_WORD_BITS
 from wavelut.model.program import Program
 from wavelut.model.quantize.forms.interpolated import Resources
 from wavelut.model.quantize.forms.uniform import uniform
@@ -139,7 +139,7 @@ def _of_word_length(candidates: Candidates, bits: int, rounding: str) -> Candida
 
 
 def _least_bits(candidates: Candidates, bits: int, rounding: str) -> str:
-    for longer in range(bits + 1, MAX_ARGUMENT_BITS + 1):
+    for longer in range(bits + 1, MAX_WORD_BITS + 1):
         if not shortfall(candidates, _of_word_length(candidates, longer, rounding)):
             return f"{longer} bits would do"
     return "no word length would do"

@@ -95,6 +95,24 @@ def test_a_word_length_gives_errors_of_about_its_last_bit(bits):
     assert 0.2 < uniform_errors(bits, "nearest").std() < 1.5
 
 
+def test_each_bit_lowers_the_error_even_for_an_input_with_few_uneven_values():
+    template, data = one_synapse(
+        Bank(np.array([900.0, 9000]), np.array([1e-3, 2e-4]), np.zeros(2)), [1.0, 0.6]
+    )
+    network = template.point.network
+    x = np.resize(np.geomspace(200, 60000, 40), (4096, 1))
+    data = replace(data, x=x, y=network.predict(x))
+    rows = CalibrationRows(data, Goal.of(data, None), np.arange(len(data)))
+    quantizer = Quantizer(
+        template.point, Sensitivities(network, rows, 1 << 15), True, template.resources
+    )
+    programs = (
+        quantizer.program(uniform(quantizer.profile, bits, "nearest")) for bits in range(4, 17)
+    )
+    errors = np.array([np.std(program.predict(x, data.inputs) - data.y) for program in programs])
+    assert (errors[1:] < errors[:-1]).all() and errors[-1] < errors[0] / 2**11
+
+
 def test_a_rounding_mode_keeps_its_bias():
     floor, nearest, ceil = (uniform_errors(8, mode).mean() for mode in ("floor", "nearest", "ceil"))
     assert floor < -0.4 and abs(nearest) < 0.1 and ceil > 0.4
