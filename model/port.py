@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Floats, Ints
+from .arrays import Floats, Ints, Mask
 from .errors import WavelutError
 
 # Every code is then exact in a float64, and no sum of codes can leave an int64.
@@ -64,6 +65,15 @@ class Port:
         return low, high
 
     @property
+    def holds_a_value(self) -> bool:
+        """Whether this is a column's value, and not a class or a class's score."""
+        return not self.classes and self.label is None and self.positive is None
+
+    def holds(self, values: Floats) -> Mask:
+        """Whether each value lies within a step of some code."""
+        return np.abs(self.decode(self.encode(values)) - values) <= abs(self.scale)
+
+    @property
     def exponent(self) -> int | None:
         """The base-2 logarithm of the scale, if the word is a plain fixed-point number."""
         mantissa, exponent = math.frexp(self.scale)
@@ -88,3 +98,8 @@ class Port:
 
     def decode(self, codes: ArrayLike) -> Floats:
         return self.offset + self.scale * np.asarray(codes, np.float64)
+
+
+def without_remarks(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    """For `asdict`: the fields but those of a Port that change no code, for a hash that lasts."""
+    return {name: value for name, value in fields if name not in ("positive", "unit", "span")}

@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit
 
-from wavelut.model.arrays import Floats
+from wavelut.model.arrays import Floats, Mask
 from wavelut.model.dataset import Dataset
 from wavelut.model.errors import WavelutError
 from wavelut.model.port import Port
@@ -25,6 +26,28 @@ class Decision:
         """The log-odds (rows,) of the positive class, from the `scores` (rows, 2) of `classes`."""
         positive = classes.index(self.positive)
         return scores[:, positive] - scores[:, 1 - positive]
+
+    def detected(self, scores: Floats, classes: tuple[str, ...]) -> Mask:
+        """Whether each row is taken for positive. Without a threshold, the higher score wins."""
+        if self.threshold is None:
+            return scores.argmax(axis=1) == classes.index(self.positive)
+        return self.log_odds(scores, classes) >= self.threshold
+
+    def votes(self, scores: Floats, classes: tuple[str, ...]) -> Floats:
+        """Scores (rows, 2) of 1 for the class that is decided on, and 0 for the other."""
+        chosen = self.detected(scores, classes)[:, None] == (np.array(classes) == self.positive)
+        return chosen.astype(np.float64)
+
+    def expected(self, scores: Floats, classes: tuple[str, ...]) -> Floats:
+        """The float network's `scores`, as those to compare the output of `applied` with.
+
+        For one bit, the two probabilities differ by as much as the real one from the threshold.
+        """
+        logit = self.log_odds(scores, classes)[:, None]
+        if self.threshold is None:
+            return logit
+        margin = expit(logit) - expit(self.threshold)
+        return np.log(np.maximum(np.hstack([1 - margin, 1 + margin]), 1e-300))
 
     def applied(self, program: Program) -> Program:
         """`program`, which gives two scores, with the log-odds or the one bit as its output."""

@@ -131,9 +131,8 @@ class Words:
         front = tuple(points[point] for point in training.front)
         coded_training = replace(training, best=points[training.best], front=front)
         coded_data = replace(data, x=np.column_stack(x).astype(np.float64), y=np.column_stack(y))
-        estimate, measure = options["estimate"], options["measure"]
-        options["estimate"] = lambda program: estimate(ported(program))
-        options["measure"] = lambda program: measure(ported(program))
+        for name in options.keys() & {"estimate", "measure", "fits"}:
+            options[name] = lambda program, judge=options[name]: judge(ported(program))
         quantize = partial(deliver, coded_training, coded_data, **options | {"ports": "binary"})
 
         def restored(core: Core) -> Core:
@@ -174,7 +173,7 @@ def _ports(option: str, formats: Mapping[str, str], columns: Sequence[str]) -> d
 def _fit(port: Port, values: Floats) -> str | None:
     """A note if the port saturates some values. One that loses the column is refused."""
     codes = port.encode(values)
-    outside = int(np.count_nonzero(np.abs(port.decode(codes) - values) > abs(port.scale)))
+    outside = int(np.count_nonzero(~port.holds(values)))
     low, high = port.limits
     spans = (
         f"its format holds {low:.6g} to {high:.6g} in steps of {abs(port.scale):.6g}, "
