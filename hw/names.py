@@ -8,7 +8,7 @@ from wavelut.model.errors import WavelutError
 from wavelut.model.port import Port
 from wavelut.model.program import Program
 
-CONTROL_PORTS = ("clk", "rst", "in_valid", "out_valid")
+CONTROL_PORTS = ("clk", "rst", "ce", "in_valid", "in_ready", "out_valid")
 MAX_LENGTH = 64
 
 # Tools read Verilog as SystemVerilog, and VHDL as VHDL-2008, so their words count too.
@@ -68,11 +68,13 @@ def identifier(text: str) -> str:
 
 def title_of(port: Port) -> str:
     """What a port carries, for a comment."""
-    label = "" if port.label is None else f", score of {_quoted(port.label)}"
-    return _quoted(port.column) + label
+    label = "" if port.label is None else f", score of {quoted(port.label)}"
+    if port.positive is not None and not port.classes:
+        label = f", log-odds of {quoted(port.positive)}"
+    return quoted(port.column) + label + (f" in {quoted(port.unit)}" if port.unit else "")
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     """`text` in quotes, with an escape for each character that could act in a comment."""
     unsafe = re.compile(r"[^\w .,:;()\[\]%+=<>-]", re.ASCII)
     return '"' + unsafe.sub(lambda found: f"\\u{ord(found[0]):04x}", text) + '"'

@@ -9,13 +9,14 @@ Amaranth's FIFOs do not serve here: they count with adders, and only what they a
 
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Signal, signed
+from amaranth.hdl import Cat, Module, Mux, Signal, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from .components import Datapath
 from .instance import Exported
+from .pacing import PacedNetwork
 
 # The input register, the FIFO's memory and the output register.
 ADDED_LATENCY = 3
@@ -29,12 +30,15 @@ class Stream(wiring.Component):
     The payload of `i` has a field for each input of the core, and that of `o` for each output,
     under the ports' names. Both have the bit `last`, which stays with its sample. Without stalls a
     result leaves `latency` cycles after its sample entered. A reset drops all that is in flight.
+    Around a folded core, `i` is ready at most once in `fold` clocks.
     """
 
-    def __init__(self, core: Datapath | Exported) -> None:
-        self.core = core
+    def __init__(self, core: Datapath | PacedNetwork | Exported) -> None:
+        self.core, self.fold = core, getattr(core, "fold", 1)
         self.latency = core.latency + ADDED_LATENCY
-        self.depth = 1 << (self.latency + _OVERSHOOT - 1).bit_length()
+        # A folded core's turn may come just before the count of a result that has left falls.
+        in_flight = -(-self.latency // self.fold) + (self.fold > 1)
+        self.depth = 1 << (in_flight + _OVERSHOOT - 1).bit_length()
         super().__init__({"i": In(_signature(core.inputs)), "o": Out(_signature(core.outputs))})
 
     def elaborate(self, platform: Any) -> Module:
@@ -45,8 +49,10 @@ class Stream(wiring.Component):
         sample = Signal(len(self.i.payload.as_value()), reset_less=True)
         m.d.sync += [entered.eq(self.i.valid & self.i.ready), sample.eq(self.i.payload)]
         m.d.comb += Cat(inputs).eq(sample)
-        lasts = Signal(self.core.latency, reset_less=True)
-        m.d.sync += lasts.eq(Cat(sample[-1], lasts))
+        # A folded core is ready once in each round of clocks, and `last` moves on only then.
+        lasts = Signal(-(-self.core.latency // self.fold), reset_less=True)
+        with m.If(self.core.in_ready if self.fold > 1 else 1):
+            m.d.sync += lasts.eq(Cat(sample[-1], lasts))
 
         m.submodules.fifo = fifo = Memory(
             shape=len(self.o.payload.as_value()), depth=self.depth, init=[]
@@ -67,7 +73,14 @@ class Stream(wiring.Component):
             m.d.comb += fetch.eq(~stored[-1])
             m.d.sync += [self.o.valid.eq(~stored[-1]), result.eq(read.data)]
         m.d.comb += self.o.payload.eq(result)
-        m.d.sync += [fetched.eq(fetch), self.i.ready.eq(owed[-1])]
+        room = owed[-1]
+        if self.fold > 1:
+            # This counts along with the core from the same reset. `ready` and the input register
+            # each take a clock, so a sample's turn is decided two before the core is ready.
+            step = Signal(range(self.fold))
+            m.d.sync += step.eq(Mux(step == self.fold - 1, 0, step + 1))
+            room &= step == self.fold - 2
+        m.d.sync += [fetched.eq(fetch), self.i.ready.eq(room)]
         _count(m, head, up=arrived)
         _count(m, tail, up=fetch)
         _count(m, stored, up=arrived, down=fetch)

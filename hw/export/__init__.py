@@ -1,41 +1,69 @@
 """The files of an exported core: Verilog, VHDL and the description of its ports."""
 
 import json
-from collections.abc import Iterator, Sequence
+import textwrap
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from amaranth.hdl import Signal, Value
 from amaranth.lib import wiring
 
-from wavelut.hw.compile.cells import Source
+from wavelut.hw.compile.cells import Cell, Ram, Register, Source
 from wavelut.hw.components import Network
-from wavelut.hw.names import CONTROL_PORTS, Namespace, check_name, port_names, title_of
+from wavelut.hw.folding.core import FoldedNetwork
+from wavelut.hw.names import CONTROL_PORTS, Namespace, check_name, port_names, quoted, title_of
+from wavelut.hw.pacing import FULL_RATE, PacedNetwork, Pacing
 from wavelut.model.port import Port
 from wavelut.model.program import Argmax, Product, Program, Sum, Window
-from wavelut.model.quantize.words.flags import FLAGS
 
+from . import header
 from .expressions import Wire
-from .netlist import HdlModule, Pin, read_design
+from .netlist import HdlModule, Heading, Pin, read_design
+from .packaging import COMPONENT, component_xml
 from .verilog import write_verilog
 from .vhdl import write_vhdl
 
 INTERFACE_FORMAT = 1
+_PADDING = (1e9, "Further stages, which only wait for the latency that was asked for")
 
 
 def export(
-    program: Program, *, name: str, clock_mhz: float | None = None, family: str | None = None
+    program: Program,
+    *,
+    name: str,
+    clock_mhz: float | None = None,
+    family: str | None = None,
+    pacing: Pacing = FULL_RATE,
+    decision: dict[str, float] | None = None,
 ) -> dict[str, str]:
-    """The text of `NAME.v`, `NAME.vhd` and `interface.json`, by file name."""
-    core, netlist = _core(program, name, clock_mhz, family)
-    described = interface(program, name, core.latency)
-    return _languages(netlist) | {"interface.json": json.dumps(described, indent=2) + "\n"}
+    """The text of `NAME.v`, `NAME.vhd`, `interface.json` and `component.xml`, by file name.
+
+    `decision` is the option that set a threshold, which `interface.json` passes on.
+    """
+    core, netlist = _core(program, name, clock_mhz, family, pacing)
+    more = {
+        "fold": core.fold > 1 and core.fold,
+        "clock_enable": pacing.clock_enable,
+        "clock_mhz": clock_mhz,
+        "slowed": core.is_slowed,
+        "decision": decision,
+    }
+    described = interface(program, name, core.latency) | {k: v for k, v in more.items() if v}
+    files = _languages(netlist) | {"interface.json": json.dumps(described, indent=2) + "\n"}
+    return files | _packaged(netlist)
 
 
 def verilog(
-    program: Program, *, name: str, clock_mhz: float | None = None, family: str | None = None
+    program: Program,
+    *,
+    name: str,
+    clock_mhz: float | None = None,
+    family: str | None = None,
+    pacing: Pacing = FULL_RATE,
 ) -> str:
     """The `NAME.v` of `export`, alone."""
-    return write_verilog(_core(program, name, clock_mhz, family)[1])
+    return write_verilog(_core(program, name, clock_mhz, family, pacing)[1])
 
 
 class Probe(NamedTuple):
@@ -50,12 +78,18 @@ class Probe(NamedTuple):
 
 
 def probes(
-    program: Program, *, name: str, clock_mhz: float | None = None, family: str | None = None
+    program: Program,
+    *,
+    name: str,
+    clock_mhz: float | None = None,
+    family: str | None = None,
+    pacing: Pacing = FULL_RATE,
 ) -> list[Probe]:
     """A Probe for each Sum, Window, Product and Argmax that lies on wires in the exported core."""
-    core, netlist = _core(program, name, clock_mhz, family)
+    core, netlist = _core(program, name, clock_mhz, family, pacing)
     found = []
-    for operation, word in core.section.results.items():
+    results = core.core.section.results if isinstance(core.core, Network) else {}
+    for operation, word in results.items():
         bits = []
         for position, (cell, index) in enumerate(word):
             if cell and not isinstance(cell, Source):
@@ -67,13 +101,20 @@ def probes(
 
 
 def export_component(
-    component: wiring.Component, *, name: str, comments: Sequence[str] = (), own_clock: bool = False
+    component: wiring.Component,
+    *,
+    name: str,
+    comments: Sequence[str] = (),
+    own_clock: bool = False,
+    heading: Callable[[str], Heading | None] = lambda name: None,
+    package: Sequence[str] | None = None,
 ) -> dict[str, str]:
     """The text of `NAME.v` and `NAME.vhd` for any component in the `sync` domain.
 
     The ports are `clk`, `rst` and the signature's, with nested names joined by underscores. A
     port of one bit is a scalar. A component with its `own_clock` defines the domain itself, and
-    gets no `clk` or `rst`.
+    gets no `clk` or `rst`. With `package`, the modules that it instantiates, there is also a
+    `component.xml`.
     """
     check_name(name)
     space = Namespace(name)
@@ -84,7 +125,16 @@ def export_component(
             port = port if port in CONTROL_PORTS else space.claim(port)
             pins[member.flow].append(Pin(Wire(port, len(signal), len(signal) == 1), signal))
     module = HdlModule(name, comments, pins[wiring.In], pins[wiring.Out])
-    return _languages(read_design(component, module, own_clock=own_clock))
+    files = _languages(read_design(component, module, heading=heading, own_clock=own_clock))
+    return files if package is None else files | _packaged(module, package)
+
+
+def _packaged(top: HdlModule, others: Sequence[str] = ()) -> dict[str, str]:
+    inputs, outputs = (
+        {wire.name: 0 if wire.scalar else wire.width for wire, _, _ in side}
+        for side in (top.inputs, top.outputs)
+    )
+    return {COMPONENT: component_xml([*others, top.name], inputs, outputs)}
 
 
 def _languages(netlist: HdlModule) -> dict[str, str]:
@@ -92,15 +142,32 @@ def _languages(netlist: HdlModule) -> dict[str, str]:
 
 
 def _core(
-    program: Program, name: str, clock_mhz: float | None, family: str | None
-) -> tuple[Network, HdlModule]:
+    program: Program, name: str, clock_mhz: float | None, family: str | None, pacing: Pacing
+) -> tuple[PacedNetwork, HdlModule]:
     check_name(name)
-    core = Network(program, clock_mhz=clock_mhz, family=family)
-    input_names, output_names = port_names(program, name)
-    inputs = _pins("in_valid", input_names, program.inputs, core.inputs)
-    outputs = _pins("out_valid", output_names, [o.port for o in program.outputs], core.outputs)
-    module = HdlModule(name, list(_comments(program, core.latency)), inputs, outputs)
-    return core, read_design(core, module, signal_names=core.signal_names)
+    core = PacedNetwork(program, pacing, clock_mhz=clock_mhz, family=family)
+    ports = named_ports(program, name)
+    inputs, outputs = (
+        _pins("in_valid", ports[0], core.inputs),
+        _pins("out_valid", ports[1], core.outputs),
+    )
+    if pacing.clock_enable:
+        inputs.insert(0, Pin(Wire("ce", 1, scalar=True), core.ce))
+    if core.fold > 1:
+        outputs.insert(0, Pin(Wire("in_ready", 1, scalar=True), core.in_ready))
+    comments = [*header.of_core(program, name, core.latency, pacing), *header.port_table(*ports)]
+    module = HdlModule(name, comments, inputs, outputs)
+    if isinstance(core.core, FoldedNetwork):
+        return core, read_design(core, module, heading=core.core.heading)
+    stages = _stages(core.core, program) | dict.fromkeys(core.padding, _PADDING)
+    return core, read_design(core, module, signal_names=core.core.signal_names, heading=stages.get)
+
+
+def named_ports(program: Program, name: str) -> tuple[dict[str, Port], dict[str, Port]]:
+    """The input ports and the output ports, by their names in the HDL."""
+    inputs, outputs = port_names(program, name)
+    results = (output.port for output in program.outputs)
+    return dict(zip(inputs, program.inputs, strict=True)), dict(zip(outputs, results, strict=True))
 
 
 def interface(program: Program, name: str, latency: int) -> dict[str, Any]:
@@ -120,31 +187,28 @@ def interface(program: Program, name: str, latency: int) -> dict[str, Any]:
     }
 
 
-def _comments(program: Program, latency: int) -> Iterator[str]:
-    yield "Generated by wavelut. The core takes a sample on every clock."
-    yield f"out_valid follows in_valid by {latency} cycles; only then do results count."
-    yield "rst is synchronous and active high."
-    if program.series:
-        yield f"The result for sample k is that of sample k + {program.series.horizon}."
-        yield f"Discard the first {program.warmup} results after rst: their history is not full."
-    for flag in (output.port.column for output in program.outputs if output.flag):
-        yield f"out_{flag} is high {FLAGS[flag]}."
+def _stages(core: Network, program: Program) -> dict[str, Heading]:
+    """For each cell's name, its stage. The registers that end a stage belong to it."""
+    cells: dict[int, list[Cell]] = defaultdict(list)
+    for cell in core.section.cells:
+        cells[cell.stage - isinstance(cell, Register | Ram)].append(cell)
+    headings: dict[str, Heading] = {}
+    for stage, own in cells.items():
+        owners = (cell.owner for cell in own if cell.owner and not isinstance(cell, Register))
+        neurons = dict.fromkeys(quoted(program.operations[owner.neuron].name) for owner in owners)
+        work = textwrap.shorten(", ".join(neurons), 72, placeholder=" ...")
+        title = f"Stage {stage + 1} of {core.latency}" + (f": {work}" if neurons else "")
+        headings |= {cell.name: (stage, title) for cell in own}
+    return headings
 
 
-def _pins(valid: str, names: list[str], ports: Sequence[Port], signals: list[Signal]) -> list[Pin]:
+def _pins(valid: str, ports: dict[str, Port], signals: list[Signal]) -> list[Pin]:
     """The pins of one side of a core. Its `signals` begin with the valid bit."""
     pins = [Pin(Wire(valid, 1, scalar=True), signals[0])]
-    for name, port, signal in zip(names, ports, signals[1:], strict=True):
-        pins.append(Pin(Wire(name, port.width), signal, _meaning(port)))
+    for (name, port), signal in zip(ports.items(), signals[1:], strict=True):
+        value = "" if port.classes or name.startswith("out_") else f" = {header.formula(port)}"
+        pins.append(Pin(Wire(name, port.width), signal, title_of(port) + value))
     return pins
-
-
-def _meaning(port: Port) -> str:
-    if port.classes:
-        return f"{title_of(port)}: an index into the classes of interface.json"
-    offset = f"{port.offset} + " if port.offset else ""
-    sign = "signed" if port.signed else "unsigned"
-    return f"{title_of(port)} = {offset}{port.scale} * {sign} code"
 
 
 def _describe(name: str, port: Port) -> dict[str, Any]:
@@ -158,5 +222,8 @@ def _describe(name: str, port: Port) -> dict[str, Any]:
         "fxp": None if port.classes else port.format,
         "classes": port.classes or None,
         "class": port.label,
+        "positive": port.positive,
+        "unit": port.unit,
+        "range": port.span,
     }
     return {key: value for key, value in described.items() if value is not None}

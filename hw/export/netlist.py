@@ -7,6 +7,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
+from operator import ge, gt, le, lt
 from typing import NamedTuple
 
 from amaranth.hdl import ClockDomain, Elaboratable, Fragment, Module, Signal, _ir, _nir
@@ -34,6 +35,10 @@ from .expressions import (
 )
 
 Nets = Sequence[_nir.Net]
+_ORDERS = {"u<": lt, "u<=": le, "u>": gt, "u>=": ge}
+Heading = tuple[float, str]
+# Verilator takes a wire with this name for one that is meant to be unread.
+UNUSED = "unused"
 _ZERO, _ONE = _nir.Net.from_const(0), _nir.Net.from_const(1)
 
 
@@ -51,6 +56,7 @@ class HdlModule:
 
     `results` drives the outputs. Without registers or memory there is no `clock`. `places` maps the
     name and width of each of the `signal_names` to the wire and the index that hold each bit.
+    `headings` has the rank and the title of the section in which a statement stands, by its name.
     """
 
     name: str
@@ -61,6 +67,7 @@ class HdlModule:
     statements: list[Statement] = field(default_factory=list)
     results: list[Assignment] = field(default_factory=list)
     places: dict[tuple[str, int], list[tuple[Wire, int]]] = field(default_factory=dict)
+    headings: dict[str, Heading] = field(default_factory=dict)
 
 
 def read_design(
@@ -68,13 +75,16 @@ def read_design(
     netlist: HdlModule,
     *,
     signal_names: Collection[str] = (),
+    heading: Callable[[str], Heading | None] = lambda name: None,
     own_clock: bool = False,
 ) -> HdlModule:
     """Fill `netlist`, which has only its name and its pins, with the logic of `design`.
 
     The pins `clk` and `rst` are added, unless the design has its `own_clock`. Where several signals
     share the same wires, a name in `signal_names` is preferred. A register with such a name and
-    with no reset or enable is a plain pipeline register, and gets no initial value.
+    with no reset or enable is a plain pipeline register, and gets no initial value. A signal
+    without a `heading` stands in the section of its first reader, and one without a name is named
+    after that reader.
     """
     top = Module()
     top.submodules.core = design
@@ -84,7 +94,8 @@ def read_design(
         netlist.inputs = [*control, *netlist.inputs]
     ports = [(pin.wire.name, pin.signal, _ir.PortDirection.Input) for pin in netlist.inputs]
     ports += [(pin.wire.name, pin.signal, _ir.PortDirection.Output) for pin in netlist.outputs]
-    _Reader(_ir.build_netlist(Fragment.get(top, None), ports), netlist, signal_names).read()
+    source = _ir.build_netlist(Fragment.get(top, None), ports)
+    _Reader(source, netlist, signal_names, heading).read()
     return netlist
 
 
@@ -95,12 +106,21 @@ class _Reader:
     reader is instead written inside that reader's expression.
     """
 
-    def __init__(self, source: _nir.Netlist, netlist: HdlModule, names: Collection[str]) -> None:
+    def __init__(
+        self,
+        source: _nir.Netlist,
+        netlist: HdlModule,
+        names: Collection[str],
+        heading: Callable[[str], Heading | None],
+    ) -> None:
+        self.heading = heading
+        # The wire whose statement is being written, and its name without any suffix.
+        self.reader, self.stems = "", {"": "net"}
         self.cells = source.cells
         self.source = source
         self.netlist = netlist
         pins = [*netlist.inputs, *netlist.outputs]
-        self.space = Namespace(netlist.name, *(pin.wire.name for pin in pins))
+        self.space = Namespace(netlist.name, UNUSED, *(pin.wire.name for pin in pins))
         self.bits: dict[_nir.Net, tuple[Wire, int]] = {}
         for pin in netlist.inputs:
             self.bind(pin.wire, source.signals[pin.signal])
@@ -119,8 +139,9 @@ class _Reader:
         for signal, nets in source.signals.items():
             if nets and nets[0] not in self.bits and _is_whole(nets):
                 known = self.signals.setdefault(nets[0].cell, signal)
-                if (signal.name in names, len(signal)) > (known.name in names, len(known)):
-                    self.signals[nets[0].cell] = signal
+                self.signals[nets[0].cell] = max(
+                    known, signal, key=lambda s: (s.name in names, bool(heading(s.name)), len(s))
+                )
         self.names = names
         self.kept = {index for index, signal in self.signals.items() if signal.name in names}
 
@@ -128,10 +149,13 @@ class _Reader:
         for index in sorted(self.kept):
             self.declare(index)
         for pin in self.netlist.outputs:
+            self.reader = pin.wire.name
             value = self.concat(self.source.signals[pin.signal])
             self.netlist.results.append(Assignment(pin.wire, value))
         while self.pending:
-            self.netlist.statements.append(self.statement(*self.pending.popleft()))
+            index, wire = self.pending.popleft()
+            self.reader = wire.name
+            self.netlist.statements.append(self.statement(index, wire))
         for signal, nets in self.source.signals.items():
             if signal.name in self.names and all(net in self.bits for net in nets):
                 self.netlist.places[signal.name, len(nets)] = [self.bits[net] for net in nets]
@@ -140,7 +164,13 @@ class _Reader:
         self.bits.update({net: (wire, index) for index, net in enumerate(nets)})
 
     def claim(self, text: str) -> str:
-        return self.space.claim(text if identifier(text)[:1].isalpha() else f"net {text}")
+        stem = self.stems.get(self.reader, self.reader)
+        is_name = identifier(text)[:1].isalpha()
+        name = self.space.claim(text if is_name else f"{stem} part")
+        self.stems[name] = name if is_name else stem
+        if heading := self.heading(text) or self.netlist.headings.get(self.reader):
+            self.netlist.headings[name] = heading
+        return name
 
     def declare(self, index: int) -> None:
         cell, signal = self.cells[index], self.signals.get(index)
@@ -315,6 +345,8 @@ class _Reader:
             for net in first[1:]:
                 parity = Concat((self.named(Operation("^", (parity, self.concat([net]))), 1),))
             return parity
+        if (outcome := _foregone(operator, inputs)) is not None:
+            return Concat((Constant(outcome, 1),))
         plain = "any" if operator in ("b", "r|") else operator.lstrip("us")
         return Operation(plain, tuple(map(self.concat, inputs)), operator.startswith("s"))
 
@@ -407,6 +439,21 @@ def _chooses(cell: _nir.Cell) -> bool:
 def _truncates(cell: _nir.Cell) -> bool:
     """Whether the low bits of the result need only the low bits of the operands."""
     return _operator(cell) in ("+", "-", "*", "~", "&", "|", "^", "m")
+
+
+def _foregone(operator: str, inputs: Sequence[Nets]) -> int | None:
+    """The result of an unsigned comparison that its constant bits decide, which lint objects to."""
+    if operator not in _ORDERS:
+        return None
+    left, right = (
+        [
+            sum((net.const if net.is_const else fill) << k for k, net in enumerate(nets))
+            for fill in (0, 1)
+        ]
+        for nets in inputs
+    )
+    outcomes = {_ORDERS[operator](first, second) for first in left for second in right}
+    return int(outcomes.pop()) if len(outcomes) == 1 else None
 
 
 def _shortened(nets: Nets) -> Nets:

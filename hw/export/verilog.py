@@ -1,5 +1,6 @@
 """Writes a netlist as one self-contained Verilog-2005 module."""
 
+import textwrap
 from collections.abc import Iterator
 
 from .expressions import (
@@ -18,25 +19,39 @@ from .expressions import (
     Statement,
     Wire,
 )
-from .netlist import HdlModule
+from .netlist import UNUSED, HdlModule
+from .packaging import port_attributes
+from .review import sections, unread
+
+_UNREAD = (
+    "  // These bits are unread on purpose, like those that rounding drops and the spare bits of",
+    "  // ports. Naming them here waives the lint warning for just them, and makes no logic.",
+)
+_INDENTED: dict = dict.fromkeys(("initial_indent", "subsequent_indent"), "    ")
 
 
 def write_verilog(netlist: HdlModule) -> str:
-    lines = [f"// {comment}" for comment in netlist.comments]
+    lines = [f"// {comment}".rstrip() for comment in netlist.comments]
     lines.append(f"module {netlist.name} (")
     pins = [("input ", pin) for pin in netlist.inputs]
     pins += [("output", pin) for pin in netlist.outputs]
+    attributes = port_attributes([pin.wire.name for _, pin in pins])
     for number, (direction, pin) in enumerate(pins, 1):
+        own = attributes.get(pin.wire.name, {})
+        lines += [f'  (* {key} = "{value}" *)' for key, value in own.items()]
         comment = f"  // {pin.comment}" if pin.comment else ""
         comma = "," * (number < len(pins))
         lines.append(f"  {direction} wire {_declare(pin.wire)}{comma}{comment}")
     lines.append(");")
     for statement in netlist.statements:
         lines += _declaration(statement)
-    lines.append("")
     always = f"always @(posedge {_part(netlist.clock)})" if netlist.clock else ""
-    for statement in [*netlist.statements, *netlist.results]:
-        lines += _statement(statement, always)
+    for title, statements in [*sections(netlist), ("Outputs", list[Statement](netlist.results))]:
+        lines += ["", f"  // {title}"] if title else [""]
+        lines += [line for statement in statements for line in _statement(statement, always)]
+    if spare := list(map(_part, unread(netlist))):
+        lines += ["", *_UNREAD, f"  wire {UNUSED} = &{{1'b0,"]
+        lines += textwrap.wrap(", ".join(spare) + "};", 100, **_INDENTED)
     return "\n".join([*lines, "endmodule", ""])
 
 
@@ -47,7 +62,8 @@ def _declare(wire: Wire) -> str:
 def _declaration(statement: Statement) -> list[str]:
     match statement:
         case Flop(wire, _, initial):
-            return [f"  reg  {_declare(wire)}{f' = {_part(initial)}' if initial else ''};"]
+            start = f"  initial {wire.name} = {_part(initial)};" if initial else ""
+            return [f"  reg  {_declare(wire)};{start}"]
         case Memory(wire, _, entries, attributes):
             marks = "".join(f'(* {key} = "{value}" *) ' for key, value in attributes.items())
             return [f"  {marks}reg  {_declare(wire)} [0:{len(entries) - 1}];"]

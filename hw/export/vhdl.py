@@ -21,12 +21,14 @@ from .expressions import (
     Wire,
 )
 from .netlist import HdlModule
+from .packaging import port_attributes
+from .review import sections
 
 _SPELLINGS = {"==": "=", "!=": "/=", "&": "and", "|": "or", "^": "xor"}
 
 
 def write_vhdl(netlist: HdlModule) -> str:
-    lines = [f"-- {comment}" for comment in netlist.comments]
+    lines = [f"-- {comment}".rstrip() for comment in netlist.comments]
     lines += ["library ieee;", "use ieee.std_logic_1164.all;", "use ieee.numeric_std.all;", ""]
     lines += [f"entity {netlist.name} is", "  port ("]
     pins = [("in ", pin) for pin in netlist.inputs] + [("out", pin) for pin in netlist.outputs]
@@ -34,7 +36,8 @@ def write_vhdl(netlist: HdlModule) -> str:
         kind = "std_logic" if wire.scalar else f"std_logic_vector({wire.width - 1} downto 0)"
         end = ";" * (number < len(pins)) + (f"  -- {comment}" if comment else "")
         lines.append(f"    {wire.name} : {direction} {kind}{end}")
-    lines += ["  );", "end entity;", "", f"architecture rtl of {netlist.name} is"]
+    lines += ["  );", *_port_attributes([pin.wire.name for _, pin in pins])]
+    lines += ["end entity;", "", f"architecture rtl of {netlist.name} is"]
     statements = netlist.statements
     marks = {key: None for s in statements if isinstance(s, Memory) for key in s.attributes}
     lines += [f"  attribute {key} : string;" for key in marks]
@@ -42,17 +45,29 @@ def write_vhdl(netlist: HdlModule) -> str:
 
     writer = _Writer({pin.wire for pin in netlist.inputs})
     lines.append("begin")
-    lines += [f"  {line}" for statement in statements for line in writer.concurrent(statement)]
-    if netlist.clock:
-        clock = _bit(netlist.clock)
-        lines += ["", f"  process ({clock})", "  begin", f"    if rising_edge({clock}) then"]
-        lines += [f"      {line}" for statement in statements for line in writer.clocked(statement)]
-        lines += ["    end if;", "  end process;", ""]
+    for title, own in sections(netlist):
+        lines += [f"  -- {title}"] if title else []
+        lines += [f"  {line}" for statement in own for line in writer.concurrent(statement)]
+        clocked = [f"      {line}" for statement in own for line in writer.clocked(statement)]
+        if netlist.clock and clocked:
+            clock = _bit(netlist.clock)
+            lines += [f"  process ({clock})", "  begin", f"    if rising_edge({clock}) then"]
+            lines += [*clocked, "    end if;", "  end process;"]
+        lines.append("")
+    lines.append("  -- Outputs")
     for wire, value in netlist.results:
         assert isinstance(value, Concat)
         text = _bit(*value.parts) if wire.scalar else f"std_logic_vector({writer.word(value)})"
         lines.append(f"  {wire.name} <= {text};")
     return "\n".join([*lines, "end architecture;", ""])
+
+
+def _port_attributes(names: list[str]) -> Iterator[str]:
+    attributes = port_attributes(names)
+    for key in dict.fromkeys(key for own in attributes.values() for key in own):
+        yield f"  attribute {key} : string;"
+    for port, own in attributes.items():
+        yield from (f'  attribute {key} of {port} : signal is "{own[key]}";' for key in own)
 
 
 def _declaration(statement: Statement) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """A pipeline builder. Each value carries its stage, so delay registers are added as needed."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -80,7 +81,7 @@ class SlotPipeline:
             wait = min(stage - timed.stage, self.fold) if timed.held else 1
             if (timed, wait) not in self._delayed:
                 enable = self.pulse(timed.stage + wait - 1) if wait > 1 else None
-                later = self.register("delayed", timed.value, enable=enable)
+                later = self.register(_in_stage("delayed", timed.stage), timed.value, enable=enable)
                 self._delayed[timed, wait] = Timed(later, timed.stage + wait, timed.held)
             timed = self._delayed[timed, wait]
         return timed.value
@@ -94,7 +95,8 @@ class SlotPipeline:
         """Registered logic, in the first stage in which all its operands are ready."""
         stage = max(operand.stage for operand in operands)
         value = function(*(self.at(operand, stage) for operand in operands))
-        return Timed(self.register(name, value), stage + 1, all(o.held for o in operands))
+        register = self.register(_in_stage(name, stage), value)
+        return Timed(register, stage + 1, all(o.held for o in operands))
 
     def kept(self, name: str, timed: Timed) -> Timed:
         """The same value, registered."""
@@ -102,7 +104,8 @@ class SlotPipeline:
 
     def hold(self, name: str, timed: Timed) -> Timed:
         """The value of the first slot, kept until the next pass."""
-        register = self.register(name, timed.value, enable=self.pulse(timed.stage))
+        enable = self.pulse(timed.stage)
+        register = self.register(_in_stage(name, timed.stage), timed.value, enable=enable)
         return Timed(register, timed.stage + 1, held=True)
 
     def sum(self, name: str, terms: Sequence[Timed]) -> Timed:
@@ -179,3 +182,15 @@ def magnitude(value: Value, most_bits: int | None = None) -> Value:
     if most_bits is None or most_bits >= len(folded):
         return folded
     return folded[:most_bits] | folded[most_bits:].any().replicate(most_bits)
+
+
+def _in_stage(name: str, stage: int) -> str:
+    return f"{name}_stage{stage + 1}"
+
+
+def heading(name: str) -> tuple[float, str] | None:
+    """The rank and the title of the section of the HDL in which a signal stands."""
+    if name.startswith("s_axi"):
+        return 0, "The registers' bus"
+    found = re.search(r"_stage(\d+)$", name)
+    return (int(found[1]), f"Stage {found[1]}") if found else None

@@ -36,6 +36,12 @@ static inline int64_t <<name>>_encode(double value, double scale, double offset,
 % if port.classes
 #define <<PIN>>_CLASS_COUNT <<port.classes|length>>
 #define <<PIN>>_CLASSES {<<port.classes|map("c_string")|join(", ")>>}
+% if pin in core.inputs
+static inline int64_t <<name>>_encode_<<pin>>(double index)
+{
+    return <<name>>_encode(index, 1, 0, <<PIN>>_MIN, <<PIN>>_MAX);
+}
+% endif
 
 % else
 #define <<PIN>>_SCALE <<number(port.scale)>>

@@ -147,7 +147,7 @@ def test_interface_describes_every_port():
     index = replace(score, scale=1.0, offset=0.0, label=None, classes=("dry", "wet"))
     files = export(Program((source,), (Output(0, score), Output(0, index))), name="plant")
     word = {"width": 8, "signed": True, "offset": 0}
-    assert set(files) == {"plant.v", "plant.vhd", "interface.json"}
+    assert set(files) == {"plant.v", "plant.vhd", "interface.json", "component.xml"}
     assert json.loads(files["interface.json"]) == {
         "format": 1,
         "core": "tables",
