@@ -52,6 +52,7 @@ class AxisBench:
         scenarios = list(self._scenarios(bus["latency"], bus["fifo_depth"], random))
         plan = {side: bus[side]["bytes"] for side in ("s_axis", "m_axis")} | {
             "latency": bus["latency"],
+            "fold": (fold := self.interface.fold),
             "disturbs": not simulation.design.is_netlist,
             "scenarios": [self._plan(scenario, bus, random) for scenario in scenarios],
         }
@@ -59,11 +60,14 @@ class AxisBench:
             self.reference.program.operations
         )
         bench = Path(__file__).with_name("axi_stream_bench.py")
-        count, _ = simulation.run(bench, plan, seconds=DEFAULT_SECONDS + _SAMPLE_SECONDS * work)
+        count, _ = simulation.run(
+            bench, plan, seconds=DEFAULT_SECONDS + _SAMPLE_SECONDS * work * fold
+        )
         resets = sum(bool(scenario.cut) for scenario in scenarios)
+        rate = f"every {fold} clocks" if fold > 1 else "a clock"
         return Passed(
             f"{count:,} transfers match bit for bit through cocotbext-axi, under stalls on both "
-            f"sides and {resets} resets in mid-stream; one a clock without stalls",
+            f"sides and {resets} resets in mid-stream; one {rate} without stalls",
             count,
             bus["latency"],
         )
@@ -71,14 +75,15 @@ class AxisBench:
     def _scenarios(
         self, latency: int, depth: int, random: np.random.Generator
     ) -> Iterator[Scenario]:
-        count, filled = 3 * depth + self.reference.program.warmup, depth + 2 * latency
-        yield Scenario("without stalls", count + _FULL_RATE_SAMPLES, reset=2)
+        fold = self.interface.fold
+        count, filled = 3 * depth + self.reference.program.warmup, depth * fold + 2 * latency
+        yield Scenario("without stalls", count + _FULL_RATE_SAMPLES // fold, reset=2)
         yield Scenario("with a full FIFO", count, blocked=filled)
         yield Scenario("before a reset, with a full FIFO", count, blocked=filled, cut=filled)
         for number, (source, sink) in enumerate(product(_PAUSES, repeat=2)):
             name = f"source pausing {source:.0%}, sink {sink:.0%}"
             yield Scenario(f"after a reset, {name}", count, source, sink, reset=1 + number % 3)
-            cut = int(random.integers(latency // 2, count))
+            cut = int(random.integers(latency // 2, count * fold))
             yield Scenario(f"before a reset, {name}", count, source, sink, cut=cut)
         yield Scenario("after the last reset", count)
 
@@ -96,7 +101,7 @@ class AxisBench:
         return asdict(scenario) | {
             "samples": [samples[start:end] for start, end in pairwise([0, *ends])],
             "results": [results[start:end] for start, end in pairwise([0, *ends])],
-            "cycles": scenario.cut or scenario.blocked + 40 * scenario.count,
+            "cycles": scenario.cut or scenario.blocked + 40 * scenario.count * self.interface.fold,
             "full_rate": not any(
                 (scenario.source_pause, scenario.sink_pause, scenario.blocked, scenario.cut)
             ),

@@ -28,7 +28,7 @@ def _pauses(chance: float, first: int = 0) -> Iterator[bool]:
 
 class Bench:
     def __init__(self, dut: Any, plan: dict[str, Any]) -> None:
-        self.dut, self.latency = dut, plan["latency"]
+        self.dut, self.latency, self.fold = dut, plan["latency"], plan["fold"]
         for side in "s_axis", "m_axis":
             logging.getLogger(f"cocotb.{dut._name}.{side}").setLevel(logging.ERROR)
             bits, stated = len(getattr(dut, f"{side}_tdata")), 8 * plan[side]
@@ -102,8 +102,8 @@ class Bench:
             received = [list(self.sink.recv_nowait().tdata) for _ in range(self.sink.count())]
             assert received == packets, "the sink received other packets than were due"
         if scenario["full_rate"]:
-            cycles = left[-1][0] - entered[0] - self.latency + 1
-            assert cycles == len(left), f"{len(left)} samples took {cycles} cycles"
+            cycles = left[-1][0] - entered[0] - self.latency + self.fold
+            assert cycles == len(left) * self.fold, f"{len(left)} samples took {cycles} cycles"
         return len(left)
 
 

@@ -1,10 +1,10 @@
 """Plays vectors from a file through an HDL wrapper, the player, so no clock costs a Python call.
 
 Each cycle is one word of a file. Its lowest bits are rst, in_valid, the expected out_valid,
-whether to compare, and whether to disturb. From the second byte on come whole bytes for each input
-and each expected output. The player compares as it goes, just before each rising edge. In a
-disturbed cycle it first drives all inputs inverted, and also compares at both levels of the clock.
-Verilator, which plays without time, leaves that to the other simulators.
+whether to compare, whether to disturb, ce and the expected in_ready. From the second byte on come
+whole bytes for each input and each expected output. The player compares as it goes, just before
+each rising edge. In a disturbed cycle it first drives all inputs inverted, and also compares at
+both levels of the clock. Verilator, which plays without time, leaves that to the other simulators.
 """
 
 from collections.abc import Iterable
@@ -49,7 +49,7 @@ def play(
     design, is_vhdl = simulation.design, simulation.simulator == "ghdl"
     fields, outputs = _word_fields(interface), output_widths(interface)
     size, start = 1 + sum(field.bytes for field in fields), FIRST_SAMPLE + design.delay
-    cycles = due = 0
+    cycles = due = held = 0
     # Without a register, outputs rightly follow the inputs.
     disturbs = interface.latency > 0 and not design.is_netlist
     with tools.workspace() as work:
@@ -58,6 +58,7 @@ def play(
                 file.write(_words(script.delayed(design.delay), fields, size, disturbs).data)
                 cycles += len(script.due)
                 due += int(np.sum(script.due & script.compared))
+                held += int(np.sum(script.due & script.compared & (script.origin < 0)))
         top, template = f"{design.top}_player", "player.vhd" if is_vhdl else "player.v"
         word = {"size": size, "lows": {field.port: 8 * field.byte for field in fields}}
         player = fill(template, **word, name=top, core=interface, outputs=outputs, start=start)
@@ -78,7 +79,7 @@ def play(
     if fault is None and stored["results"] != due:
         raise CheckFailed(f"the bench compared {stored['results']:,} of {due:,} results")
     found = split(stored["found"][::-1], outputs)
-    return Outcome(stored["results"], latency, fault, found, bool(stored["disturbed"]))
+    return Outcome(stored["results"] - held, latency, fault, found, bool(stored["disturbed"]))
 
 
 def _word_fields(interface: Interface) -> list[Field]:
@@ -89,8 +90,8 @@ def _word_fields(interface: Interface) -> list[Field]:
 def _words(script: Script, fields: list[Field], size: int, disturbs: bool) -> np.ndarray:
     """Bytes (cycles, `size`), the highest of each word first."""
     words = np.zeros((len(script.due), size), np.uint8)
-    flags = script.reset, script.valid, script.due, script.compared, script.disturbed() & disturbs
-    for bit, flag in enumerate(flags):
+    flags = script.reset, script.offered, script.due, script.compared, script.disturbed() & disturbs
+    for bit, flag in enumerate((*flags, script.enabled, script.ready)):
         words[:, -1] |= flag.view(np.uint8) << bit
     for field, codes in zip(fields, [*script.codes.T, *script.expected.T], strict=True):
         for byte in range(field.bytes):

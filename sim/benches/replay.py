@@ -26,10 +26,11 @@ def replay(
 ) -> tuple[bytes | None, list[dict[str, str]]]:
     """The waveform until just after `cycle`, and `signals` since that cycle's sample went in."""
     ports, latency = input_widths(interface), interface.latency
-    words = np.column_stack([script.reset, script.valid, script.codes])
+    words = np.column_stack(script.driven(clock_enable=interface.clock_enable))
     words %= 1 << np.array(list(ports.values()))
     # A core forgets all but its last samples, so a long script can lose its middle.
-    first = max(cycle - latency - interface.warmup - _LEAD_CYCLES, FIRST_SAMPLE)
+    first = max(cycle - latency - interface.warmup * interface.fold - _LEAD_CYCLES, FIRST_SAMPLE)
+    first += int(script.ready[first:].argmax())
     words = np.vstack([words[:FIRST_SAMPLE], words[first:]])
     cycle -= first - FIRST_SAMPLE
     words = words[: cycle + simulation.design.delay + 4]

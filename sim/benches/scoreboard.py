@@ -54,12 +54,16 @@ def mismatch(
 
     `earlier` counts the samples of each kind in the scripts before this one.
     """
-    start = cycle - interface.latency
+    start = int(script.origin[cycle])
     sent, due = start >= 0 and bool(script.valid[start]), int(script.due[cycle])
     where = "with no sample"
     if sent:
         before, kind = earlier + script.samples(start), script.kinds[start]
         where = f"sample {before.total()} ({kind} {before[kind]})"
+    if found.get("in_ready", ready := str(int(script.ready[cycle]))) != ready:
+        return f"port in_ready is {found['in_ready']}, expected {ready}", ""
+    if not script.enabled[cycle] and start < 0:
+        return "an output is wrong while ce is low", ""
     if found["out_valid"] != str(due):
         why = " after a reset" if sent and not due else ""
         return f"{where}: port out_valid is {found['out_valid']}, expected {due}{why}", ""

@@ -6,8 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from wavelut.hw.export import Probe
 from wavelut.hw.interface import Interface
 from wavelut.sim.run.failure import CheckFailed
@@ -61,7 +59,7 @@ class TablesBench:
             raise self._explain(simulation, outcome, outcome.fault, fast)
         # The core gave exactly the expected codes, so those are what a user would read.
         first = self.first_script()
-        real = first.expected[np.flatnonzero(first.kinds == REAL) + interface.latency]
+        real = first.expected[first.due & (first.origin >= 0) & (first.kinds[first.origin] == REAL)]
         scoreboard.check_agreement(
             real, interface, program, reference.predictions, reference.bounds
         )
@@ -96,7 +94,9 @@ class TablesBench:
                 f"and interface.json says {interface.latency}"
             )
             inputs = ""
-        probes = self.probes() if inputs and not simulation.design.is_netlist else ()
+        # A probe counts cycles since the sample, and knows of no hold.
+        is_traced = inputs and script.origin[cycle] == cycle - interface.latency
+        probes = self.probes() if is_traced and not simulation.design.is_netlist else ()
         signals = sorted({signal for probe in probes for _, signal, _, _ in probe.bits})
         waveform = None
         # Recording costs time, so only a failed script is repeated with it.

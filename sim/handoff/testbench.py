@@ -17,11 +17,14 @@ def files(script: Script, interface: Interface) -> dict[str, str]:
     top = interface.top
     inputs, outputs = input_widths(interface), output_widths(interface)
     due = script.due & script.compared
-    expected = [script.compared, due, *(script.expected * due[:, None]).T]
+    expected = [script.compared, due, *[script.ready] * (interface.fold > 1)]
+    expected += [*(script.expected * due[:, None]).T]
     values = {"top": top, "inputs": inputs, "outputs": outputs}
     text = partial(fill, **values, cycles=len(due), results=int(due.sum()))
     return {
-        "inputs.txt": _lines([script.reset, script.valid, *script.codes.T], [*inputs.values()]),
+        "inputs.txt": _lines(
+            script.driven(clock_enable=interface.clock_enable), [*inputs.values()]
+        ),
         "expected.txt": _lines(expected, [1, *outputs.values()]),
         "Makefile": text("bench.mk"),
         "test_core.py": text("test_core.txt"),

@@ -8,11 +8,13 @@ from wavelut.model.port import Port
 
 def input_widths(interface: Interface) -> dict[str, int]:
     """The width of each input but the clock."""
-    return {"rst": 1, "in_valid": 1} | {name: port.width for name, port in interface.inputs.items()}
+    control = {"rst": 1, "in_valid": 1} | ({"ce": 1} if interface.clock_enable else {})
+    return control | {name: port.width for name, port in interface.inputs.items()}
 
 
 def output_widths(interface: Interface) -> dict[str, int]:
-    return {"out_valid": 1} | {name: port.width for name, port in interface.outputs.items()}
+    control = {"out_valid": 1} | ({"in_ready": 1} if interface.fold > 1 else {})
+    return control | {name: port.width for name, port in interface.outputs.items()}
 
 
 def spans(widths: dict[str, int]) -> dict[str, tuple[int, int]]:

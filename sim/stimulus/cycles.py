@@ -53,7 +53,9 @@ class Stimulus:
         # A reset takes effect at the next edge, and the state before the first edge is free.
         compared = np.arange(len(due)) > 0 if latency else ~self.reset
         expected = _later(results, latency)
-        return Script(self.codes, self.valid, self.reset, self.kinds, compared, due, expected)
+        always, origin = np.ones(len(due), bool), np.arange(len(due)) - latency
+        given = self.codes, self.valid, self.reset, self.kinds
+        return Script(*given, compared, due, expected, origin, self.valid, always, always)
 
 
 @dataclass(frozen=True)
@@ -61,11 +63,22 @@ class Script(Stimulus):
     """A Stimulus with the outputs that it must give.
 
     In a `compared` cycle out_valid must equal `due`. If high, the outputs must equal `expected`.
+    That is the result of the sample of cycle `origin`, which is negative if it is only held.
+    `offered` is in_valid, whether the sample is taken or not. `enabled` is ce, and `ready` is the
+    in_ready that is expected.
     """
 
     compared: np.ndarray
     due: np.ndarray
     expected: Ints
+    origin: Ints
+    offered: np.ndarray
+    enabled: np.ndarray
+    ready: np.ndarray
+
+    def driven(self, *, clock_enable: bool) -> list[np.ndarray]:
+        """The levels on each input but the clock."""
+        return [self.reset, self.offered, *[self.enabled] * clock_enable, *self.codes.T]
 
     def disturbed(self) -> np.ndarray:
         """The cycles in which to try whether the core heeds its inputs between two clock edges.
@@ -77,10 +90,8 @@ class Script(Stimulus):
 
     def delayed(self, cycles: int) -> "Script":
         """The script for a core whose port registers add `cycles` to its latency."""
-        compared, due, expected = (
-            _later(values, cycles) for values in (self.compared, self.due, self.expected)
-        )
-        return replace(self, compared=compared, due=due, expected=expected)
+        outputs = "compared", "due", "expected", "ready"
+        return replace(self, **{name: _later(getattr(self, name), cycles) for name in outputs})
 
 
 def _later(values: np.ndarray, cycles: int) -> np.ndarray:

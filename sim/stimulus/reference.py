@@ -17,6 +17,7 @@ from . import coverage
 from .cycles import REAL, CycleLayout, Script
 from .exposure import search_codes
 from .extremes import extreme_codes
+from .paced import paced, rounds
 from .vectors import Sampler, boundary_codes, corner_codes, every_code, sweep_codes
 
 MAX_VECTORS = 10_000_000
@@ -24,7 +25,7 @@ MAX_VECTORS = 10_000_000
 DEFAULT_VECTORS, FAST_VECTORS = 500, 100_000
 _EXHAUSTIVE_CYCLES, _FAST_EXHAUSTIVE_CYCLES = 1 << 12, 1 << 20
 _COMBINATION = "combination"
-_HISTORY_CYCLES = 4000
+_HISTORY_CYCLES, _FOLDED_ROWS = 4000, 250
 _SCRIPT_CYCLES = 30_000
 # From so many vectors on, the compiled engine is worth the time that it takes to load.
 _COMPILED_FROM = 1_000_000
@@ -35,7 +36,7 @@ class Reference:
 
     `x` (rows, columns) are real rows and `predictions` the float network's results for them.
     `bounds` has, for each result, the largest `distance` from those that is allowed.
-    `vectors` random samples are added to the directed ones.
+    `vectors` random samples are added to the directed ones. A sample takes `fold` cycles.
     """
 
     def __init__(
@@ -47,16 +48,18 @@ class Reference:
         bounds: Sequence[float],
         vectors: int | None = None,
         seed: int = 0,
+        fold: int = 1,
     ) -> None:
         if not 0 <= (vectors or 0) <= MAX_VECTORS:
             raise WavelutError(f"the number of vectors must be 0 to {MAX_VECTORS:,}, not {vectors}")
         self.program, self.columns, self.bounds = program, columns, bounds
-        self.vectors, self.seed = vectors, seed
+        self.vectors, self.seed, self.fold = vectors, seed, fold
         self.x, self.predictions = np.asarray(x, np.float64), np.asarray(predictions, np.float64)
         if not 0 < len(self.x) == len(self.predictions) or len(bounds) > len(program.outputs):
             raise ValueError("need real rows, a prediction for each, and a bound for each result")
         # Each row of a series takes a cycle for every sample of its history.
-        rows = slice(None, None, 1 + len(self.x) * program.depth // _HISTORY_CYCLES)
+        stride = 1 + len(self.x) * program.depth // _HISTORY_CYCLES
+        rows = slice(None, None, max(stride, min(fold, len(self.x) // _FOLDED_ROWS)))
         self.x, self.predictions = self.x[rows], self.predictions[rows]
         self.combinations = 1 << sum(port.width for port in program.unrolled.inputs)
         self._choose_directed(program.unrolled, np.random.default_rng([seed, 1]))
@@ -81,7 +84,7 @@ class Reference:
         self.coverage = coverage.measure(program, known(), exposed, exhaustive=exhaustive)
 
     def _fits(self, cycles: int) -> bool:
-        return self.combinations * (self.program.depth + 1) <= cycles
+        return self.combinations * (self.program.depth + 1) * self.fold <= cycles
 
     def is_exhaustive(self, *, fast: bool) -> bool:
         """Whether the scripts hold every combination of input codes."""
@@ -98,15 +101,16 @@ class Reference:
         for layout in self._layouts(interface, fast):
             stimulus = layout.finish()
             results = compiled(stimulus.codes) if compiled else stimulus.results(self.program)
-            yield stimulus.script(results, interface.latency)
+            yield paced(stimulus, results, interface, self.seed)
             if not (compiled or self.program.series) and (self.vectors or 0) >= _COMPILED_FROM:
                 compiled = _compiled(self.program)
 
     def _layouts(self, interface: Interface, fast: bool) -> Iterator[CycleLayout]:
         def begin(*key: int) -> CycleLayout:
-            return CycleLayout(self.program, self.sampler, interface.latency, [self.seed, *key])
+            return CycleLayout(self.program, self.sampler, rounds(interface), [self.seed, *key])
 
-        usual = FAST_VECTORS if fast else DEFAULT_VECTORS
+        usual = FAST_VECTORS // self.fold if fast else DEFAULT_VECTORS
+        length = _SCRIPT_CYCLES // self.fold
         vectors = usual if self.vectors is None else self.vectors
         first, gapped = begin(2), min(vectors, DEFAULT_VECTORS)
         first.lone_zero()
@@ -117,13 +121,13 @@ class Reference:
         first.resets()
         yield first
         if self.is_exhaustive(fast=fast) and _COMBINATION not in self.directed:
-            rows = _SCRIPT_CYCLES // (self.program.depth + 1) + 1
+            rows = length // (self.program.depth + 1) + 1
             for start in range(0, self.combinations, rows):
                 layout, stop = begin(3, start), min(start + rows, self.combinations)
                 layout.samples(_COMBINATION, every_code(self.program.unrolled, start, stop))
                 yield layout
-        for start in range(gapped, vectors, _SCRIPT_CYCLES):
-            layout, count = begin(4, start), min(_SCRIPT_CYCLES, vectors - start)
+        for start in range(gapped, vectors, length):
+            layout, count = begin(4, start), min(length, vectors - start)
             layout.random_samples(count, gaps=count // 64)
             yield layout
 

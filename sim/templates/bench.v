@@ -69,10 +69,12 @@ module <<top>>_tb;
 % endfor
       end
       #HALF_PERIOD;
-      if (checked) compare("out_valid", out_valid, want_out_valid);
+% for name in outputs if name in ("out_valid", "in_ready")
+      if (checked) compare("<<name>>", <<name>>, want_<<name>>);
+% endfor
       if (checked && want_out_valid) begin
         results = results + 1;
-% for name in outputs if name != "out_valid"
+% for name in outputs if name not in ("out_valid", "in_ready")
         compare("<<name>>", <<name>>, want_<<name>>);
 % endfor
       end

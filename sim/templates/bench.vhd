@@ -34,7 +34,7 @@ architecture bench of <<top>>_tb is
 begin
   core : entity work.<<top>> port map (
     clk => clk{% for name in inputs|list + outputs|list %},
-    <<name>> => <<name>><<"(0)" * (name in ("rst", "in_valid", "out_valid"))>>{% endfor %}
+    <<name>> => <<name>><<"(0)" * (name in ("rst", "ce", "in_valid", "in_ready", "out_valid"))>>{% endfor %}
   );
 
   process
@@ -76,9 +76,12 @@ begin
         read(row, checked);
         if checked = '1' then
           compare("out_valid", out_valid);
+% if "in_ready" in outputs
+          compare("in_ready", in_ready);
+% endif
           if out_valid = "1" then
             compared := compared + 1;
-% for name in outputs if name != "out_valid"
+% for name in outputs if name not in ("out_valid", "in_ready")
             compare("<<name>>", <<name>>);
 % endfor
           end if;

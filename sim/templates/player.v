@@ -1,4 +1,6 @@
 % set output_top = outputs.values()|sum - 1
+{# out_valid and in_ready count in every cycle. -#}
+% set always = (core.fold > 1)|int
 % macro field(port, word="word")
 <<word>>[<<lows[port] + core.ports[port].width - 1>>:<<lows[port]>>]
 {%- endmacro %}
@@ -16,7 +18,7 @@ module <<name>>;
 `endif
   wire [<<output_top>>:0] outputs;
   reg [<<output_top>>:0] found = 0;
-  wire [<<output_top>>:0] expected = { {% for port in core.outputs|list|reverse %}<<field(port)>>, {% endfor %}word[2] };
+  wire [<<output_top>>:0] expected = { {% for port in core.outputs|list|reverse %}<<field(port)>>, {% endfor %}<<"word[6], " * (core.fold > 1)>>word[2] };
 
   <<core.top>> core(
 % for port in core.inputs
@@ -25,14 +27,14 @@ module <<name>>;
 % for port, (high, low) in (outputs|spans).items()
     .<<port>>(outputs[<<high>>:<<low>>]),
 % endfor
-    .clk(clk), .rst(driven[0]), .in_valid(driven[1])
+    .clk(clk), .rst(driven[0]), .in_valid(driven[1])<<", .ce(driven[5])" * core.clock_enable>>
   );
   // A 1 above as many zeros as the port has bits.
 % for port in core.ports
   wire [255:0] size<<loop.index0>> = {1'b1, core.<<port>> & 1'b0};
 {% endfor %}
   task compare;
-    if (word[3] && fault < 0 && (expected[0] ? outputs !== expected : outputs[0] !== 0)) begin
+    if (word[3] && fault < 0 && (expected[0] ? outputs !== expected : outputs[<<always>>:0] !== expected[<<always>>:0])) begin
       fault = cycle;
       found = outputs;
       disturbed = inverted;

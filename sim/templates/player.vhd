@@ -21,12 +21,18 @@ begin
 % for port in core.inputs
     <<port>> => <<field(port, "driven")>>,
 % endfor
-% for port, (high, low) in (outputs|spans).items() if port != "out_valid"
+% for port, (high, low) in (outputs|spans).items() if port in core.outputs
     <<port>> => outputs(<<high>> downto <<low>>),
 % endfor
+% if core.clock_enable
+    ce => driven(5),
+% endif
+% if core.fold > 1
+    in_ready => outputs(1),
+% endif
     clk => clk, rst => driven(0), in_valid => driven(1), out_valid => outputs(0)
   );
-  expected <= {% for port in core.outputs|list|reverse %}<<field(port)>> & {% endfor %}word(2);
+  expected <= {% for port in core.outputs|list|reverse %}<<field(port)>> & {% endfor %}<<"word(6) & " * (core.fold > 1)>>word(2);
 
   process
     type bytes is file of character;
@@ -38,7 +44,7 @@ begin
     begin
       wait for pause;
       if word(3) = '1' and fault < 0 and outputs /= expected
-          and (expected(0) = '1' or outputs(0) /= '0') then
+          and (expected(0) = '1' or outputs(0) /= '0'<<" or outputs(1) /= expected(1)" * (core.fold > 1)>>) then
         fault <= cycle;
         found <= outputs;
         disturbed <= inverted;
