@@ -143,7 +143,8 @@ def _part(kind: type[Platform]) -> parts.Part:
     device, package, speed = (getattr(kind, word, "") for word in ("device", "package", "speed"))
     name = f"{device}-{package}" + (f"-{speed}" if isinstance(speed, str) and speed else "")
     try:
-        return parts.parse(name)
+        # A Gowin platform has the whole part number.
+        return parts.parse(getattr(kind, "part", None) or name)
     except WavelutError as error:
         # Some platforms work out their device only once they are made.
         part = f"part {device}" if device and isinstance(device, str) else "part"

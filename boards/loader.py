@@ -25,6 +25,8 @@ _ARGUMENTS = {
     "icestick": _ICE40_FLASH,
     "kc705": "--board kc705",
     "nexys4ddr": "--board nexys_a7_100",
+    "tangnano9k": "--board tangnano9k",
+    "tangprimer20k": "--board tangprimer20k",
     "ulx3s": "--board ulx3s",
     "vc707": "--cable digilent",
 }
@@ -43,5 +45,7 @@ def command(board: Board) -> list[str]:
 
 def load(board: Board, bitstream: bytes) -> None:
     with tools.workspace() as work:
-        (work / "top.bit").write_bytes(bitstream)
-        tools.execute(TOOL, [*command(board), "top.bit"], work, timeout=_SECONDS)
+        # The loader tells the format by the suffix.
+        name = f"top.{board.part.fabric.bitstream_suffix}"
+        (work / name).write_bytes(bitstream)
+        tools.execute(TOOL, [*command(board), name], work, timeout=_SECONDS)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from fractions import Fraction
 from typing import ClassVar, NamedTuple
 
 from wavelut.model.errors import WavelutError
@@ -170,7 +171,7 @@ class Family:
 
     # The logic of a device.
     lut_inputs: ClassVar[int] = 4
-    ffs_per_lut: ClassVar[int] = 1
+    ffs_per_lut: ClassVar[int | Fraction] = 1
     dsp: ClassVar[Dsp]
     ram_shapes: ClassVar[dict[int, int]] = RAM_18K
     # The names that `subfamily` can give besides `name`, each with a factor on `delays`.
@@ -202,6 +203,7 @@ class Family:
     tools: ClassVar[dict[str, Tool]] = {}
     has_open_placer: ClassVar[bool] = False
     constraint_suffix: ClassVar[str] = ""
+    bitstream_suffix: ClassVar[str] = "bit"
     vendor_tool: ClassVar[str] = "the vendor's tool"
     # The script among the `handover` files that runs the vendor's tool, if there are such files.
     vendor_script: ClassVar[str | None] = None
@@ -234,7 +236,7 @@ class Family:
             raise WavelutError(
                 f"{device} has no package {package}; it comes in {', '.join(packages)}"
             )
-        ffs = luts * self.ffs_per_lut
+        ffs = int(luts * self.ffs_per_lut)
         return Part(name, self.name, device, luts, ffs, package, speed, dsps, rams, grade)
 
     def subfamily(self, part: Part) -> str:
@@ -273,7 +275,11 @@ class Family:
         reason = f"no open placer knows {self.title}; {self.vendor_tool} does"
         return None if self.has_open_placer else reason
 
-    def placer(self, part: Part) -> Placer:
+    def spare_pins(self, part: Part) -> str | None:
+        """Constraints for the three ports of a serial wrapper, unless the placer picks pins."""
+        return None
+
+    def placer(self, part: Part, constraints: str) -> Placer:
         """The placer of a part that `why_not_placeable` accepts."""
         raise NotImplementedError
 

@@ -1,7 +1,7 @@
 """A flat netlist of one family's cells, and what it costs."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, NamedTuple
@@ -79,6 +79,19 @@ def add_cell(
         "port_directions": dict.fromkeys(inputs, "input") | dict.fromkeys(outputs, "output"),
         "connections": {pin: [bit] for pin, bit in (inputs | outputs).items()},
     }
+
+
+def add_pad_buffers(module: Module, buffered: Container[Bit] = ()) -> None:
+    """Put an IBUF or an OBUF behind each bit of a port, unless it is `buffered` already."""
+    nets = unused_nets(module)
+    for name, port in module["ports"].items():
+        for index, bit in enumerate(port["bits"]):
+            if bit not in buffered:
+                pad = port["bits"][index] = next(nets)
+                is_input = port["direction"] == "input"
+                kind, source, result = ("IBUF", pad, bit) if is_input else ("OBUF", bit, pad)
+                add_cell(module, f"{kind.lower()}${pad}", kind, {}, {"I": source}, {"O": result})
+        module["netnames"][name] = {"bits": list(port["bits"])}
 
 
 def real_cells(module: Module) -> dict[str, Any]:

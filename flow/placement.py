@@ -48,7 +48,8 @@ class Placement:
 
     @property
     def bitstream_name(self) -> str:
-        return f"{self.netlist.top}.bit" if self.pinned else f"{self.netlist.top}.unpinned.bit"
+        stem = self.netlist.top + ".unpinned" * (not self.pinned)
+        return f"{stem}.{self.part.fabric.bitstream_suffix}"
 
     @property
     def cost(self) -> Cost:
@@ -87,19 +88,18 @@ def place(
 ) -> Placement:
     """Place and route a core that has one clock, `clk`, with a register on every other port.
 
-    `pins` is an LPF, PCF or XDC file. Without it the core sits in a serial wrapper, so that
+    `pins` is an LPF, PCF, CST or XDC file. Without it the core sits in a serial wrapper, so that
     neither the number of pins nor their distance limits it.
     """
     _check(netlist, part, clock_mhz, pinned=bool(pins))
     module = wrapper.with_parallel_ports(netlist) if pins else wrapper.with_serial_ports(netlist)
     part.check_fits(part.fabric.cost(module), "with its port registers, the core")
-    return _place(
-        module, netlist.top, part, pin_files.read(pins, part) if pins else None, clock_mhz
-    )
+    constraints = pin_files.read(pins, part) if pins else part.fabric.spare_pins(part)
+    return _place(module, netlist.top, part, constraints, clock_mhz)
 
 
 def place_top(netlist: Netlist, part: Part, constraints: str, clock_mhz: float | None) -> Placement:
-    """Place and route a top level with one clock, as it is. `constraints` is an LPF, PCF or XDC."""
+    """Place and route a top level with one clock, as it is. `constraints` places its pins."""
     _check(netlist, part, clock_mhz, pinned=True)
     return _place(netlist.module(), netlist.top, part, constraints, clock_mhz)
 
@@ -139,7 +139,8 @@ def _check(netlist: Netlist, part: Part, clock_mhz: float | None, *, pinned: boo
 def _place(
     module: Module, top: str, part: Part, constraints: str | None, clock_mhz: float | None
 ) -> Placement:
-    placer, pinned = part.fabric.placer(part), constraints is not None
+    placer = part.fabric.placer(part, constraints or "")
+    pinned = set(module["ports"]) != set(wrapper.SERIAL_PORTS)
     part.fabric.prepare_for_placer(module)
     files = {"design.json": design_text(module, top), "pins": constraints or ""}
     options = placer.pins_options * pinned + ["--freq", str(clock_mhz)] * bool(clock_mhz)

@@ -28,12 +28,13 @@ class Tool(NamedTuple):
     """Where a program comes from, and the option that prints its version, if it has one.
 
     A program with `advice` on how to get it is taken from PATH, and one with a `package` from that
-    YoWASP package. Any other belongs to the pinned toolchain.
+    YoWASP package, or from its Python `module`. Any other belongs to the pinned toolchain.
     """
 
     advice: str = ""
     package: str = ""
     version_option: str | None = "--version"
+    module: str = ""
 
 
 _COMMON = {
@@ -87,6 +88,8 @@ def find(name: str) -> list[str]:
         # A compiled design runs only on the vvp of the same release.
         return [str(Path(find("iverilog")[0]).with_name("vvp"))]
     tool = known()[name]
+    if tool.module:
+        return [sys.executable, "-m", tool.module]
     if tool.package:
         module, function = tool.package.replace("-", "_"), f"run_{variable(name).lower()}"
         call = f"import sys, {module}; sys.exit({module}.{function}(sys.argv[1:]))"

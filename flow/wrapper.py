@@ -16,6 +16,7 @@ PINNED = "_pinned"
 # The cycles that a register on every input and output adds.
 PORT_REGISTERS = 2
 SERIAL_IN, SERIAL_OUT = "serial_in", "serial_out"
+SERIAL_PORTS = CLOCK, SERIAL_IN, SERIAL_OUT
 _PORT_REGISTER = re.compile(r"port_register\$(input|output)\$(.+)\$(\d+)")
 
 
@@ -62,7 +63,7 @@ def core_view(netlist: Netlist) -> tuple[Module, int]:
     module = primitives(netlist)
     if not netlist.is_placed:
         return module, 0
-    if set(module["ports"]) != {CLOCK, SERIAL_IN, SERIAL_OUT}:
+    if set(module["ports"]) != set(SERIAL_PORTS):
         return module, PORT_REGISTERS
     ports = module["ports"] = {CLOCK: module["ports"][CLOCK]}
     registers = [

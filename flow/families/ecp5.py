@@ -87,7 +87,7 @@ class Ecp5(Family):
                 yield f'IOBUF PORT "{pad.port}" {settings};'
         yield f'FREQUENCY PORT "{pads[0].port}" {clock_mhz:g} MHZ;'
 
-    def placer(self, part: Part) -> Placer:
+    def placer(self, part: Part, constraints: str) -> Placer:
         size = part.device.removeprefix("lfe5").removeprefix("u-").replace("f", "k")
         device = [f"--{size}", "--package", str(part.package).upper(), "--speed", str(part.speed)]
         options = [*device, "--textcfg", "config", *NEXTPNR_TIMING]

@@ -77,7 +77,7 @@ class Ice40(Family):
             pull_up = "-pullup yes " if pad.attributes.get("PULLUP") in ("1", "True") else ""
             yield f"set_io {pull_up}{pad.port} {pad.location}"
 
-    def placer(self, part: Part) -> Placer:
+    def placer(self, part: Part, constraints: str) -> Placer:
         device = [f"--{part.device.removeprefix('ice40')}", "--package", str(part.package)]
         options = [*device, "--asc", "config", *family.NEXTPNR_TIMING]
         packer, untimed = ["icepack", "config", "core.bit"], {"ICESTORM_DSP": "DSPs"}

@@ -42,7 +42,7 @@ def why_not_placeable(part: Part, *, pinned: bool) -> str | None:
     return None if pinned else "the Xilinx placers need --pins or --board"
 
 
-def placer(part: Part) -> Placer:
+def placer(part: Part, constraints: str) -> Placer:
     tool = _installed_placer()
     database = _folder("DB_DIR")
     packers = _xray_packers(part, str(database), "core")

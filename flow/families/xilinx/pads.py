@@ -1,36 +1,21 @@
 """The I/O and clock buffers that Xilinx placers expect in a top level."""
 
-from itertools import count
-
-from wavelut.flow.netlist import Bit, Module, add_cell, unused_nets
+from wavelut.flow.netlist import Bit, Module, add_cell, add_pad_buffers, unused_nets
 
 _PAD_PINS = {"IBUFDS": ("I", "IB"), "IBUF": ("I",), "OBUF": ("O",)}
 
 
 def add_buffers(module: Module) -> None:
     """Put a buffer behind every port that has none, and before the flip-flops' clocks."""
-    cells, nets, numbers = module["cells"], unused_nets(module), count()
-
-    def buffer(kind: str, source: Bit, result: Bit) -> None:
-        add_cell(module, f"{kind.lower()}${next(numbers)}", kind, {}, {"I": source}, {"O": result})
-
-    buffered = _bits(module, _PAD_PINS)
-    for name, port in module["ports"].items():
-        for index, bit in enumerate(port["bits"]):
-            if bit not in buffered:
-                pad = port["bits"][index] = next(nets)
-                if port["direction"] == "input":
-                    buffer("IBUF", pad, bit)
-                else:
-                    buffer("OBUF", bit, pad)
-        module["netnames"][name] = {"bits": list(port["bits"])}
+    add_pad_buffers(module, _bits(module, _PAD_PINS))
+    cells, nets = module["cells"], unused_nets(module)
     for clock in sorted(_clocks(module) - _bits(module, {"BUFG": ("O",)}), key=str):
         driven = next(nets)
         for cell in cells.values():
             for pin, bits in cell["connections"].items():
                 if cell["port_directions"][pin] == "input":
                     bits[:] = [driven if bit == clock else bit for bit in bits]
-        buffer("BUFG", clock, driven)
+        add_cell(module, f"bufg${driven}", "BUFG", {}, {"I": clock}, {"O": driven})
 
 
 def clock_port(module: Module) -> str | None:
