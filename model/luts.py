@@ -32,6 +32,11 @@ def term_luts(lut_inputs: int, most_bits: int = MAX_ADDRESS_BITS) -> Floats:
     return np.where(folded, 1.0, 1 + table_luts(lut_inputs, most_bits))
 
 
+def carry_sites(lut_inputs: int) -> float:
+    """The sites that adding a term takes beyond `term_luts`, whatever its width."""
+    return TERM_SITES if lut_inputs == 6 else 2 * TERM_SITES
+
+
 def straight_luts(bits: Floats) -> Floats:
     """Roughly the LUTs of a linear synapse whose values have `bits` bits."""
     return np.maximum(bits, bits * (bits + 5) / 10)

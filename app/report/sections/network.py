@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from wavelut.options import DEFAULT_METHOD, IMPORTED
+from wavelut.options.bounding import SPLINES
 from wavelut.report.content import CoreReport, QuantizedReport, Report
 from wavelut.report.summary import Lines, section
 from wavelut.text import error, names, percent, plain, table
@@ -30,7 +31,8 @@ def _quantized(report: QuantizedReport) -> Iterator[list[str]]:
     if report.floored:
         change = f"{report.rise:+.2%}, accepted under the floor of 0.1% of the target's spread"
     judged = "validation error" if report.method != IMPORTED else "error on the given rows"
-    yield ["rounding", f"changes the {judged} by {change}"]
+    if report.options.max_error is None and report.method != SPLINES:
+        yield ["rounding", f"changes the {judged} by {change}"]
     if not report.reloadable:
         yield from _tables_core(report)
     if isinstance(report, CoreReport) and report.edited:
@@ -53,7 +55,9 @@ def _tables_core(report: QuantizedReport) -> Iterator[list[str]]:
         yield ["budget", f"{size}, by synthesis for {where}{why}"]
     if isinstance(report, CoreReport):
         clock = f", pipelined for {options.clock_mhz:g} MHz" if options.clock_mhz else ""
-        yield ["latency", f"{report.latency} cycles, one sample per clock{clock}"]
+        fold = options.fold or 1
+        rate = f"a sample every {fold} clocks" if fold > 1 else "one sample per clock"
+        yield ["latency", f"{report.latency} cycles, {rate}{clock}"]
 
 
 @section(100, "Search", folded=True)

@@ -2,6 +2,7 @@
 
 from wavelut.model.scores import Scores
 from wavelut.options import IMPORTED, READ_BACK
+from wavelut.options.bounding import SPLINES
 from wavelut.report.content import QuantizedReport, Report
 from wavelut.report.summary import Lines, section
 from wavelut.text import error, names, percent, plain, table
@@ -43,7 +44,7 @@ def scores(report: Report) -> Lines:
             columns.append([plain(name), *(error(s.target_rmse[name]) for s in models.values())])
         if data.series:
             columns.append(["Wegstreke", *(f"{s.wegstreke:+.3f}" for s in models.values())])
-    if scored.on == "training":
+    if scored.on == "training" and report.method != SPLINES:
         held_out = {
             name: percent(own.validation_accuracy) if data.classes else error(own.validation_loss)
             for name, own in report.networks.items()

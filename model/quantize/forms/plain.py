@@ -9,7 +9,7 @@ from wavelut.model.luts import (
     ADDRESS_BIT_LUTS,
     MAX_ADDRESS_BITS,
     NEURON_LUTS,
-    TERM_SITES,
+    carry_sites,
     table_luts,
     term_luts,
 )
@@ -48,7 +48,8 @@ class FormatSelector:
         self.compander_luts = (
             COMPANDER_SHARE * losses.companded_bits * alone[losses.compander_inputs]
         )
-        self.as_term, self.as_head = self._costs(self.term, TERM_SITES), self._costs(self.head, 0)
+        self.carry = carry_sites(losses.lut_inputs)
+        self.as_term, self.as_head = self._costs(self.term, self.carry), self._costs(self.head, 0)
         self._take(offer)
         self.address_loss = np.zeros((len(self.stats.source), len(self.bits)))
         self.phase = np.zeros(len(self.stats.network.neurons), np.int64)
@@ -127,7 +128,7 @@ class FormatSelector:
         fine, per_bit = way == INTERPOLATED, np.where(is_head, self.head[way], self.term[way])
         value_loss = losses.value_loss[every, :, phase]
         word = (value_loss + self.price * np.outer(per_bit, WORD_BITS)).argmin(axis=1)
-        luts = np.where(fine, offer.cost[LUTS], per_bit * (word + 1) + TERM_SITES * ~is_head)
+        luts = np.where(fine, offer.cost[LUTS], per_bit * (word + 1) + self.carry * ~is_head)
         bits = np.where(fine, offer.bits, self.bits[way])
         addresses, total = {}, float(luts @ (way > 0))
         for signal in np.unique(stats.source[way > 0]).tolist():

@@ -10,7 +10,7 @@ from wavelut.model.luts import (
     ADDRESS_BIT_LUTS,
     MAX_ARGUMENT_BITS,
     MAX_PART_BITS,
-    TERM_SITES,
+    carry_sites,
     table_luts,
     term_luts,
 )
@@ -47,6 +47,7 @@ class FormSelector:
         self.profile, self.prices, self.resources, self.base = profile, prices, resources, base
         self.term = term_luts(resources.lut_inputs, MAX_PART_BITS)
         self.alone = table_luts(resources.lut_inputs)
+        self.carry = carry_sites(resources.lut_inputs)
         self.every = np.arange(len(profile.span))
 
     def cheapest(self) -> FormChoice:
@@ -83,7 +84,7 @@ class FormSelector:
             step = np.broadcast_to(self._step(per_bit), span.shape)
             bits = _bits(span, step)
             rams = 0 if word_bits is None else np.ceil(bits / word_bits)
-            return _cost(self._rounding(step), per_bit * bits + TERM_SITES, rams=rams), step
+            return _cost(self._rounding(step), per_bit * bits + self.carry, rams=rams), step
 
         costs, steps = cost(self.term[address_bits, None])
         if not self.resources.rams:
@@ -135,7 +136,7 @@ class FormSelector:
         steps = sizes / 2**bits
         exact = (bits == profile.finest) & (profile.truncation[self.every, profile.finest] == 0)
         losses = line_loss + np.cumsum(self._rounding(steps) * ~exact, axis=0)
-        best, cost = self._best(_cost(losses, np.cumsum(bits + TERM_SITES, axis=0)))
+        best, cost = self._best(_cost(losses, np.cumsum(bits + self.carry, axis=0)))
 
         def form(synapse: int) -> forms.Shifts:
             signed = np.copysign(steps[:, synapse], digits[:, synapse])

@@ -20,7 +20,7 @@ ROUNDINGS: dict[str, Callable[[Floats], Floats]] = {
     "trunc": np.trunc,
 }
 # Slopes that are too coarse may add this share of the error that the word length causes anyway.
-SLOPE_SHARE = 0.1
+SLOPE_SHARE = 0.5
 # Corrections are rounded this much finer, or each would add as much error as the first table.
 GUARD = 4
 

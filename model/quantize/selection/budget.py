@@ -67,9 +67,9 @@ def best_estimated(candidates: Candidates, aim: int) -> Candidate:
     finalists = in_parallel(partial(_fit, candidates, aim=aim), _most_promising(candidates, aim))
     rank = partial(_rank, candidates, aim)
     *standing, least = min(map(rank, finalists))
-    # Among the nearly equal ones, avoid those that have more flip-flops than sites.
+    # Among the nearly equal ones, take that with the fewest flip-flops.
     equal = [other for other in finalists if rank(other) <= (*standing, (1 + TIE) * least)]
-    found = min(equal, key=lambda own: (max(own.flip_flops - own.estimate, 0), own.criterion))
+    found = min(equal, key=lambda own: (own.flip_flops, own.criterion))
     if found.estimate <= aim and not candidates.is_useless(found):
         return found
     # This network cannot be made small enough, but one of the smallest might.
