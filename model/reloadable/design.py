@@ -7,7 +7,7 @@ from functools import cached_property
 
 from wavelut.model.arrays import Ints
 from wavelut.model.dataset import Series, Tap
-from wavelut.model.port import Port
+from wavelut.model.port import Port, without_remarks
 from wavelut.model.program import Input, Output, Program, Range, Sum
 from wavelut.model.training import Stored
 
@@ -167,7 +167,7 @@ class Design(Stored):
     @cached_property
     def identity(self) -> int:
         """A word by which software tells that an image belongs to a core."""
-        return zlib.crc32(json.dumps(asdict(self)).encode())
+        return zlib.crc32(json.dumps(asdict(self, dict_factory=without_remarks)).encode())
 
 
 LIMITS = {
