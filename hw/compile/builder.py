@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from wavelut.flow.family import Family
+from wavelut.model.port import Port
 from wavelut.model.program import Range
 
 from .cells import (
@@ -21,6 +22,7 @@ from .cells import (
     Previous,
     Ram,
     Select,
+    Source,
     Subtract,
     Valid,
     Word,
@@ -32,6 +34,8 @@ from .values import START, Number, PendingTable, PendingWord, Time, Value, low_z
 # These were checked against nextpnr on an ECP5 only.
 PRODUCT_LUT_DELAYS = 6.5
 RAM_LUT_DELAYS = 7.0
+# The shortest stage that has time for a table and for a long wire to it.
+_UNHURRIED_LUT_DELAYS = 3
 # Adders share a carry chain if that saves them at least this many sites each. The ripple through
 # a shared chain may take this part of a clock period, up to a length that is still easy to place.
 _WORTH_SHARING, _RIPPLE_SHARE, _LONGEST_CHAIN = 2, 0.14, 48
@@ -64,13 +68,19 @@ class Builder:
     def after(self, ready: Time, delay: float) -> Time:
         """When logic of this `delay` is done. It moves to the next stage if it misses the clock."""
         if ready.ns and ready.ns + delay > self.budget:
-            return Time(ready.stage + 1, delay)
-        return Time(ready.stage, ready.ns + delay)
+            return Time(ready.stage + 1, delay, delay)
+        return Time(ready.stage, ready.ns + delay, delay)
 
     def place(self, cell: Cell, time: Time) -> Word:
-        (cell.stage, cell.ns), cell.owner = time, self.owner
+        (cell.stage, cell.ns, cell.delay), cell.owner = time, self.owner
         self.cells.append(cell)
         return cell.word
+
+    def port(self, name: str, port: Port) -> Number:
+        """An input. At a very fast clock, the wire from its register has a stage to itself."""
+        hurried = 0 < self.budget < _UNHURRIED_LUT_DELAYS * self.delays.lut
+        time = Time(0, self.budget, self.budget) if hurried else START
+        return Number(self.place(Source(name, port.width, ()), time), port.low, port.high, time)
 
     def earliest(self, value: Value, stage: int = 0) -> Time:
         """When `value` can be on wires, if any table for it lies in `stage` or later."""
@@ -90,7 +100,8 @@ class Builder:
 
     def ram(self, table: PendingTable) -> Number:
         stage = self.after(table.ready, self.delays.lut).stage
-        return self._table(Ram, table, Time(stage + 1, RAM_LUT_DELAYS * self.delays.lut))
+        delay = RAM_LUT_DELAYS * self.delays.lut
+        return self._table(Ram, table, Time(stage + 1, delay, delay))
 
     def _table(self, kind: type[Lookup | Ram], table: PendingTable, time: Time) -> Number:
         low, high, zeros = table.low, table.high, table.zeros
@@ -129,13 +140,12 @@ class Builder:
         return Number.of(word, low, high, time)
 
     def add_short(
-        self, name: str, total: Value, term: Value, carry: PendingTable | None
+        self, name: str, total: Value, term: Value, carry: PendingTable | None, top: int
     ) -> tuple[Number, Number]:
-        """`add` for values that are never negative, without the carry out of the term's top bit.
+        """`add` for values that are never negative, without the carry into bit `top`.
 
-        That carry is the second result.
+        That carry is the second result. The term lies below it.
         """
-        top = term.high.bit_length()
         values = [total, term, *filter(None, [carry])]
         (first, *rest), time = self._addends(values, top + 1)
         word = self._adder(name, (*first.extended(top), ZERO), rest, carry, time, wraps=False)

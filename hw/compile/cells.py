@@ -15,7 +15,7 @@ class Owner(NamedTuple):
 class Cell:
     """An unsigned word of `width` bits, computed `stage` cycles after the sample came in.
 
-    It is expected to be done `ns` nanoseconds into that cycle.
+    It is expected to take `delay` nanoseconds, and to be done `ns` nanoseconds into that cycle.
     """
 
     name: str
@@ -23,6 +23,7 @@ class Cell:
     operands: tuple["Word", ...]
     stage: int = field(default=0, kw_only=True)
     ns: float = field(default=0.0, kw_only=True)
+    delay: float = field(default=0.0, kw_only=True)
     owner: Owner | None = field(default=None, kw_only=True)
 
     @property

@@ -4,7 +4,9 @@ A chain starts with its head, which needs no adder and so has all inputs of its 
 Every bit of an adder takes a site, even one that only passes a carry on. So most adders are short:
 they end at the top of their term, and set their carry aside. The adder that closes a run of short
 ones spans the whole sum, and adds their carries as one table in the bits above its own term.
-A narrow table needs no adder at all if its bits can enter by the carry inputs of others.
+
+Each adder's carry input takes one more bit, from a whole LUT. So a narrow table needs no adder at
+all, and a table whose address is too wide can leave its finest steps to carry inputs, and fold.
 """
 
 from collections import Counter
@@ -24,6 +26,7 @@ class Shape(NamedTuple):
 
     It is ready in `stage`, and its lowest `zeros` bits are 0. If it `folds`, it takes no LUTs
     beside those of its adder. If it is a `table`, it can be split into bits, or take an offset.
+    If `steps` is not 0, the table is one that folds plus that many steps of its lowest bit.
     """
 
     stage: int
@@ -31,6 +34,7 @@ class Shape(NamedTuple):
     zeros: int
     folds: bool
     table: bool
+    steps: int
 
     @property
     def top(self) -> int:
@@ -45,7 +49,8 @@ class Shape(NamedTuple):
 class Plan(NamedTuple):
     """The order of a chain, by the positions of its terms. The last term of each run closes it.
 
-    `carried` maps a term to the one whose bit enters its adder as the carry.
+    `carried` maps a term to the one whose bit or step enters its adder as the carry. A table that
+    gives its steps away is still in the runs, and one that gives its bits away is not.
     """
 
     sites: float
@@ -61,37 +66,63 @@ def add_chain(
 
     If `patient`, the chain waits for a late term that is cheaper as its head than further on.
     """
-    shapes = tuple(
-        Shape(t.ready.stage, t.high, t.zeros, builder.folds(t), isinstance(t, PendingTable))
-        for t in terms
-    )
+    shapes = tuple(_shape(builder, term) for term in terms)
     _, head, runs, carried = _plan(shapes, bias, builder.family.term_inputs, patient)
     whole = Range(bias + sum(term.low for term in terms), bias + sum(term.high for term in terms))
-    terms = list(terms)
+    terms, carries = _split(terms, shapes, runs, carried, builder.family.term_inputs)
     for position, offset in _offsets(shapes, head, runs, bias).items():
         table = terms[position]
         assert isinstance(table, PendingTable)
         terms[position] = table.offset(offset)
         bias -= offset
 
-    def carry(host: int) -> PendingTable | None:
-        table = terms[carried[host]] if host in carried else None
-        if not isinstance(table, PendingTable):
-            return None
-        return table.holding([entry & 1 << shapes[host].zeros for entry in table.entries])
-
     total, low, high = terms[head], terms[head].low, terms[head].high
     for run in runs:
         *shorts, closer = run
         low += sum(terms[k].low for k in run)
-        high += sum(terms[k].high + (k in carried) * (1 << shapes[k].zeros) for k in run)
+        high += sum(terms[k].high + (carries[k].high if k in carries else 0) for k in run)
         rider = PendingTable(f"carries {name}", (), (bias if run is runs[-1] else 0,))
         for position in shorts:
-            total, aside = builder.add_short(name, total, terms[position], carry(position))
-            rider = rider.with_bit(aside, terms[position].high.bit_length())
+            term = terms[position]
+            top = max(shapes[position].top, term.high.bit_length())
+            total, aside = builder.add_short(name, total, term, carries.get(position), top)
+            rider = rider.with_bit(aside, top)
         within = whole if run is runs[-1] else Range(low, high)
-        total = _close(builder, name, total, terms[closer], rider, carry(closer), within)
+        total = _close(builder, name, total, terms[closer], rider, carries.get(closer), within)
     return total
+
+
+def _shape(builder: Builder, term: Value) -> Shape:
+    folds, steps, inputs = builder.folds(term), 0, builder.family.term_inputs
+    if isinstance(term, PendingTable) and len(term.address) == inputs + 1:
+        coarse, lacking = term.coarse(inputs)
+        if builder.folds(coarse) and lacking.high >> term.zeros < term.value_bits:
+            steps = lacking.high >> term.zeros
+    return Shape(
+        term.ready.stage, term.high, term.zeros, folds, isinstance(term, PendingTable), steps
+    )
+
+
+def _split(
+    terms: Sequence[Value],
+    shapes: Sequence[Shape],
+    runs: list[list[int]],
+    carried: dict[int, int],
+    inputs: int,
+) -> tuple[list[Value], dict[int, PendingTable]]:
+    """What is left of each term, and the table on the carry input of each adder that has one."""
+    left, carries = list(terms), {}
+    added, taken = {k for run in runs for k in run}, Counter[int]()
+    for host, guest in carried.items():
+        table, step = terms[guest], 1 << shapes[host].zeros
+        assert isinstance(table, PendingTable)
+        if guest in added:
+            left[guest], lacking = table.coarse(inputs)
+            carries[host] = lacking.holding([step * (e > taken[guest]) for e in lacking.entries])
+            taken[guest] += step
+        else:
+            carries[host] = table.holding([entry & step for entry in table.entries])
+    return left, carries
 
 
 def _close(
@@ -158,11 +189,11 @@ def _plan_from(
     Its `sites` serve only to compare plans. They leave out the tables that cannot fold, and count
     each term from bit 0.
     """
-    carried = _carried(shapes, order)
-    alone = {head, *carried.values()}
+    carried, thinned = _carried(shapes, order)
+    alone = {head, *carried.values()} - thinned
     order = [k for k in order if k not in alone]
     tops = [shapes[k].top for k in order]
-    highs = (shapes[k].high + (k in carried) * (1 << shapes[k].zeros) for k in order)
+    highs = (shapes[k].high + (carried.get(k) in alone) * (1 << shapes[k].zeros) for k in order)
     widths = [high.bit_length() for high in accumulate(highs, initial=shapes[head].high)]
     widths[-1] = Range(bias, bias + sum(shape.high for shape in shapes)).width
     room = sum(shapes[k].room for k in (head, *order))
@@ -188,24 +219,37 @@ def _plan_from(
         runs.insert(0, [*(k for k in run if k != last), last])
         end -= len(run)
     own = sum(shapes[k].top if shapes[k].folds else shapes[k].zeros for k in alone)
+    own -= sum(shapes[k].top - shapes[k].zeros - shapes[k].steps for k in thinned)
     return Plan(best[-1][0] + own, head, runs, carried)
 
 
-def _carried(shapes: Sequence[Shape], order: list[int]) -> dict[int, int]:
-    """Gives each bit of the narrowest tables to an adder that starts at that bit."""
-    hosts, guests = Counter(shapes[k].zeros for k in order), []
+def _carried(shapes: Sequence[Shape], order: list[int]) -> tuple[dict[int, int], set[int]]:
+    """Gives steps and bits of tables to adders that start at that bit, the best savings first.
+
+    The second result has the tables that give steps.
+    """
+    hosts = Counter(shapes[k].zeros for k in order)
+    columns: dict[int, Sequence[int]] = {}
+    stepped = (k for k in order if shapes[k].steps)
+    for position in sorted(stepped, key=lambda k: (shapes[k].steps, -shapes[k].high)):
+        shape = shapes[position]
+        if hosts[shape.zeros] >= shape.steps:
+            hosts[shape.zeros] -= shape.steps
+            columns[position] = [shape.zeros] * shape.steps
+    thinned = set(columns)
     for position in sorted(order, key=lambda k: shapes[k].top - shapes[k].zeros):
         shape = shapes[position]
-        columns = range(shape.zeros, shape.top)
+        bits = range(shape.zeros, shape.top)
         # A table that is split up is no host any more.
-        if shape.table and all(hosts[column] > (column == shape.zeros) for column in columns):
-            hosts.subtract([shape.zeros, *columns])
-            guests.append(position)
-    free = [k for k in reversed(order) if k not in guests]
+        fits = all(hosts[bit] > (bit == shape.zeros) for bit in bits)
+        if fits and shape.table and position not in thinned:
+            hosts.subtract([shape.zeros, *bits])
+            columns[position] = bits
+    free = [k for k in reversed(order) if k in thinned or k not in columns]
     carried = {}
-    for guest in guests:
-        for column in range(shapes[guest].zeros, shapes[guest].top):
+    for guest, own in columns.items():
+        for column in own:
             host = next(k for k in free if shapes[k].zeros == column)
             free.remove(host)
             carried[host] = guest
-    return carried
+    return carried, thinned

@@ -22,12 +22,13 @@ from wavelut.model.program import (
     Window,
 )
 
-from .builder import Builder, joined, next_stage, registered
-from .cells import ZERO, Cell, Owner, Source, Word, constant
+from .builder import Builder, joined, registered
+from .cells import ZERO, Cell, Owner, Word, constant
 from .history import DelayLine, shared_lines
 from .joins import joining_sums
+from .saturation import rotatable, saturate, saturate_rotated
 from .sums import lower_sum
-from .values import START, Complement, Number, PendingTable, PendingWord, Value
+from .values import Complement, Number, PendingTable, PendingWord, Value
 
 
 @dataclass(frozen=True)
@@ -37,15 +38,17 @@ class Style:
     `period` is the clock period in nanoseconds. `chain` is the most tables in one chain of adders.
     If `patient`, a chain may wait for a late table that is cheapest as its first term.
     `clamp_stages` is the most registers that a saturation gets: before a register, it uses the
-    flip-flops' set or reset and takes no LUTs. If `late`, each neuron is computed just before it is
-    read, so that registers delay its inputs and not its result.
+    flip-flops' set or reset and takes no LUTs. If `rotated`, those that can do with one
+    register and one LUT. If `retimed`, cells then move to the stages in which
+    they need the fewest flip-flops.
     """
 
     period: float
     chain: int = sys.maxsize
     patient: bool = True
     clamp_stages: int = 2
-    late: bool = False
+    rotated: bool = False
+    retimed: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,7 @@ class _Lowering:
         self.owners = _owners(program)
         self.built: dict[int, Number] = {}
         self.shared = shared_lines(program)
+        self.rotated = rotatable(program) if style.rotated else set()
         self.joins = joining_sums(program)
         self.lines: dict[Hashable, list[Number]] = {}
         # `roots` has, for each operation, the one that drives its wires: a Bits only selects wires.
@@ -86,12 +90,14 @@ class _Lowering:
 
     def logic(self) -> Logic:
         inner = _inner_sums(self.program, self.joins)
+        inner |= {self.program.operations[window].sources[0] for window in self.rotated}
         for position, owner in enumerate(self.owners):
             if position not in inner:
                 self.builder.owner = owner
                 self.values[position] = self.lower(position)
         outputs = [self.wires(out.source).extended(out.port.width) for out in self.program.outputs]
-        results = {at: value.bits for at, value in self.values.items() if isinstance(value, Number)}
+        plain = ((at, value) for at, value in self.values.items() if at not in self.rotated)
+        results = {at: value.bits for at, value in plain if isinstance(value, Number)}
         return Logic(self.builder.cells, [self.builder.valid.word, *outputs], results)
 
     def wires(self, source: int) -> Number:
@@ -115,8 +121,7 @@ class _Lowering:
     def lower(self, position: int) -> Value | Complement:
         match operation := self.program.operations[position]:
             case Input(name, port):
-                word = self.builder.place(Source(f"x {name}", port.width, ()), START)
-                return Number(word, port.low, port.high)
+                return self.builder.port(f"x {name}", port)
             case Delay(_, source, samples):
                 self.lines.setdefault(source, [self.wires(source)])
                 return self.past(source, f"x {self.program.operations[source].name}", samples, 0)
@@ -136,6 +141,8 @@ class _Lowering:
                 return self.sum(name, *self.terms(operation))
             case Window() if position in self.shared:
                 return self.shared_window(operation, *self.shared[position])
+            case Window() if position in self.rotated:
+                return self.rotated_window(position, operation)
             case Window():
                 return self.window(operation, self.value(operation.source))
             case Argmax():
@@ -190,6 +197,9 @@ class _Lowering:
 
     def table(self, table: Table) -> PendingTable:
         source, entries = self.values[table.source], table.entries
+        if table.source in self.rotated:
+            last = self.program.ranges[table.source].high
+            entries = (entries[last], *entries[:last])
         if isinstance(source, PendingTable):
             own_bits = (source.high >> table.shift).bit_length()
             if len(source.address) <= max(self.builder.family.term_inputs, own_bits):
@@ -226,21 +236,21 @@ class _Lowering:
             source = self.builder.wires(source)
         if isinstance(source, PendingTable):
             return source.holding(min(max(e >> window.shift, 0), limit) for e in source.entries)
-        source = source.shifted(window.shift)
-        low, high = (min(max(end, 0), limit) for end in (source.low, source.high))
-        if low == high:
-            return PendingTable(window.name, (), (low,))
-        word, time = source.extended(high.bit_length()), source.ready
-        negative = source.bits[-1:] if source.low < 0 else ()
-        beyond = source.bits[window.bits : len(source.bits) - len(negative)]
-        # The lower limit is applied last, since a negative source has bits set above the window.
-        sides = [("capped", beyond, 1)] if source.high > limit else []
-        sides += [("clamped", negative, 0)] if negative else []
-        for position, (label, flags, level) in enumerate(sides):
-            word, time = self.builder.force(f"{label} {window.name}", word, flags, level, time)
-            if len(sides) - position <= self.style.clamp_stages:
-                time = next_stage(time)
-        return Number.of(word, low, high, time)
+        return saturate(self.builder, window, source, self.style.clamp_stages)
+
+    def rotated_window(self, position: int, window: Window) -> Value:
+        total = self.program.operations[window.source]
+        assert isinstance(total, Sum)
+        terms, bias = self.terms(total)
+        raised = self.sum(total.name, terms, bias + (1 << window.shift))
+        if (
+            isinstance(raised, Number)
+            and raised.low < 0 < raised.high >> window.shift + window.bits
+        ):
+            return saturate_rotated(self.builder, window, raised)
+        # Merged tables have left one table, or a sum that needs no two limits.
+        self.rotated.remove(position)
+        return self.window(window, self.sum(total.name, terms, bias))
 
     def argmax(self, argmax: Argmax) -> Number:
         """A tree of comparisons between neighbours. On a tie the lower index wins."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import reduce
 from operator import or_
 
+from wavelut.flow.family import Family
 from wavelut.hw.names import Namespace
 
 from .cells import (
@@ -15,7 +16,6 @@ from .cells import (
     Bit,
     Cell,
     Force,
-    Owner,
     Previous,
     Register,
     Source,
@@ -23,6 +23,7 @@ from .cells import (
     Word,
 )
 from .lower import Logic
+from .retiming import retime
 from .shared_chains import SharedChain, share_chains, with_shared_chains
 
 # Synthesis packs three plain flip-flops in a row into a shift register, which takes a LUT.
@@ -37,18 +38,22 @@ class Pipeline:
     are read.
     """
 
-    def __init__(self, logic: Logic, *, late: bool) -> None:
+    def __init__(self, logic: Logic) -> None:
         self.logic = logic
         stages = (cell.stage for word in logic.outputs for cell, _ in word if cell)
         self.latency = 1 + max(stages, default=0)
         self.needed: dict[Cell, int] = defaultdict(int)
         self._readers: dict[Cell, list[tuple[Cell, int]]] = defaultdict(list)
-        self._trace(Cell("outputs", 0, tuple(logic.outputs), stage=self.latency))
+        self._ports = Cell("outputs", 0, tuple(logic.outputs), stage=self.latency)
+        self._trace(self._ports)
         self.cells = [cell for cell in logic.cells if cell in self.needed]
-        if late:
-            self._postpone_neurons()
         self._postpone_forces()
         self.shared: list[SharedChain] = []
+
+    def retime(self, family: Family, period: float) -> None:
+        """Moves cells between the stages to save flip-flops."""
+        if self.latency > 1:
+            retime(self.cells, self._readers, self._ports, family, period - family.delays.register)
 
     def share_chains(self, longest: int, skew: float) -> None:
         """Puts adders that are due within `skew` nanoseconds on chains of up to `longest` bits."""
@@ -136,21 +141,6 @@ class Pipeline:
             for cell, mask in read.items():
                 self.needed[cell] |= mask
                 self._readers[cell].append((reader, mask))
-
-    def _postpone_neurons(self) -> None:
-        neurons: dict[Owner, list[Cell]] = defaultdict(list)
-        for cell in self.cells:
-            if cell.owner:
-                neurons[cell.owner].append(cell)
-        for owner, cells in sorted(neurons.items(), reverse=True):
-            slack = min(
-                reader.start - cell.stage - 1
-                for cell in cells
-                for reader, _ in self._readers[cell]
-                if reader.owner != owner
-            )
-            for cell in cells:
-                cell.stage += max(slack, 0)
 
     def _postpone_forces(self) -> None:
         """Gives each limit of a saturation its own stage, where the result is delayed anyway."""

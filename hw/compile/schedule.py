@@ -16,6 +16,7 @@ from .blocks import Blocks, count_blocks
 from .builder import longest_shared_chain
 from .lower import Logic, Style, lower
 from .pipeline import Pipeline
+from .saturation import rotatable
 
 # The period to schedule for if no clock is given. The first is for an ECP5 of speed grade 8, where
 # it routes at 150 MHz or more. A slower family gets as much logic in a stage, up to the second.
@@ -73,7 +74,9 @@ def schedule(
 
     @cache
     def plan(style: Style) -> Schedule:
-        pipeline = Pipeline(lower(program, target, style), late=style.late)
+        pipeline = Pipeline(lower(program, target, style))
+        if style.retimed:
+            pipeline.retime(target, style.period)
         if longest := longest_shared_chain(target, style.period):
             pipeline.share_chains(longest, skew=_SKEW * target.delays.lut)
         return Schedule(pipeline, count(pipeline, target), count_blocks(pipeline, target))
@@ -87,14 +90,14 @@ def schedule(
 
     def cheapest(period: float) -> Style:
         # This style has the fewest LUTs where tables fold. The others save flip-flops or time.
-        best = Style(period)
+        best = Style(period, retimed=not longest_shared_chain(target, period))
         for name, options in _alternatives(program, target, hurried=hurried):
             if not hurried and target.folds and not _excess_ffs(plan(best).cost):
                 break
             best = min(best, *(replace(best, **{name: option}) for option in options), key=price)
         return best
 
-    best = cheapest(1000 / clock_mhz if clock_mhz else _default_period(target))
+    best = cheapest(1000 / clock_mhz if clock_mhz else default_period(target))
     if not clock_mhz and price(best)[0]:
         fewest = plan(cheapest(_UNHURRIED_NS)).latency
         while price(best)[0] and plan(best).latency > fewest:
@@ -102,7 +105,7 @@ def schedule(
     return plan(best)
 
 
-def _default_period(family: Family) -> float:
+def default_period(family: Family) -> float:
     shortest, longest = DEFAULT_PERIODS_NS
     slowness = family.delays.add(8) / families.find("ecp5").delays.add(8)
     return min(shortest * max(slowness, 1), longest)
@@ -139,11 +142,13 @@ def _alternatives(
         chains = [length for length in chains if length > 2]
     if not family.folds:
         chains = []
+    if rotatable(program):
+        yield "rotated", [True]
     if family.folds and max(hidden_addresses, default=0) > family.term_inputs:
         yield "patient", [False]
     if chains:
         yield "chain", chains
-    yield "late", [True]
+    yield "retimed", [True]
     if hidden_addresses or any(isinstance(step, Window) for step in operations):
         yield "clamp_stages", [1, 0] if hurried else [1]
     if chains and hurried:

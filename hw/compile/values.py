@@ -12,10 +12,14 @@ from .cells import ZERO, Bit, Word, constant
 
 
 class Time(NamedTuple):
-    """A pipeline stage, and the nanoseconds of logic since its registers."""
+    """A pipeline stage, and the nanoseconds of logic since its registers.
+
+    The last cell took `delay` of them.
+    """
 
     stage: int = 0
     ns: float = 0.0
+    delay: float = 0.0
 
 
 START = Time()
@@ -96,6 +100,12 @@ class PendingTable:
 
     def offset(self, amount: int) -> "PendingTable":
         return self.holding([entry + amount for entry in self.entries]) if amount else self
+
+    def coarse(self, bits: int) -> tuple["PendingTable", "PendingTable"]:
+        """A table on the top `bits` of the address, and one of what it falls short by."""
+        dropped = len(self.address) - bits
+        least, lacking = _coarse(self.entries, dropped)
+        return replace(self, address=self.address[dropped:], entries=least), self.holding(lacking)
 
     def with_bit(self, bit: Number, position: int) -> "PendingTable":
         """This table plus `bit << position`."""
@@ -194,3 +204,10 @@ def _extent(entries: tuple[int, ...]) -> tuple[int, int, int]:
     for entry in entries:
         differing |= entry ^ entries[0]
     return max((differing & -differing).bit_length() - 1, 0), min(entries), max(entries)
+
+
+@lru_cache(maxsize=8192)
+def _coarse(entries: tuple[int, ...], dropped: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    step = 1 << dropped
+    least = tuple([min(entries[start : start + step]) for start in range(0, len(entries), step)])
+    return least, tuple([entry - least[k >> dropped] for k, entry in enumerate(entries)])

@@ -85,6 +85,27 @@ def test_saturation_is_right_for_every_code(clock_mhz):
     assert_computes(Network(program, clock_mhz=clock_mhz), codes, np.clip(codes + 13 >> 1, 0, 15))
 
 
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(
+    bits=st.integers(1, 6),
+    shift=st.integers(0, 1),
+    below=st.integers(0, 70),
+    above=st.integers(0, 70),
+    family=st.sampled_from([None, "ice40"]),
+    max_latency=st.sampled_from([None, 2]),
+)
+def test_every_sum_is_saturated(bits, shift, below, above, family, max_latency):
+    """A latency of 2 leaves one register for both limits."""
+    draft, highest = Draft(), ((1 << bits) - 1 + above + below) << shift
+    ramp = Table("ramp", draft.input("x", 9), 0, tuple(min(k, highest) for k in range(512)))
+    total = draft.add(Sum("sum", (draft.add(ramp), draft.input("z", 1)), -below << shift))
+    window = draft.add(Window("window", total, shift, bits))
+    program = draft.finish(y=draft.add(Table("y", window, 0, tuple(range(1 << bits))[::-1])))
+    codes = np.column_stack([np.arange(highest + 1), np.arange(highest + 1) == highest]).astype(int)
+    core = Network(program, clock_mhz=20, family=family, max_latency=max_latency)
+    assert_computes(core, codes, program.run(codes))
+
+
 def test_argmax_takes_the_first_of_equal_scores():
     draft = Draft()
     scores = tuple(draft.input(f"x{k}", 1 + k % 2, signed=k == 3) for k in range(5))

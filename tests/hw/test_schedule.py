@@ -4,7 +4,10 @@ from programs import layered_program, small_program
 from wavelut.flow import parts
 from wavelut.flow.placement import place
 from wavelut.flow.synthesis import synthesize
-from wavelut.hw.compile.schedule import schedule
+from wavelut.hw.compile.area import count
+from wavelut.hw.compile.lower import Style, lower
+from wavelut.hw.compile.pipeline import Pipeline
+from wavelut.hw.compile.schedule import find_family, schedule
 from wavelut.hw.export import verilog
 from wavelut.model.errors import WavelutError
 
@@ -35,6 +38,25 @@ def test_the_default_clock_gives_way_to_a_latency(cycles, family):
     program = layered_program(0, 8, [6], 2)
     assert schedule(program, family=family).latency > cycles
     assert schedule(program, family=family, max_latency=cycles).latency <= cycles
+
+
+def test_a_rotated_window_saves_a_cycle_in_each_layer():
+    program, family = layered_program(0, 8, [6], 1, address_bits=(5,)), find_family(None)
+    plain, rotated = (
+        Pipeline(lower(program, family, Style(100, rotated=rotated))) for rotated in (False, True)
+    )
+    assert (plain.latency, rotated.latency) == (3, 2)
+
+
+def test_retiming_saves_flip_flops_and_keeps_the_clock():
+    family = find_family(None)
+    pipeline = Pipeline(lower(layered_program(0, 8, [6, 3], 2), family, Style(6.6)))
+    before = count(pipeline, family)
+    pipeline.retime(family, 6.6)
+    after = count(pipeline, family)
+    assert after.ffs < 0.95 * before.ffs
+    assert after.luts <= 1.01 * before.luts
+    assert max(cell.ns for cell in pipeline.cells) <= 6.6 - family.delays.register
 
 
 def test_a_clock_does_not_give_way_to_a_latency():

@@ -48,6 +48,8 @@ def random_sums(seed):
             return draft.add(Bits("bits", source, ((0, 6),), zeros, rng.random() < 0.2))
         high, low = rng.randint(1, widest), rng.choice((0, 0, 0, -3, 5))
         entries = (rng.choice((0, high, rng.randint(0, high))) for _ in range(64))
+        if rng.random() < 0.5:
+            entries = wave(6, high.bit_length(), rng.uniform(0.3, 1), rng.uniform(0, 6))
         entries = tuple(low + (entry << zeros) for entry in entries)
         return draft.add(Table("table", source, 0, entries[: draft.ranges[source].high + 1]))
 
