@@ -13,7 +13,7 @@ from amaranth.lib.wiring import In
 from wavelut.model.errors import WavelutError
 from wavelut.model.program import Program
 
-from .compile.schedule import _default_period, find_family, schedule
+from .compile.schedule import default_period, find_family, schedule
 from .components import Network
 from .folding.core import FoldedNetwork
 from .folding.layout import lay_out
@@ -110,5 +110,5 @@ def least_latency(
     if pacing.fold > 1:
         layout = lay_out(program, pacing.fold, blocks=pacing.blocks, clock_mhz=clock_mhz, **target)
         return layout.timetable.latency
-    clock_mhz = clock_mhz or 1000 / _default_period(find_family(family))
+    clock_mhz = clock_mhz or 1000 / default_period(find_family(family))
     return schedule(program, clock_mhz=clock_mhz, **target).latency

@@ -7,7 +7,7 @@ from itertools import count
 
 from .builder import Builder
 from .chains import add_chain
-from .values import Complement, Number, PendingTable, Value, varying_bits
+from .values import Complement, Number, PendingTable, PendingWord, Value, varying_bits
 
 
 def lower_sum(
@@ -44,6 +44,8 @@ def lower_sum(
 def _total(
     builder: Builder, name: str, terms: list[Value], bias: int, chain: int, patient: bool
 ) -> Value:
+    if not builder.family.folds:
+        terms = _with_rows_added(builder, name, terms)
     tables = [term for term in terms if isinstance(term, PendingTable)]
     others = [term for term in terms if not isinstance(term, PendingTable)]
     bias += sum(table.low for table in tables)
@@ -70,6 +72,24 @@ def _total(
     if bias or not partials:
         partials.append(PendingTable(name, (), (bias,)))
     return _tree(builder, name, partials)
+
+
+def _with_rows_added(builder: Builder, name: str, terms: list[Value]) -> list[Value]:
+    """`terms`, with the rows of a product added up first, from the narrowest.
+
+    Tables of 0 and 1 enter by the carry inputs.
+    """
+    widest = max((term.high for term in terms if isinstance(term, PendingWord)), default=-1)
+    others = [term for term in terms if term.low < 0 or term.high > widest]
+    rows = sorted((t for t in terms if t.low >= 0 and t.high <= widest), key=lambda t: t.high)
+    if len(rows) < 2:
+        return terms
+    bits = [row for row in rows if isinstance(row, PendingTable) and row.high == 1]
+    carries = bits[: (len(rows) - 1) // 2]
+    total, *rest = (row for row in rows if not any(row is carry for carry in carries))
+    for row in rest:
+        total = builder.add(name, total, row, carry=carries.pop() if carries else None)
+    return [*others, total]
 
 
 def _cost_of_bias(group: list[Value], bias: int) -> tuple[float, int]:
