@@ -28,13 +28,14 @@ from wavelut.model.read.frames import labels_of, with_codes
 from wavelut.model.read.wild import without_wild_rows
 from wavelut.model.train.checks import MIN_ROWS
 
-from . import runs
+from . import boundary, runs
 from .options import DEFAULT_METHOD, Options
 from .pipeline import cores, exports, methods
 from .records import Json
 
 if TYPE_CHECKING:
     from wavelut.hw import components
+    from wavelut.hw.pacing import PacedNetwork
 
 
 # The generated constructor only stores its arguments, as scikit-learn requires.
@@ -68,7 +69,8 @@ class _WaveletEstimator(BaseEstimator):
             # A bound on the error holds for every row.
             if not self.keep_wild and getattr(self.options_, "max_error", None) is None:
                 data = without_wild_rows(data, warn)
-            self.data_ = in_effect_order(data)
+            self.data_ = boundary.restricted(in_effect_order(data), self.options_)
+            boundary.checked_words(self.options_, self.data_)
             self.categories_ = self.data_.categories
             self.training_ = methods.train(
                 self.data_, self.method, seed=int(seed), class_weights=class_weights, **settings
@@ -92,6 +94,9 @@ class _WaveletEstimator(BaseEstimator):
     def _outputs(self, X: Any) -> Floats:
         check_is_fitted(self, "network_")
         x = validate_data(self, with_codes(X, self.categories_), dtype=np.float64, reset=False)
+        if self.options_.like:
+            names = [*getattr(self, "feature_names_in_", (f"x{k}" for k in range(x.shape[1])))]
+            x = x[:, [names.index(name) for name in self.network_.inputs]]
         if self.core_:
             return self.core_.program.predict(x, self.network_.inputs)
         return self.network_.predict(x)
@@ -106,7 +111,7 @@ class _WaveletEstimator(BaseEstimator):
         """The integer operations that the hardware carries out."""
         return cores.finished(self._core(), self.options_)
 
-    def component(self) -> "components.Network":
+    def component(self) -> "components.Network | PacedNetwork":
         """The core as an Amaranth component, for a design of your own."""
         return cores.component(self._core(), self.options_)
 
@@ -188,8 +193,10 @@ class WaveletClassifier(ClassifierMixin, _WaveletEstimator):
 
     def predict(self, X: Any) -> Any:
         """The labels (rows,). The first of `classes_` wins a tie, as in the hardware."""
-        best = self._outputs(X).argmax(axis=1)
-        return self.classes_[best]
+        scores = self._outputs(X)
+        if self.core_ and self.core_.decision:
+            scores = self.core_.decision.votes(scores, self.network_.classes)
+        return self.classes_[scores.argmax(axis=1)]
 
     def predict_proba(self, X: Any) -> Floats:
         """The softmax (rows, classes) of the scores. A small core's scores are coarse."""

@@ -8,6 +8,7 @@ import signal
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import count, filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,7 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._pending: dict[str, bytes | None] = {}
+        self._aside: set[str] = set()
         self._ledger = self._read_ledger()
 
     @classmethod
@@ -127,6 +129,8 @@ class Folder:
     def is_foreign(self, name: str) -> bool:
         """Whether this name exists, with content that we did not write."""
         path = self.path / name
+        if name in self._aside:
+            return False
         if path.is_symlink() or not path.is_file():
             return os.path.lexists(path)
         with path.open("rb") as file:
@@ -156,6 +160,15 @@ class Folder:
         """Remove a file if it is ours."""
         self._pending[name] = None
 
+    def edited(self) -> list[str]:
+        """The files that we wrote, and that someone has changed since."""
+        return [name for name in self._ledger if self.is_foreign(name)]
+
+    def set_aside(self, name: str) -> None:
+        """Free the name of an edited file, which becomes NAME.edited."""
+        self._aside.add(name)
+        self._pending[name] = None
+
     def commit(self) -> None:
         """Write every pending file under a temporary name, and then rename them all."""
         written = {name: data for name, data in self._pending.items() if data is not None}
@@ -180,6 +193,9 @@ class Folder:
                     file.write(content)
                     file.flush()
                     os.fsync(file.fileno())
+            for edited in (self.path / name for name in self._aside):
+                names = (f"{edited}.edited{number or ''}" for number in count())
+                edited.rename(next(filterfalse(os.path.lexists, names)))
             for temporary, target in staged:
                 temporary.replace(target)
             for name in set(removed) & set(self._ledger):
@@ -187,7 +203,7 @@ class Folder:
                 with suppress(OSError):  # rmdir fails at the first folder that is not empty
                     for parent in Path(name).parents[:-1]:
                         (self.path / parent).rmdir()
-            self._ledger, self._pending = kept | hashes, {}
+            self._ledger, self._pending, self._aside = kept | hashes, {}, set()
 
 
 @contextmanager

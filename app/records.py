@@ -21,6 +21,7 @@ Json = dict[str, Any]
 ROWS = "rows.npz"
 REPORT = "report.json"
 SWEEP = "sweep.json"
+EARLIER_INTERFACE = "earlier_interface.json"
 
 # A record is checked against all before it, and a model has megabytes. Readers share the result.
 _parse = lru_cache(maxsize=8)(json.loads)
@@ -42,6 +43,9 @@ class Record:
     def save(self, folder: Folder, content: Json) -> None:
         heading = {"format": self.format, "made_from": self.origin(folder)}
         folder.put(self.name, encode(heading | content))
+        if self in (MODEL, FIXED) and not _has_current_rtl(folder):
+            _keep_interface(folder, content["options"].get("like"))
+            retire_core(folder)
 
     def current(self, folder: Folder) -> Json | None:
         """The content, unless it is missing or stale. Damage is an error."""
@@ -121,6 +125,50 @@ def drop_results(folder: Folder) -> None:
             folder.remove(name)
 
 
+def retire_core(folder: Folder) -> None:
+    """Clear away the HDL of an earlier model, and all that was made from it.
+
+    A file that the user has edited is renamed, so that no script finds it. Their benches stay.
+    """
+    drop_results(folder)
+    for name in folder.names():
+        if name.startswith("rtl/"):
+            folder.remove(name)
+    for name in folder.edited():
+        if "/" in name and (name.endswith(".xml") or not name.startswith(("plots/", "testbench/"))):
+            folder.set_aside(name)
+
+
+def interface_changes(folder: Folder, interface: Json, options: Options) -> list[str]:
+    """How `interface` differs from the last one in this folder, which is then kept for `--like`."""
+    from wavelut.hw.interface import differences
+
+    earlier = _last_interface(folder)
+    if changes := differences(earlier, interface) if earlier else []:
+        _keep_interface(folder, options.like)
+    # Generating the same core again must leave its record, and so its results, as they are.
+    return changes or (
+        (_has_current_rtl(folder) and RTL.load(folder).get("interface_changes")) or []
+    )
+
+
+def _has_current_rtl(folder: Folder) -> bool:
+    intact = all(folder.is_intact(record.name) for record in (FIXED, RTL))
+    return intact and RTL.current(folder) is not None
+
+
+def _last_interface(folder: Folder) -> Json | None:
+    """The interface that was generated last, even if its model is gone."""
+    return _parse(folder.read(RTL.name)).get("interface") if folder.is_intact(RTL.name) else None
+
+
+def _keep_interface(folder: Folder, like: Json | None) -> None:
+    """A run with `like` keeps nothing: the same command may read the earlier file once more."""
+    earlier = None if like else _last_interface(folder)
+    if earlier and not folder.is_foreign(EARLIER_INTERFACE):
+        folder.put(EARLIER_INTERFACE, f"{json.dumps(earlier, indent=2)}\n".encode())
+
+
 def save_rows(folder: Folder, data: Dataset, test: Dataset | None) -> None:
     arrays = data.arrays
     if test is not None:
@@ -143,9 +191,8 @@ def load_rows(folder: Folder) -> tuple[Dataset, Dataset | None]:
 
         def table(prefix: str) -> Dataset:
             own = {name: arrays[prefix + name] for name in arrays if not name.startswith("test_")}
-            return Dataset(
-                inputs, targets, classes=classes, series=series, categories=categories, **own
-            )
+            own |= {"categories": categories, "units": model["data"].get("units", {})}
+            return Dataset(inputs, targets, classes=classes, series=series, **own)
 
         return table(""), table("test_") if "test_x" in arrays else None
 

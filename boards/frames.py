@@ -51,7 +51,9 @@ class Protocol:
     @property
     def answer_bytes(self) -> int:
         """The time in bytes from a sample to the end of its answer, on a board that is 5% slow."""
-        computing = self.interface.latency // (BITS_PER_BYTE * MIN_CYCLES_PER_BIT)
+        # A sample may wait for a folded core, and the answer before it may have waited less.
+        byte = BITS_PER_BYTE * MIN_CYCLES_PER_BIT
+        computing = self.interface.latency // byte + math.ceil((self.interface.fold - 1) / byte)
         return computing + math.ceil(1.05 * (1 + self.result_groups + CRC_GROUPS))
 
     @property

@@ -2,19 +2,30 @@
 
 from typing import Any
 
-from amaranth.hdl import Cat, ClockDomain, ClockSignal, Const, DomainRenamer, Instance, Module, Mux
+from amaranth.hdl import (
+    Cat,
+    ClockDomain,
+    ClockSignal,
+    Const,
+    DomainRenamer,
+    EnableInserter,
+    Instance,
+    Module,
+    Mux,
+)
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from wavelut.hw.export import export_component
 from wavelut.hw.instance import Exported
+from wavelut.hw.interface import Interface
 from wavelut.model.arrays import Ints
 from wavelut.model.program import Program
 
 from .catalog import Board
 from .frames import FINGERPRINT_BITS, HELLO, HELLO_GROUPS, Protocol
 from .link import Deframer, Framer
-from .self_test import SelfTest
+from .self_test import SelfTest, cycles
 from .uart import Receiver, Transmitter
 
 
@@ -29,13 +40,14 @@ class System(wiring.Component):
     ) -> None:
         self._core = Exported(protocol.interface)
         self._protocol, self._clock_hz = protocol, clock_hz
-        self._test = SelfTest(program, test_codes, 1 + self._core.latency, clock_hz)
+        self._test = SelfTest(program, test_codes, *_test_timing(protocol.interface, clock_hz))
         super().__init__({"rx": In(1, init=1), "tx": Out(1), "led": Out(1)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         protocol = self._protocol
-        m.submodules.test = test = self._test
+        test, ready = self._test, self._core.in_ready
+        m.submodules.test = EnableInserter(ready)(test) if self._core.fold > 1 else test
         m.submodules.receiver = receiver = Receiver(self._clock_hz)
         m.submodules.deframer = deframer = Deframer(protocol.sample_groups)
         m.submodules.framer = framer = Framer(max(protocol.result_groups, HELLO_GROUPS))
@@ -47,9 +59,14 @@ class System(wiring.Component):
         (entered, *inputs), (arrived, *outputs) = self._core.inputs, self._core.outputs
         m.d.comb += [receiver.line.eq(self.rx), deframer.data.eq(receiver.data)]
         m.d.comb += deframer.valid.eq(receiver.valid & test.done)
-        m.d.sync += entered.eq(~test.done | deframer.accepted)
-        m.d.sync += Cat(inputs).eq(Mux(test.done, deframer.word, test.sample))
-        m.d.comb += [test.valid.eq(arrived), test.result.eq(Cat(outputs)), self.led.eq(test.led)]
+        with m.If(ready | deframer.accepted if self._core.fold > 1 else 1):
+            m.d.sync += entered.eq(~test.done | deframer.accepted)
+            m.d.sync += Cat(inputs).eq(Mux(test.done, deframer.word, test.sample))
+        m.d.comb += self.led.eq(test.led)
+        # The test of a folded core takes a step only when that is ready, so a result waits for it.
+        with m.If(arrived | ready if self._core.fold > 1 else 1):
+            waits = m.d["sync" if self._core.fold > 1 else "comb"]
+            waits += [test.valid.eq(arrived), test.result.eq(Cat(outputs))]
 
         hello = Cat(Const(protocol.fingerprint, FINGERPRINT_BITS), test.passed)
         m.d.comb += [
@@ -61,6 +78,17 @@ class System(wiring.Component):
         ]
         wiring.connect(m, framer.o, transmitter.i)
         return m
+
+
+def _test_timing(interface: Interface, clock_hz: float) -> tuple[int, float]:
+    """The self-test's latency and rate, in its own steps, of which each takes a sample."""
+    fold = interface.fold
+    return 1 + interface.latency // fold + (fold > 1), clock_hz / fold
+
+
+def self_test_cycles(program: Program, interface: Interface, clock_hz: float) -> int:
+    """The clock cycles after which the self-test is over."""
+    return interface.fold * cycles(program, *_test_timing(interface, clock_hz))
 
 
 class Top(wiring.Component):

@@ -5,10 +5,9 @@ from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import nullcontext
 
-from wavelut import bounded, kinds, results, runs
+from wavelut import boundary, bounded, kinds, results, runs
 from wavelut.flow import tools as flow_tools
 from wavelut.folder import Folder
-from wavelut.kinds.tables import checked_words
 from wavelut.model.errors import WavelutError
 from wavelut.model.methods.options import ALL_METHODS
 from wavelut.options import IMPORTED, Options
@@ -200,9 +199,10 @@ def _train(folder: Folder, arguments: Namespace, options: Options, wanted: Seque
     chosen = TrainingOptions(**request.given(arguments, TrainingOptions))
     method = chosen.method or kinds.find(options.core).default_method
     settings = methods.settings(method, **request.given(arguments, *ALL_METHODS.values()))
-    tables = request.tables(arguments, say)
-    data = tables.data
-    checked_words(options, data)
+    tables = request.tables(arguments, say, **boundary.reading(options, arguments.inputs))
+    data = boundary.restricted(tables.data, options)
+    test = tables.test and boundary.restricted(tables.test, options)
+    boundary.checked_words(options, data)
     weights = class_weights(chosen.class_weight, data)
     if "verify" in wanted:
         flow_tools.ensure(say)
@@ -214,7 +214,7 @@ def _train(folder: Folder, arguments: Namespace, options: Options, wanted: Seque
     else:
         training = methods.train(data, class_weights=weights, progress=say, **how, **settings)
     how |= {"settings": settings, "notes": tables.notes}
-    steps.save_model(folder, data, tables.test, training, options, **how)
+    steps.save_model(folder, data, test, training, options, **how)
 
 
 def _is_accurate(folder: Folder) -> bool:

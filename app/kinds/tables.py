@@ -1,4 +1,4 @@
-"""The default kind of core: a fixed network as tables and adders, with a sample on every clock."""
+"""The default kind of core: a fixed network as tables and adders."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,14 +6,14 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from wavelut import bounded
+from wavelut import boundary, bounded
+from wavelut.boundary import LARGEST_DEFAULT_PART, Boundary
 from wavelut.flow import parts, synthesis, tools
 from wavelut.flow.parts import Part
 from wavelut.model.core import Core
 from wavelut.model.dataset import Dataset
+from wavelut.model.errors import WavelutError
 from wavelut.model.program import Program
-from wavelut.model.quantize.words.flags import check_flags, with_flags
-from wavelut.model.series import streamed
 from wavelut.model.training import Training
 from wavelut.options import DEFAULT_METHOD, Options
 from wavelut.plan import Plan
@@ -21,13 +21,10 @@ from wavelut.plan import Plan
 from . import CoreKind, StoredCore
 
 if TYPE_CHECKING:
-    from wavelut.model.quantize.words.port_words import Words
     from wavelut.sim.benches.tables import TablesBench
     from wavelut.sim.stimulus.reference import Reference
 
 REFERENCE_FAMILY = "xcup"
-# A run without parts takes a Virtex-7, which has more of everything, and an ECP5 up to this one.
-LARGEST_DEFAULT_PART = "lfe5u-85f"
 # A part's other sites are left for routing, and for the logic around the core.
 PART_FILL = 0.85
 # How many of each block there are, and how large they are, as a Part and `deliver` name that.
@@ -49,57 +46,61 @@ class TablesKind(CoreKind):
         from wavelut.hw import cost
         from wavelut.model.quantize.selection.deliver import deliver
 
-        words = checked_words(options, data)
+        fitted = Boundary(training, data, options, progress or (lambda message: None))
         if bounded.governs(training, options):
-            blocks = _blocks(options, progress)
-            core = bounded.quantize(
-                training, data, options, words, blocks, schedule(options), progress
-            )
-            return replace(core, program=streamed(core.program, data.series))
-        targets = list(map(parts.parse, options.parts))
+            how = fitted.words, _blocks(options, progress), schedule(options), progress
+            return fitted.settled(bounded.quantize(fitted.training, data, options, *how))
+        targets, whole = list(map(parts.parse, options.parts)), fitted.whole
 
-        def whole(program: Program) -> Program:
-            return with_flags(streamed(program, data.series), training.best.network, options.flags)
-
-        def measure(program: Program) -> int:
+        # Folding changes no result, so a core is chosen by its size at the full rate.
+        def measure(program: Program, *, unfolded: bool = True) -> int:
             from wavelut.hw.export.system import verilog
 
             tools.ensure(progress or print)
-            text, top = verilog(_files(whole(program), options))
+            text, top = verilog(_files(program, options, unfolded=unfolded))
             measured: Sequence[Part | str] = targets or [REFERENCE_FAMILY]
             return max(synthesis.synthesize(text, top, target).cost.luts for target in measured)
 
-        room = min((part.luts for part in targets), default=math.inf)
-        capacity = int(PART_FILL * room) if targets else None
-        core = words.deliver(
+        limited = [] if options.is_folded else targets
+        room = min((part.luts for part in limited), default=math.inf)
+        capacity = int(PART_FILL * room) if limited else None
+        core = fitted.words.deliver(
             deliver,
-            training,
+            fitted.training,
             data,
             max_luts=capacity if (options.max_luts or 0) > room else options.max_luts,
             capacity=capacity,
             tolerance=options.tolerance,
             ports=options.ports,
-            class_output=options.class_output,
+            class_output=fitted.class_output,
             lut_inputs=targets[0].lut_inputs if targets else 6,
             estimate=lambda program: cost.estimate(whole(program), **schedule(options)),
-            measure=measure,
+            measure=lambda program: measure(whole(program)),
+            fits=partial(fitted.fits, **schedule(options)),
             bits=options.bits,
             rounding=options.rounding,
             progress=progress,
             **_blocks(options, progress),
         )
-        return replace(core, program=streamed(core.program, data.series))
+        core = fitted.settled(core)
+        if options.max_luts and options.is_folded:
+            core = replace(
+                core, luts=(luts := measure(self.program(core, options), unfolded=False))
+            )
+            if luts > options.max_luts:
+                raise WavelutError(f"folded, the core grows to {luts} sites: leave out --fold")
+        return core
 
     def must_quantize(self, options: Options, earlier: Options) -> bool:
         if options.max_luts:
             return options != earlier
-        keys = "core", "ports", "parts", "use"
-        return any(getattr(options, key) != getattr(earlier, key) for key in keys)
+        keys = "core", "ports", "parts"
+        changed = any(getattr(options, key) != getattr(earlier, key) for key in keys)
+        return changed or boundary.must_quantize(options, earlier)
 
     def program(self, core: Core, options: Options) -> Program:
         """The Program with the outputs that the logic has."""
-        finished = core.program.finished(options.class_output)
-        return with_flags(finished, core.point.network, options.flags)
+        return boundary.finished(core.program, core.point.network, core.decision, options)
 
     def export(self, core: Core, options: Options) -> dict[str, str]:
         return _files(self.program(core, options), options)
@@ -110,9 +111,10 @@ class TablesKind(CoreKind):
 
         core, options, data = stored.core, stored.options, stored.data
         x = data.x[core.check_rows]
-        floats, bounds = core.point.network.predict(x), core.bounds(options.class_output).tolist()
         program = self.program(core, options)
-        return Reference(program, data.inputs, x, floats, bounds, plan.vectors, plan.seed)
+        floats, bounds = boundary.expected(core, options, [out.port for out in program.results], x)
+        how = plan.vectors, plan.seed, options.fold or 1
+        return Reference(program, data.inputs, x, floats, bounds.tolist(), *how)
 
     def bench(self, stored: StoredCore, plan: Plan) -> "TablesBench":
         from wavelut.hw.export import probes
@@ -120,7 +122,8 @@ class TablesKind(CoreKind):
         from wavelut.sim.benches.tables import TablesBench
 
         expected, options = self.reference(stored, plan), stored.options
-        located = partial(probes, expected.program, name=options.name, **schedule(options))
+        made = {"name": options.name, "pacing": boundary.pacing(options), **schedule(options)}
+        located = partial(probes, expected.program, **made)
         bench = TablesBench(expected, Interface.read(stored.rtl), located)
         return bounded.bench(bench, stored.data, options)
 
@@ -135,14 +138,6 @@ class TablesKind(CoreKind):
 KIND = TablesKind()
 
 
-def checked_words(options: Options, data: Dataset) -> "Words":
-    """The words on the ports. Options that do not suit `data` are refused."""
-    from wavelut.model.quantize.words.port_words import Words, by_column
-
-    check_flags(options.flags, series=data.series is not None)
-    return Words.parse(data, by_column(options.input_formats), by_column(options.output_formats))
-
-
 def schedule(options: Options) -> dict[str, Any]:
     family = parts.parse(options.parts[0]).subfamily if options.parts else None
     return {"clock_mhz": options.clock_mhz, "family": family}
@@ -152,7 +147,7 @@ def _blocks(options: Options, progress: Callable[[str], None] | None) -> dict[st
     """The DSPs and block RAM that `options.use` allows, and that every part has."""
     targets = [parts.parse(name) for name in options.parts or [LARGEST_DEFAULT_PART]]
     allowed = {}
-    for block in options.use:
+    for block in boundary.quantizer_blocks(options):
         for attribute in _CAPACITIES[block]:
             allowed[attribute] = min(getattr(part, attribute) for part in targets)
         lacking = [part.name for part in targets if not getattr(part, _CAPACITIES[block][0])]
@@ -161,9 +156,13 @@ def _blocks(options: Options, progress: Callable[[str], None] | None) -> dict[st
     return {attribute: room for attribute, room in allowed.items() if room}
 
 
-def _files(program: Program, options: Options) -> dict[str, str]:
+def _files(program: Program, options: Options, *, unfolded: bool = False) -> dict[str, str]:
     from wavelut.hw.export import export
     from wavelut.hw.export.system import with_system_files
 
-    files = export(program, name=options.name, **schedule(options))
+    pacing = boundary.pacing(options)
+    if unfolded and options.is_folded:
+        pacing = replace(pacing, fold=1, latency=None)
+    rule = options.threshold_rule
+    files = export(program, name=options.name, pacing=pacing, decision=rule, **schedule(options))
     return with_system_files(files, options.bus)

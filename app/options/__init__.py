@@ -12,6 +12,7 @@ from wavelut.model.errors import WavelutError
 from wavelut.model.methods.options import DEFAULT_METHOD as DEFAULT_METHOD
 from wavelut.model.options import flag as flag
 
+from . import like
 from .bounding import BoundingOptions
 from .checking import SIMULATORS as SIMULATORS
 from .generating import GeneratingOptions
@@ -57,6 +58,10 @@ class Options(BoundingOptions, QuantizingOptions, GeneratingOptions):
             dropped += ["max_luts", "bits", "rounding"]
         elif given.keys() & {"max_luts", "bits"}:
             dropped += ["max_error", "monotonic"]
+        if given.get("like"):
+            dropped += [*like.SETTLED, "input_formats", "output_formats"]
+        if given.keys() & {*like.THRESHOLDS, "like"}:
+            dropped += like.THRESHOLDS
         return replace(self, **{name: declared[name].default for name in dropped} | given)
 
     @classmethod

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from wavelut import kinds
+from wavelut import boundary, kinds
 from wavelut.kinds.tables import schedule
 from wavelut.model.core import Core
 from wavelut.model.dataset import Dataset
@@ -15,6 +15,7 @@ from wavelut.records import Json
 
 if TYPE_CHECKING:
     from wavelut.hw import components
+    from wavelut.hw.pacing import PacedNetwork
     from wavelut.hw.stream import Stream
 
 DEFAULTS = Options()
@@ -49,17 +50,23 @@ def export(core: Core, options: Options = DEFAULTS) -> dict[str, str]:
     return kinds.find(_kind(core, options)).export(core, options)
 
 
-def component(core: Core, options: Options = DEFAULTS) -> "components.Network":
+def component(core: Core, options: Options = DEFAULTS) -> "components.Network | PacedNetwork":
     """The core as an Amaranth component, for a design of your own."""
     from wavelut.hw import components
+    from wavelut.hw.pacing import PacedNetwork
 
-    return components.Network(finished(core, options), **schedule(options))
+    program = finished(core, options)
+    if options.latency or options.clock_enable or options.is_folded:
+        return PacedNetwork(program, boundary.pacing(options), **schedule(options))
+    return components.Network(program, **schedule(options))
 
 
 def stream(core: Core, options: Options = DEFAULTS) -> "Stream":
     """The core as a component with Amaranth streams, which may stall on either side."""
     from wavelut.hw.stream import Stream
 
+    if options.clock_enable:
+        raise WavelutError("clock_enable is for a bare core: a stream stalls by its handshake")
     return Stream(component(core, options))
 
 

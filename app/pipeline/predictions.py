@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
@@ -22,6 +23,8 @@ from wavelut.model.series import histories
 from wavelut.model.training import Training
 from wavelut.options.reading import ReadingOptions
 from wavelut.records import FIXED, MODEL, RTL, load_core, options_of
+
+from . import cores
 
 # Below the size from which a Program loads its compiled engine, which one table does not repay.
 BLOCK_ROWS = 65536
@@ -74,6 +77,7 @@ def predict(
     if series and free_run:
         if not isinstance(model, Network | Program):
             raise WavelutError("--free-run is for --core tables, or for --float")
+        model = replace(model, outputs=model.results) if isinstance(model, Program) else model
         results = free_run_samples(model, series, network.targets, samples, columns)
         known = ~np.isnan(results[:, 0])
         results = results[known]
@@ -85,6 +89,10 @@ def predict(
     else:
         blocks = np.split(x[known], range(BLOCK_ROWS, np.count_nonzero(known), BLOCK_ROWS))
         results = np.concatenate([_predict(model, block, inputs) for block in blocks])
+    classes = network.classes
+    if isinstance(model, Program):
+        results, port = results[:, : len(model.results)], model.results[0].port
+        classes = classes if port.label is not None else port.classes
     if series:
         # Back from the order of time to that of the file.
         results, known = results[(np.cumsum(known) - 1)[places[known[places]]]], known[places]
@@ -93,7 +101,7 @@ def predict(
         note(f"Rows {cause}, and so an empty result: {np.count_nonzero(~known):,}")
     if clamped := network.count_clamped(x, inputs):
         note(f"Rows with an input outside the model's range, which saturates: {clamped:,}")
-    _write(out, network, results, known)
+    _write(out, network.targets, classes, results, known)
 
 
 def stored_model(
@@ -107,7 +115,9 @@ def stored_model(
     core = load_core(folder)
     options = options_of(RTL.current(folder) or FIXED.load(folder))
     network = core.point.network
-    return network, network if in_float else core.program.finished(options.class_output)
+    if in_float or not isinstance(core.program, Program):
+        return network, network if in_float else core.program.finished(options.class_output)
+    return network, cores.finished(core, options)
 
 
 def _predict(model: Network | Program, used: Floats, inputs: Sequence[str]) -> Floats:
@@ -118,14 +128,16 @@ def _predict(model: Network | Program, used: Floats, inputs: Sequence[str]) -> F
     return model.predict(x)
 
 
-def _write(out: TextIO, network: Network, results: Floats, known: Mask) -> None:
+def _write(
+    out: TextIO, targets: Sequence[str], classes: Sequence[str], results: Floats, known: Mask
+) -> None:
     """`results` has a row for each row that is `known`."""
-    out.write(",".join(map(csv_cell, network.targets)) + "\n")
+    out.write(",".join(map(csv_cell, targets)) + "\n")
     done = 0
     for block in np.split(known, range(BLOCK_ROWS, len(known), BLOCK_ROWS)):
-        lines = np.full(len(block), "," * (len(network.targets) - 1) or '""', object)
+        lines = np.full(len(block), "," * (len(targets) - 1) or '""', object)
         first, done = done, done + int(np.count_nonzero(block))
-        lines[block] = _lines(results[first:done], network.classes)
+        lines[block] = _lines(results[first:done], classes)
         out.write("\n".join(lines) + "\n")
 
 

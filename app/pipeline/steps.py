@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from wavelut import kinds, records
+from wavelut import detection, kinds, records
 from wavelut.folder import Folder
 from wavelut.model import scores
 from wavelut.model.arrays import Floats
@@ -56,6 +56,7 @@ def save_model(
             "targets": data.targets,
             "classes": data.classes,
             "categories": data.categories,
+            "units": data.units,
             "series": data.series and asdict(data.series),
             "notes": notes,
         },
@@ -89,6 +90,7 @@ def quantize(folder: Folder, options: Options, progress: Progress) -> None:
         clamped_rows=core.point.network.count_clamped(rows.x, rows.inputs),
         free_run=_free_run(core, rows) if isinstance(core.program, Program) else None,
         inputs_read=core.inputs_read if isinstance(core, Core) else None,
+        detection=detection.measured(core, data, rows),
         core=core.to_json(),
     )
     FIXED.save(folder, content)
@@ -108,6 +110,7 @@ def generate(folder: Folder, options: Options, progress: Progress) -> None:
     interface = json.loads(files["interface.json"])
     names = [f"rtl/{name}" for name in files]
     content = with_options(options, files=names, latency=interface["latency"], interface=interface)
+    content["interface_changes"] = records.interface_changes(folder, interface, options)
     RTL.save(folder, content)
     if not RESULTS.current(folder):
         records.drop_results(folder)

@@ -55,6 +55,22 @@ class ScoredPoint(FrontPoint):
     scores: Scores
 
 
+class DetectionRates(Struct):
+    """The area under the ROC curve, and the `true` and `false` positives in percent."""
+
+    auc: float
+    true: float
+    false: float
+
+
+class Detection(Struct):
+    """`rates` are by "float" and "fixed". `threshold` is a probability of the `positive` class."""
+
+    positive: str
+    threshold: float | None
+    rates: dict[str, DetectionRates]
+
+
 class PartUse(Struct):
     """The bare core on one part. `use` has the amount used and the capacity of each resource."""
 
@@ -129,6 +145,7 @@ class QuantizedReport(Report, kw_only=True):
     floored: bool = False
     inputs_read: list[str] | None = None
     reloadable: ReloadableSummary | None = None
+    detection: Detection | None = None
 
 
 class CoreReport(QuantizedReport, kw_only=True):
@@ -138,6 +155,8 @@ class CoreReport(QuantizedReport, kw_only=True):
     edited: list[str]
     parts: dict[str, PartUse]
     coverage: dict[str, int] = {}
+    interface: Json = {}
+    interface_changes: list[str] = []
     bus: Json = {}
     boards: dict[str, BoardUse] = {}
 

@@ -52,6 +52,14 @@ class RoundingFigures(Struct):
     rms_by_neuron: list[float]
 
 
+class RocFigures(Struct):
+    """By kind: the area under the curve, and some of its points (false, true positives in %)."""
+
+    positive: str
+    areas: dict[str, float]
+    curves: dict[str, list[tuple[float, float]]]
+
+
 class Figures(Struct):
     """`made_from` is the hash of the record that holds the network."""
 
@@ -63,3 +71,4 @@ class Figures(Struct):
     rounding: RoundingFigures | None
     signals: list[SignalFigures]
     synapses: list[SynapseFigures]
+    roc: RocFigures | None = None

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wavelut.boards import frames, host, self_test
+from wavelut.boards import frames, host, top
 from wavelut.boards.catalog import Board
 from wavelut.boards.frames import Protocol
 from wavelut.boards.uart import BAUD, BITS_PER_BYTE
@@ -82,11 +82,11 @@ class BoardBench:
     @contextmanager
     def plugged_in(self, simulation: Simulation) -> Iterator[Path]:
         """The serial port of the simulated board, once its self-test is over."""
-        board, latency = self.board, self.protocol.interface.latency
+        board, interface = self.board, self.protocol.interface
         plan = {
             "clock": [pad.port for pad in board.clock],
             "cycles_per_bit": board.clock_hz / BAUD,
-            "test_cycles": self_test.cycles(self.reference.program, latency + 1, board.clock_hz),
+            "test_cycles": top.self_test_cycles(self.reference.program, interface, board.clock_hz),
             "lit": board.led and str(int(not board.led.inverted)),
             "answer_bytes": 2 + frames.HELLO_GROUPS + frames.CRC_GROUPS,
             "tags": [frames.HEADER | tag for tag in range(frames.TAGS)],

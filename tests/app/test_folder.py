@@ -29,6 +29,7 @@ def test_edited_rtl_is_neither_overwritten_nor_removed(wavelut, folder):
         "plant_core.v",
         "notes.txt",
         "interface.json",
+        "component.xml",
     }
     assert {"other.v", "other.vhd"} <= names
     assert verilog.read_text() == edited

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from wavelut.report.content import DataSummary, Report
-from wavelut.report.figures import Figures, RoundingFigures, TargetFigures
+from wavelut.report.figures import Figures, RocFigures, RoundingFigures, TargetFigures
 from wavelut.report.plots.chart import MARGIN, WIDTH, Axis, Mark, bars, chart, stairs, titled
 from wavelut.report.plots.drawing import (
     BLUE,
@@ -34,6 +34,7 @@ def plots(report: Report, figures: Figures) -> list[Plot]:
         rows = f"{figures.scored_rows:,} of the {rows}"
     found = [_rounding(figures.rounding, figures, data)] if figures.rounding else []
     found += [_confusion(*item, data.classes, rows) for item in figures.confusion.items()]
+    found += [_roc(figures.roc, rows)] if figures.roc else []
     fit = _forecast if data.series else _scatter
     for number, target in enumerate(figures.targets, 1):
         found += [fit(target, number, scored.on), _residuals(target, number, rows)]
@@ -42,6 +43,16 @@ def plots(report: Report, figures: Figures) -> list[Plot]:
 
 def _legend(kinds: Iterable[str]) -> dict[str, str]:
     return {NAMES[kind]: COLOURS[kind] for kind in kinds}
+
+
+def _roc(roc: RocFigures, rows: str) -> Plot:
+    marks: list[Mark] = [Line([(0, 0), (100, 100)], MUTED, dashed=True)]
+    for (kind, points), width in zip(roc.curves.items(), (2.4, 1.2), strict=False):
+        marks.append(Line(points, COLOURS[kind], width))
+    axes = Axis("false positives, %"), Axis("true positives, %")
+    drawing = chart(f"ROC: detecting {roc.positive}", *axes, marks, _legend(roc.curves))
+    areas = " and ".join(f"{area:.4f} in {NAMES[kind]}" for kind, area in roc.areas.items())
+    return Plot("roc", drawing, f"{rows}. The area under the curve (AUC) is {areas}.")
 
 
 def _scatter(target: TargetFigures, number: int, on: str) -> Plot:

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 import msgspec
 import numpy as np
 
-from wavelut import records
+from wavelut import detection, records
 from wavelut.folder import Folder, digest
 from wavelut.model.arrays import Floats
 from wavelut.model.dataset import Dataset
 from wavelut.model.network import Network
 from wavelut.model.program import Program
+from wavelut.model.quantize.words.decision import Decision
 from wavelut.model.scores import rmse
 from wavelut.model.training import Point
 from wavelut.records import FIXED, MODEL, REPORT
@@ -27,6 +28,7 @@ SCORED_ROWS, COMPARED_ROWS, PLOTTED_ROWS = 20_000, 1000, 300
 COMPARED_CELLS = 2_000_000
 GRID_POINTS, CURVE_STRIDE, MAX_STEPS = 513, 8, 96
 RESIDUAL_BINS, SIGNAL_BINS = 30, 16
+ROC_POINTS = 200
 
 
 def current_figures(folder: Folder) -> figures.Figures:
@@ -59,15 +61,17 @@ def _measure(folder: Folder, origin: str) -> figures.Figures:
     signals = comparison.exact if comparison else network.signals(x)
     synapses = list(_synapses(network, signals, comparison))
     drawn = {synapse.source for synapse in synapses if synapse.curve}
+    decision = detection.decision_of(core, data) if len(data.classes) == 2 else None
     return figures.Figures(
         made_from=origin,
         growth=training.get("growth", []),
         scored_rows=len(rows),
-        confusion=_confusion(rows, outputs) if rows.classes else {},
+        confusion=_confusion(rows, outputs, decision) if rows.classes else {},
         targets=[] if rows.classes else list(_targets(rows, outputs)),
         rounding=_rounding(comparison) if comparison else None,
         signals=_signals(network, signals, data, drawn),
         synapses=synapses,
+        roc=_roc(rows, outputs, decision) if decision and detection.is_measurable(rows) else None,
     )
 
 
@@ -85,8 +89,26 @@ def _rounded(values: Floats) -> list[float]:
     return [round(value, digits) for value in values.tolist()]
 
 
-def _confusion(rows: Dataset, outputs: dict[str, Floats]) -> dict[str, list[list[int]]]:
+def _roc(rows: Dataset, outputs: dict[str, Floats], decision: Decision) -> figures.RocFigures:
+    found = figures.RocFigures(decision.positive, {}, {})
+    is_positive = rows.labels == rows.classes.index(decision.positive)
+    for kind, scores in outputs.items():
+        false, true = detection.roc(decision.log_odds(scores, rows.classes), is_positive)
+        # The points are spread evenly along the curve, so that its steep start keeps its shape.
+        shown = np.unique(np.searchsorted(false + true, np.linspace(0, 2, ROC_POINTS)))
+        found.areas[kind] = detection.area(false, true)
+        found.curves[kind] = [
+            (round(100 * false.item(k), 2), round(100 * true.item(k), 2)) for k in shown
+        ]
+    return found
+
+
+def _confusion(
+    rows: Dataset, outputs: dict[str, Floats], decision: Decision | None
+) -> dict[str, list[list[int]]]:
     count = len(rows.classes)
+    if decision:
+        outputs = {kind: decision.votes(scores, rows.classes) for kind, scores in outputs.items()}
     cells = {kind: rows.labels * count + scores.argmax(axis=1) for kind, scores in outputs.items()}
     return {
         kind: np.bincount(cell, minlength=count**2).reshape(count, count).tolist()

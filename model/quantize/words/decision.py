@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
+from numpy.typing import ArrayLike
 
 from wavelut.model.arrays import Floats, Mask
 from wavelut.model.dataset import Dataset
@@ -46,7 +46,7 @@ class Decision:
         logit = self.log_odds(scores, classes)[:, None]
         if self.threshold is None:
             return logit
-        margin = expit(logit) - expit(self.threshold)
+        margin = probability(logit) - probability(self.threshold)
         return np.log(np.maximum(np.hstack([1 - margin, 1 + margin]), 1e-300))
 
     def applied(self, program: Program) -> Program:
@@ -70,6 +70,10 @@ class Decision:
         (bit,) = indexed.outputs
         named = replace(bit, port=replace(bit.port, positive=self.positive))
         return replace(indexed, outputs=(named,))
+
+
+def probability(log_odds: ArrayLike) -> Floats:
+    return (1 + np.tanh(np.divide(log_odds, 2))) / 2
 
 
 def positive_class(data: Dataset, label: str | None) -> str:

@@ -25,7 +25,7 @@ from wavelut.flow.families import ice40
         ("--target y --rounding floor", "give --bits"),
         ("--target y --flags warmup", "warmup is for a series"),
         ("--target y --input-format z=Q4.4", "there is no port 'z'"),
-        ("--target y --fold 2", "--fold is for --core programmable or learning"),
+        ("--target y --beta 1", "--beta is for --core learning"),
         ("--target y --core learning --bus axis", "--bus is for --core tables"),
         ("--target y --program", "give --board"),
         ("--target y --board icebreaker --part ice40up5k", "leave out --part"),
