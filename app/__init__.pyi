@@ -20,6 +20,6 @@ from .pipeline.cores import export as export
 from .pipeline.cores import quantize as quantize
 from .pipeline.cores import stream as stream
 from .pipeline.exports import c_source as c_source
+from .pipeline.importing import import_perceptron as import_perceptron
 from .pipeline.methods import define_wavelet as define_wavelet
-from .pipeline.methods import import_perceptron as import_perceptron
 from .pipeline.methods import train as train

@@ -18,7 +18,7 @@ from wavelut.sweep import AXES, MAX_POINTS
 ARGUMENTS: dict[str, tuple[Domain, str]] = {
     "folder": (path("DIR"), "the run folder"),
     "data": (path("DATA"), "a table: text, Excel, Parquet, numpy, MATLAB, HDF5 or WAV"),
-    "model": (path("MODEL.onnx"), "a perceptron of dense layers"),
+    "model": (path("MODEL.onnx"), "a perceptron, or any other model of a row of numbers"),
     "source": (path("MODEL_DIR"), "the run folder of the new network"),
     "image": (path("IMAGE.json"), "the registers, as they were read"),
     "loaded": (path("DIR"), "the run folder of the core that was read"),

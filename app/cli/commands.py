@@ -4,13 +4,14 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import partial
 
 from wavelut import boundary, bounded, kinds, results, runs
 from wavelut.flow import tools as flow_tools
 from wavelut.folder import Folder
 from wavelut.model.errors import WavelutError
 from wavelut.model.methods.options import ALL_METHODS
-from wavelut.options import IMPORTED, Options
+from wavelut.options import DEFAULT_METHOD, IMPORTED, Options
 from wavelut.options.bounding import SPLINES
 from wavelut.options.reading import ReadingOptions
 from wavelut.options.training import TrainingOptions
@@ -62,20 +63,27 @@ def train(arguments: Namespace) -> int:
 
 
 def import_(arguments: Namespace) -> int:
-    from wavelut.pipeline.methods import import_perceptron, load_perceptron
+    from wavelut.pipeline import importing
+    from wavelut.pipeline.reading import TrainingTables
 
     options = request.new_options(arguments)
     with Folder(arguments.folder).locked() as folder:
-        perceptron = load_perceptron(arguments.model)
+        model = importing.load(arguments.model)
         runs.check_room(folder, options)
-        task = arguments.task or ("classification" if perceptron.classifies else None)
+        task = arguments.task or ("classification" if model.classifies else None)
         # Here `--inputs` gives the network's order, and does not select what is read.
-        tables = request.tables(arguments, say, task=task, inputs=None, categories=())
+        settled: dict = {"task": task, "inputs": None, "categories": ()}
+        reading = ReadingOptions(**request.given(arguments, ReadingOptions) | settled)
+        complete = partial(importing.with_all_classes, model, given=arguments.classes)
+        tables = TrainingTables(arguments.data, arguments.target, reading, say, complete)
         order = {"inputs": arguments.inputs, "classes": arguments.classes}
-        training = import_perceptron(perceptron, tables.data, note=tables.note, **order)
-        steps.save_model(
-            folder, tables.data, tables.test, training, options, method=IMPORTED, notes=tables.notes
+        made = importing.import_perceptron(
+            model, tables.data, note=tables.note, progress=say, **order
         )
+        # A network that learned from made-up rows is still scored on real ones.
+        test = tables.test or (None if made.is_exact else tables.data)
+        how: dict = {"method": IMPORTED if made.is_exact else DEFAULT_METHOD, "notes": tables.notes}
+        steps.save_model(folder, made.data, test, made, options, on_given=not tables.test, **how)
         return _finish(folder)
 
 

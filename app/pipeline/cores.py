@@ -13,6 +13,8 @@ from wavelut.model.training import Training
 from wavelut.options import Options
 from wavelut.records import Json
 
+from .importing import Imported, quantize_imported
+
 if TYPE_CHECKING:
     from wavelut.hw import components
     from wavelut.hw.pacing import PacedNetwork
@@ -34,7 +36,13 @@ def quantize(
     Only `options.max_luts` needs Yosys, which is installed if it is missing. A learning core's
     rule takes its constants from the `settings` of the training method.
     """
-    return kinds.find(options.core).quantize(training, data, options, progress, settings or {})
+
+    def make(training: Training, data: Dataset) -> Core:
+        return kinds.find(options.core).quantize(training, data, options, progress, settings or {})
+
+    if isinstance(training, Imported):
+        return quantize_imported(training, options, make, progress)
+    return make(training, data)
 
 
 def finished(core: Core, options: Options) -> Program:

@@ -21,14 +21,22 @@ _WEIGHT = Domain("a positive number, as --class-weight needs", lambda w: 0 < w <
 class TrainingTables:
     """The training rows, the test rows, and the reader's `notes` on what it left out."""
 
-    def __init__(self, path: Path, target: str, options: ReadingOptions, say: Progress):
+    def __init__(
+        self,
+        path: Path,
+        target: str,
+        options: ReadingOptions,
+        say: Progress,
+        complete: Callable[[Dataset], Dataset] = lambda data: data,
+    ):
+        """`complete` may add classes that the table lacks, before the test rows are read."""
         self.notes: list[str] = []
         self._say = say
         how, lags = asdict(options), dict(options.lags)
         test = how.pop("test")
         # A count of lags that names no column holds for all columns.
         how |= {"lags": lags.pop("", None), "column_lags": lags}
-        self.data = reader.read(path, target, note=self.note, **how)
+        self.data = complete(reader.read(path, target, note=self.note, **how))
         self.test = None
         if test:
             written = options.written

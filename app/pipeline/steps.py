@@ -22,6 +22,7 @@ from wavelut.options import IMPORTED, Options
 from wavelut.records import FIXED, MODEL, RESULTS, RTL, Json, options_of, with_options
 
 from . import cores
+from .importing import Imported, imitation
 
 Progress = Callable[[str], None]
 BLOCK_ROWS = 65536
@@ -38,9 +39,10 @@ def save_model(
     seed: int | None = None,
     settings: Json | None = None,
     notes: Sequence[str] = (),
+    on_given: bool = False,
 ) -> None:
     kind, rows = records.scored_rows(training.validation, data, test)
-    if method == IMPORTED and test is None:
+    if on_given:
         kind = "given"
     learning = data.take(np.setdiff1d(np.arange(len(data)), training.validation))
     records.save_rows(folder, data, test)
@@ -75,6 +77,8 @@ def quantize(folder: Folder, options: Options, progress: Progress) -> None:
     data, test = records.load_rows(folder)
     model = MODEL.load(folder)
     training = Training.from_json(model["training"])
+    if model["method"] == IMPORTED:
+        training = Imported.of(training, data)
     core = cores.quantize(training, data, options, progress=progress, settings=model["settings"])
     kind, rows = records.scored_rows(training.validation, data, test)
     predict = partial(core.program.predict, columns=rows.inputs)
@@ -91,6 +95,7 @@ def quantize(folder: Folder, options: Options, progress: Progress) -> None:
         free_run=_free_run(core, rows) if isinstance(core.program, Program) else None,
         inputs_read=core.inputs_read if isinstance(core, Core) else None,
         detection=detection.measured(core, data, rows),
+        imitation=imitation(training, core, rows),
         core=core.to_json(),
     )
     FIXED.save(folder, content)

@@ -141,6 +141,7 @@ class QuantizedReport(Report, kw_only=True):
     free_run: dict[str, Scores] | None
     rise: float
     measured_luts: int | None
+    imitation: str | None = None
     budget: int | None = None
     floored: bool = False
     inputs_read: list[str] | None = None

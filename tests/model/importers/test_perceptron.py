@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 from scipy.special import expit, softmax
@@ -9,13 +10,17 @@ from skl2onnx import to_onnx
 from skl2onnx.common.data_types import FloatTensorType
 from sklearn import preprocessing
 from sklearn.decomposition import PCA
+from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 
 from wavelut.model.dataset import Dataset
 from wavelut.model.errors import WavelutError
-from wavelut.model.importers.perceptron import to_network
-from wavelut.pipeline.methods import load_perceptron
+from wavelut.model.importers import imitation
+from wavelut.options import Options
+from wavelut.pipeline.cores import quantize
+from wavelut.pipeline.importing import import_perceptron
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 node = helper.make_node
@@ -37,7 +42,9 @@ def classification(labels, x=X):
 
 
 def imported(model, data, **matching):
-    return to_network(load_perceptron(model), data, note=print, **matching)
+    training = import_perceptron(model, data, **matching)
+    assert training.is_exact
+    return training.best.network
 
 
 def fitted(kind, y, activation="relu", scaler=preprocessing.StandardScaler):
@@ -62,7 +69,8 @@ def graph(*nodes, **constants):
     x = helper.make_tensor_value_info("x", TensorProto.DOUBLE, ["rows", 3])
     y = helper.make_tensor_value_info("y", TensorProto.DOUBLE, None)
     tensors = [numpy_helper.from_array(np.asarray(v), name) for name, v in constants.items()]
-    return helper.make_model(helper.make_graph(nodes, "net", [x], [y], tensors))
+    net = helper.make_graph(nodes, "net", [x], [y], tensors)
+    return helper.make_model(net, ir_version=10, opset_imports=[helper.make_opsetid("", 20)])
 
 
 FIRST = node("Gemm", ["x", "w1", "b1"], ["z"], transB=1)
@@ -157,16 +165,10 @@ def test_a_network_without_its_scaler_is_refused():
 @pytest.mark.parametrize(
     ("nodes", "message"),
     [
-        ((FIRST, node("LeakyRelu", ["z"], ["y"])), "operator 'LeakyRelu'"),
-        ((*HIDDEN, node("Add", ["z", "h"], ["y"])), "Add node '': it joins two branches"),
-        ((FIRST, node("Softmax", ["z"], ["h"]), TWO_LAYERS[2]), "Gemm .* follows a Softmax"),
-        ((FIRST, node("ArgMax", ["z"], ["y"])), "ArgMax .* along axis 1"),
-        ((FIRST, node("Cast", ["z"], ["y"], to=TensorProto.INT32)), "Cast .* rounds values"),
-        ((FIRST, node("Div", ["b1", "z"], ["y"])), "Div .* first operand"),
-        ((node("MatMul", ["x", "w1"], ["y"]),), "do not take rows of 3 values"),
+        ((node("MatMul", ["x", "w1"], ["y"]),), "no perceptron.*MatMul node.* Nor does it run"),
         ((node("Relu", ["nothing"], ["y"]),), "'nothing' is missing"),
         ((node("Div", ["x", "zero"], ["z"]), node("MatMul", ["z", "w"], ["y"])), "not finite"),
-        ((node("MatMul", ["x", "wide"], ["y"]),), "too large"),
+        ((node("MatMul", ["x", "wide"], ["y"]),), "has 10000 outputs"),
         ((FIRST, node("Softmax", ["z"], ["y"])), "is a classifier: add --task classification"),
         ((FIRST, node("Relu", ["z"], ["y"])), "has 4 outputs, and the targets are 'y', 'z'"),
     ],
@@ -185,7 +187,6 @@ def test_other_models_and_columns_are_refused(tmp_path):
         (tmp_path / "absent.onnx", "does not exist"),
         (MLPRegressor(), "MLPRegressor is not fitted"),
         (PCA(), "cannot import PCA"),
-        (fitted(MLPRegressor, UNIT[:, 0], scaler=PCA), "cannot import the step PCA"),
         (fitted(MLPClassifier, UNIT > 0), "several labels per row"),
     ]:
         with pytest.raises(WavelutError, match=message):
@@ -211,3 +212,157 @@ def test_external_weights_are_read_only_from_beside_the_model(tmp_path):
         path.write_bytes(model.SerializeToString())
         with pytest.raises(WavelutError, match="not a plain file beside it"):
             imported(path, data)
+
+
+def dense(*middle, shape=("rows", 3), opset=20, **constants):
+    """Two layers in single precision, with the nodes `middle` from `z` to `h` between them."""
+    nodes = [FIRST, *middle, TWO_LAYERS[2]] if len(shape) == 2 else middle
+    constants = {"w1": W1, "b1": B1, "w2": W2, "b2": B2} | constants
+    arrays = {name: np.asarray(own) for name, own in constants.items()}
+    arrays |= {name: own.astype("f") for name, own in arrays.items() if own.dtype.kind == "f"}
+    tensors = [numpy_helper.from_array(own, name) for name, own in arrays.items()]
+    x = helper.make_tensor_value_info("x", TensorProto.FLOAT, shape)
+    y = helper.make_tensor_value_info("y", TensorProto.FLOAT, None)
+    net = helper.make_graph(nodes, "net", [x], [y], tensors)
+    return helper.make_model(net, ir_version=10, opset_imports=[helper.make_opsetid("", opset)])
+
+
+def answers(model, x=UNIT):
+    """ONNX Runtime's, for a row at a time unless the model takes two."""
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    shape = [own if isinstance(own, int) else 1 for own in session.get_inputs()[0].shape]
+    batches = x.astype("f").reshape(-1, *shape)
+    return np.vstack([session.run(None, {"x": own})[0].reshape(shape[0], -1) for own in batches])
+
+
+PLAIN = "LeakyRelu Elu Selu Celu Gelu Mish Softplus Softsign HardSigmoid HardSwish Abs Sin"
+EXPORTS = {name: dense(node(name, ["z"], ["h"])) for name in PLAIN.split()} | {
+    "relu6": dense(node("Clip", ["z", "low", "high"], ["h"]), low=0.0, high=1.5),
+    "prelu": dense(node("PRelu", ["z", "slopes"], ["h"]), slopes=[0.1, 0.2, -0.3, 0.0]),
+    "silu": dense(node("Sigmoid", ["z"], ["s"]), node("Mul", ["z", "s"], ["h"])),
+    "gelu by erf": dense(
+        node("Div", ["z", "root"], ["t"]),
+        node("Erf", ["t"], ["e"]),
+        node("Add", ["e", "one"], ["f"]),
+        node("Mul", ["z", "f"], ["g"]),
+        node("Mul", ["g", "half"], ["h"]),
+        root=2**0.5,
+        one=1.0,
+        half=0.5,
+    ),
+    "reshaped by its own shape": dense(
+        node("Shape", ["z"], ["shape"]),
+        node("Gather", ["shape", "first"], ["rows"]),
+        node("Concat", ["rows", "rest"], ["cube"], axis=0),
+        node("Reshape", ["z", "cube"], ["folded"]),
+        node("Transpose", ["folded"], ["turned"], perm=[0, 2, 1]),
+        node("Tanh", ["turned"], ["t"]),
+        node("Flatten", ["t"], ["h"]),
+        first=[0],
+        rest=[2, 2],
+    ),
+    "a fixed batch": dense(
+        node("Reshape", ["z", "flat"], ["r"]),
+        node("Relu", ["r"], ["h"]),
+        flat=[2, -1],
+        shape=(2, 3),
+    ),
+    "convolutions": dense(
+        node("Sub", ["x", "mean"], ["c"]),
+        node("Conv", ["c", "k1", "b1"], ["z"]),
+        node("Relu", ["z"], ["h"]),
+        node("Conv", ["h", "k2", "b2"], ["o"]),
+        node("Flatten", ["o"], ["y"]),
+        shape=("rows", 1, 1, 3),
+        mean=np.full((1, 1, 1, 3), 0.1),
+        k1=W1.reshape(4, 1, 1, 3),
+        k2=W2.reshape(2, 4, 1, 1),
+    ),
+}
+EXPORTS |= {
+    f"normalization and dropout in opset {opset}": dense(
+        node("BatchNormalization", ["z", "gain", "b1", "b1", "gain"], ["n"], momentum=0.9),
+        node("Relu", ["n"], ["r"]),
+        node("Dropout", ["r"], ["h"]),
+        gain=[0.5, 1, 1.5, 2],
+        opset=opset,
+    )
+    for opset in (13, 20)
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_what_exporters_write_gives_onnx_runtime_s_values(tmp_path, name):
+    expected = answers(EXPORTS[name])
+    network = imported(saved(EXPORTS[name], tmp_path), regression(expected, UNIT))
+    assert network.predict(UNIT) == pytest.approx(expected, abs=1e-4)
+    assert network.depth == 2
+
+
+def test_no_inner_signal_saturates_while_the_inputs_are_in_range():
+    # The rows lie near a diagonal, and far from most corners.
+    x = UNIT[:, :1] + 0.1 * UNIT
+    mlp = MLPRegressor(hidden_layer_sizes=(8, 8, 8), solver="lbfgs", max_iter=60, random_state=0)
+    mlp.fit(x, np.sin(x[:, 0]) + 10 * (x[:, 1] - x[:, 2]))
+    network = imported(mlp, regression(mlp.predict(x), x))
+    anywhere = np.random.default_rng(1).uniform(-3, 4, (2000, 3)).clip(0, 1)
+    anywhere = x.min(axis=0) + np.ptp(x, axis=0) * anywhere
+    assert network.predict(anywhere)[:, 0] == pytest.approx(mlp.predict(anywhere), abs=0.01)
+
+
+def test_the_core_does_not_saturate_either(tmp_path):
+    w1, w2 = [[1.0, 1, 0], [1, -1, 0]], [[1, 0.25]]
+    model = dense(node("Relu", ["z"], ["h"]), w1=w1, b1=[0.0, 0], w2=w2, b2=[0.0])
+    x = np.random.default_rng(0).random((400, 3))
+    data = regression(answers(model, x), x).take(x[:, 0] + x[:, 1] < 1.2)
+    core = quantize(import_perceptron(saved(model, tmp_path), data), data)
+    assert core.program.predict([[0.9, 0.9, 0]], COLUMNS)[0, 0] == pytest.approx(1.8, abs=0.01)
+
+
+@pytest.mark.parametrize("classes", [None, ["0", "1", "2"]])
+def test_the_table_may_lack_a_class(tmp_path, classes):
+    model = graph(node("MatMul", ["x", "w"], ["z"]), node("Softmax", ["z"], ["y"]), w=np.eye(3))
+    rows = UNIT[UNIT.argmax(axis=1) != 1]
+    data = classification(rows.argmax(axis=1), rows)
+    core = quantize(import_perceptron(saved(model, tmp_path), data, classes=classes), data)
+    assert core.point.network.classes == ("0", "1", "2")
+    assert core.program.predict(np.eye(3), COLUMNS).argmax(axis=1).tolist() == [0, 1, 2]
+
+
+@pytest.fixture
+def few_lessons(monkeypatch):
+    monkeypatch.setattr(imitation, "ROWS", 600)
+
+
+@pytest.mark.parametrize("kind", ["trees", "trees in ONNX", "a classifier in ONNX"])
+def test_any_other_model_is_imitated(tmp_path, few_lessons, kind):
+    y, notes = np.abs(UNIT[:, 0]) + UNIT[:, 1], []
+    if classifies := "classifier" in kind:
+        model, data = SVC().fit(UNIT, np.where(y > 1, "hot", "cold")), classification(y > 1, UNIT)
+        data = replace(data, classes=("cold", "hot"))
+    else:
+        model, data = GradientBoostingRegressor(random_state=0).fit(UNIT, y), regression(y, UNIT)
+    given = saved(to_onnx(model, UNIT[:1].astype("f")), tmp_path) if "ONNX" in kind else model
+    training = import_perceptron(given, data, note=notes.append)
+    found = quantize(training, data).program.predict(data)
+    assert "not taken over weight by weight" in notes[-2] and "600 made-up rows" in notes[-1]
+    if classifies:
+        assert np.mean(np.array(data.classes)[found.argmax(axis=1)] == model.predict(UNIT)) > 0.95
+    else:
+        assert np.std(found[:, 0] - model.predict(UNIT)) < 0.15 * np.std(y)
+
+
+def test_a_budget_too_small_for_the_weights_gets_a_smaller_network(few_lessons):
+    y = np.tanh(UNIT[:, 0]) + 0.5 * UNIT[:, 1] + RANDOM.normal(0, 0.05, len(UNIT))
+    mlp = MLPRegressor(hidden_layer_sizes=(32, 16), solver="lbfgs", max_iter=30, random_state=0)
+    data = regression(y, UNIT)
+    core = quantize(import_perceptron(mlp.fit(UNIT, y), data), data, Options(max_luts=80))
+    assert core.luts <= 80 and core.check_rows.max() < len(data)
+    assert np.std(core.program.predict(data)[:, 0] - mlp.predict(UNIT)) < 0.1 * np.std(y)
+
+
+def test_made_up_rows_keep_correlations_signs_and_levels():
+    x = np.c_[UNIT[:, 0], UNIT[:, 0] + 0.1 * UNIT[:, 1], np.exp(UNIT[:, 2]), UNIT[:, 1] > 0]
+    rows = imitation.rows_like(x, 2000)
+    assert np.corrcoef(rows.T)[0, 1] > 0.97 and rows[:, 2].min() >= 0
+    assert set(rows[:, 3]) == {0, 1} and len(np.unique(rows[:, 0])) == 2000
