@@ -8,11 +8,12 @@ from wavelut import records
 from wavelut.flow.netlist import Netlist
 from wavelut.folder import Folder
 from wavelut.hw.interface import Interface
-from wavelut.kinds import StoredCore
+from wavelut.kinds import StoredCore, tables
 from wavelut.model.reloadable.image import Image
-from wavelut.plan import Plan
+from wavelut.plan import FORMAL, Plan
 from wavelut.records import Json
 from wavelut.sim.companions import description, software
+from wavelut.sim.formal.conformance import prove_program
 from wavelut.sim.netlist.delays import timed_design
 from wavelut.sim.run import hdl_coverage
 from wavelut.sim.run.failure import CheckFailed, Undecided
@@ -36,6 +37,13 @@ def of_rtl(folder: Folder, plan: Plan, bench: Callable[[], Bench]) -> Iterator[J
         simulation = Simulation("verilator", design, plan.seed, plan.timeout)
         return hdl_coverage.measure(bench(), simulation, f"../rtl/{name}.v")
 
+    def proof() -> Passed:
+        reference = tables.KIND.reference(stored, plan)
+        verilog = rtl_design(stored.rtl, name, "icarus").source
+        return prove_program(reference, Interface.read(stored.rtl), verilog, plan.timeout)
+
+    if plan.formal:
+        yield "program", FORMAL, proof
     if plan.coverage:
         yield "coverage", "verilator", coverage
     yield "files", "", lambda: check_files(stored)

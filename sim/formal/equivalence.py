@@ -4,13 +4,10 @@ Both designs are reset until no register depends on the power-up state. From the
 induction that no sequence of inputs, gaps and resets makes their outputs differ.
 """
 
-import os
 import re
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from wavelut.flow import tools
 from wavelut.hw.interface import Interface
 from wavelut.sim.run.failure import CheckFailed, Undecided
 from wavelut.sim.run.ports import code_of, input_widths, output_widths, split
@@ -18,9 +15,9 @@ from wavelut.sim.run.simulation import Passed, rtl_design
 from wavelut.sim.run.simulators import HdlDesign
 from wavelut.sim.templates import fill
 
+from .session import ONLY_PLAIN_REGISTERS, ProofSession, proof_session
 from .vhdl_reading import padded, verilog_in
 
-DEFAULT_SECONDS = 600
 _READ = """
 read_verilog gold.v; rename {top} wavelut$gold
 read_verilog other.v; rename {top} wavelut$other
@@ -36,13 +33,8 @@ write_blif miter.blif
 _PROVE = """
 read_blif miter.blif; strash; cycle -x -F {reset_cycles}; logic; undc; strash; zero
 &get; &scl; &scorr -C 20000; &put
-dprove; write_cex -a difference
+dprove; write_cex -a example
 """
-# ABC words its verdict in another way once no register is left.
-_EQUAL = re.compile(r"^(Networks are equivalent|UNSATISFIABLE)", re.MULTILINE)
-_DIFFERENT = re.compile(
-    r"^(Networks are (NOT EQUIVALENT|not equivalent)|SATISFIABLE)", re.MULTILINE
-)
 
 
 def prove(
@@ -66,60 +58,45 @@ def find_difference(
     timeout: float | None = None,
 ) -> str | None:
     """A description of inputs on which two designs differ, or None if they never do."""
-    limit = timeout or DEFAULT_SECONDS
-    deadline = time.monotonic() + limit
     reset_cycles = interface.latency + other.delay + 3
     ports = {"inputs": input_widths(interface), "outputs": output_widths(interface)}
     miter = fill("miter.v", **ports, delay=other.delay - gold.delay, reset_cycles=reset_cycles)
-    with tools.workspace() as work:
-
-        def run(tool: str, *arguments: str) -> str:
-            left = max(deadline - time.monotonic(), 0.001)
-            return tools.run(tool, arguments, work, timeout=left, env=_environment())
-
-        (work / "gold.v").write_bytes(gold.source)
-        (work / "other.v").write_bytes(other.source)
-        (work / "miter.v").write_text(miter)
-        (work / "look_up.v").write_text(fill("look_up.v"))
-        (work / "read.ys").write_text(_READ.format(top=interface.top))
-        (work / "prove.abc").write_text(_PROVE.format(reset_cycles=reset_cycles))
-        try:
-            if in_vhdl:
-                vhdl = padded(other.source.decode("latin-1"))
-                (work / "other.vhd").write_text(vhdl, encoding="latin-1")
-                run("ghdl", "-a", "--std=93", "other.vhd")
-                verilog = run("ghdl", "--synth", "--std=93", "--out=verilog", interface.top)
-                (work / "other.v").write_text(verilog_in(verilog))
-            run("yosys", "-q", "read.ys")
-            _check_clocks((work / "miter.blif").read_text())
-            verdict = run("yosys", "-Q", "-T", "-p", "exec -- yosys-abc -s -f prove.abc")
-        except tools.ToolFailure as failure:
-            if time.monotonic() >= deadline:
-                message = f"not proven: the proof ran out of time after {limit:g} s (--timeout)"
-                raise Undecided(message) from failure
-            raise Undecided(f"not proven: the designs cannot be read: {failure}") from failure
-        if _EQUAL.search(verdict) and "non-driven" not in verdict:
-            return None
-        if not _DIFFERENT.search(verdict):
-            raise Undecided(f"not proven: ABC came to no verdict{tools.complaint(verdict)}")
-        if not (work / "difference").exists():
-            return "ABC gives no example"
-        frames = (work / "difference").read_text().partition("#")[0].split("\n")[1:]
-        return _describe([frame for frame in frames if frame], interface, other.delay)
+    with proof_session(timeout) as session:
+        verilog = as_verilog(session, other) if in_vhdl else other.source
+        example = run_miter(session, miter, gold.source, verilog, interface.top, reset_cycles)
+    if example is None:
+        return None
+    frames = list(filter(None, example.split("\n")[1:]))
+    return _describe(frames, interface, other.delay) if frames else "ABC gives no example"
 
 
-def _environment() -> dict[str, str]:
-    """A Yosys of the user's own has its ABC beside it."""
-    return {"PATH": f"{Path(tools.find('yosys')[0]).parent}{os.pathsep}{os.environ['PATH']}"}
+def run_miter(
+    session: ProofSession, miter: str, gold: bytes, other: bytes, top: str, reset_cycles: int
+) -> str | None:
+    """None if the output of `miter` stays low. It holds two modules `top`, which are renamed."""
+    texts = {"miter.v": miter.encode(), "look_up.v": fill("look_up.v").encode()}
+    for name, text in (texts | {"gold.v": gold, "other.v": other}).items():
+        (session.work / name).write_bytes(text)
+    session.yosys(_READ.format(top=top))
+    _check_clocks((session.work / "miter.blif").read_text())
+    return session.example(_PROVE.format(reset_cycles=reset_cycles))
+
+
+def as_verilog(session: ProofSession, vhdl: HdlDesign) -> bytes:
+    """What GHDL's synthesis makes of a design."""
+    text = padded(vhdl.source.decode("latin-1"))
+    (session.work / "other.vhd").write_text(text, encoding="latin-1")
+    session.run("ghdl", "-a", "--std=93", "other.vhd")
+    return verilog_in(
+        session.run("ghdl", "--synth", "--std=93", "--out=verilog", vhdl.top)
+    ).encode()
 
 
 def _check_clocks(blif: str) -> None:
     """ABC takes every register to be on the rising edge of the one clock."""
     clocks = set(re.findall(r"^\.latch \S+ \S+ (\S+ \S+)", blif, re.MULTILINE))
     if clocks - {"re clk"} or ".subckt" in blif:
-        raise Undecided(
-            "not proven: only plain registers on the rising edge of clk can be compared"
-        )
+        raise Undecided(ONLY_PLAIN_REGISTERS)
 
 
 def _describe(frames: Sequence[str], interface: Interface, delay: int) -> str:

@@ -8,13 +8,20 @@ import pytest
 from command_line import statuses
 
 pytestmark = pytest.mark.usefixtures("tools")
+ALWAYS = "files", "accuracy"
 QUICK = "--stage", "rtl", "--sim", "icarus"
 
 
 def outcomes(folder):
-    """By subject and simulator, the last element of each test case that was asked for."""
+    """By subject and simulator, the last element of each test case that was asked for.
+
+    Those that always run are listed only if they do not pass.
+    """
     cases = ElementTree.parse(folder / "testbench" / "junit.xml").iter("testcase")
     cases = [case for case in cases if not case[-1].get("message", "").startswith("run `wavelut")]
+    cases = [
+        case for case in cases if case.get("name") not in ALWAYS or case[-1].tag != "system-out"
+    ]
     return {f"{c.get('classname').partition('.')[2]} {c.get('name')}": c[-1].tag for c in cases}
 
 
@@ -29,13 +36,10 @@ def test_a_check_that_cannot_run_fails_unless_skips_are_allowed(wavelut, folder,
     result = wavelut("verify", folder, *QUICK, "--formal", status=1)
     assert "rtl (formal). That is a failure, unless you give --allow-skips" in result.err
     assert "ghdl is not installed" in result.out
-    assert outcomes(folder) == {"rtl icarus": "system-out", "rtl formal": "error"}
+    passed = dict.fromkeys(["rtl icarus", "program formal"], "system-out")
+    assert outcomes(folder) == passed | {"rtl formal": "error"}
     wavelut("verify", folder, *QUICK, "--sim", "ghdl", "--allow-skips")
-    assert outcomes(folder) == {
-        "rtl icarus": "system-out",
-        "rtl ghdl": "skipped",
-        "rtl formal": "skipped",
-    }
+    assert outcomes(folder) == passed | {"rtl ghdl": "skipped", "rtl formal": "skipped"}
     assert statuses(folder)["rtl ghdl"] == "not run"
 
 

@@ -1,0 +1,62 @@
+"""The checks that `verify` adds to its benches, through the command line."""
+
+import json
+import re
+import subprocess
+
+import pytest
+from command_line import statuses
+
+from wavelut.flow import toolchain
+
+pytestmark = pytest.mark.usefixtures("tools")
+QUICK = "--stage", "rtl", "--sim", "icarus"
+
+
+def edit(path, pattern, replacement):
+    text, count = re.subn(pattern, replacement, path.read_text(), count=1)
+    assert count
+    path.write_text(text)
+
+
+def test_a_wrong_fxp_fails_verify(wavelut, folder):
+    edit(folder / "rtl/interface.json", r'"fxp": "[^"]*"', '"fxp": "fxp-u3/1"')
+    assert "the fxp 'fxp-u3/1' of port" in wavelut("verify", folder, *QUICK, status=1).out
+    assert (statuses(folder)["rtl icarus"], statuses(folder)["files"]) == ("passed", "failed")
+
+
+def test_the_same_fault_in_both_languages_fails_the_proof(wavelut, folder):
+    edit(folder / "rtl/plant_core.v", r"assign y_y = (.*);", r"assign y_y = ~(\1);")
+    edit(folder / "rtl/plant_core.vhd", r"y_y <= (.*);", r"y_y <= not \1;")
+    wavelut("verify", folder, *QUICK, "--formal", "--allow-skips", status=1)
+    assert statuses(folder)["rtl formal"] != "failed" == statuses(folder)["program formal"]
+
+
+@pytest.mark.slow
+def test_coverage_is_of_the_core_alone_and_verilators_tool_reads_it(wavelut, folder):
+    unused = "reg never = 0; always @(posedge clk) if (never) never <= 0;\nendmodule"
+    edit(folder / "rtl/plant_core.v", "endmodule", unused)
+    assert "toggles are hit" in wavelut("verify", folder, *QUICK, "--coverage").out
+    bench, lines = folder / "testbench", (folder / "rtl/plant_core.v").read_text().splitlines()
+    counts = dict(re.findall(r"(?m)^DA:(\d+),(\d+)", (bench / "coverage.info").read_text()))
+    assert "never" in lines[max(map(int, counts)) - 1] and counts[max(counts, key=int)] == "0"
+    assert sum(count != "0" for count in counts.values()) > 0.8 * len(counts)
+    tool = toolchain.prefix() / "bin/verilator_coverage_bin_dbg"
+    subprocess.run([tool, "--annotate", "marked", "coverage.dat"], cwd=bench, check=True)
+    assert re.search(r"%0+ +reg never", (bench / "marked/plant_core.v").read_text())
+
+
+@pytest.mark.slow
+def test_timing_with_a_pins_file(wavelut, folder, tmp_path):
+    interface = json.loads((folder / "rtl/interface.json").read_bytes())
+    ports = ["clk", "rst", "in_valid", "out_valid"]
+    for port in interface["inputs"] + interface["outputs"]:
+        ports += [f"{port['port']}[{bit}]" for bit in range(port["width"])]
+    pins = [21, 1, 2, 3, 4, 7, 8, 9, 10, 11, 12, 19, 20, 22, 23, 24, 25, 26, 28, 29, 31, 32, 33, 34]
+    pins += [37, 38, 39, 41, 42, 43, 44, 45, 47, 48, 49, 50, 52, 56, 58, 60, 61, 62, 63, 64]
+    lines = (f"set_io {port} {pin}\n" for port, pin in zip(ports, pins, strict=False))
+    (tmp_path / "pins.pcf").write_text("".join(lines))
+    wavelut("build", folder, "--part", "hx1k", "--pins", tmp_path / "pins.pcf")
+    timing = "verify", folder, "--stage", "placed", "--timing"
+    assert "samples match with the placer's delays" in wavelut(*timing).out
+    assert "expected" in wavelut(*timing, "--timing-clock", 500, status=1).out
