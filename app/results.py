@@ -98,6 +98,8 @@ class Implementation(Struct):
         detail = self.bitstream
         if not placement["pinned"]:
             detail += " has arbitrary pins: do not load it, use --pins"
+        if placement.get("seed", 1) != 1:
+            detail += f"; the placer met the clock with seed {placement['seed']}"
         if placement.get("untimed"):
             detail += f"; timing is not established: {placement['untimed']}"
         return Status.PASSED, detail

@@ -6,6 +6,7 @@ import pkgutil
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import amaranth_boards
 from amaranth.build import DiffPairs, Platform, Resource, Subsignal
@@ -25,7 +26,8 @@ _DEFAULTS = {"ulx3s": "ulx3s85f", "arty": "artya735", "artya7": "artya735"}
 class Board:
     """`name` is the user's spelling as an identifier, and `key` is the same for all spellings.
 
-    `clock` is one pad, or the two of a differential pair.
+    `clock` is one pad, or the two of a differential pair. `settings` are the constraints that the
+    platform adds for the whole chip, such as a bank's reference voltage.
     """
 
     name: str
@@ -36,6 +38,7 @@ class Board:
     rx: Pad
     tx: Pad
     led: Pad | None
+    settings: tuple[str, ...] = ()
 
     @property
     def pads(self) -> list[Pad]:
@@ -45,7 +48,7 @@ class Board:
     def constraints(self) -> str:
         """The pins and the clock, as a constraint file for the part's placer."""
         lines = self.part.fabric.pin_constraints(self.pads, self.clock_hz / 1e6)
-        return "".join(f"{line}\n" for line in lines)
+        return "".join(f"{line}\n" for line in (*lines, *self.settings))
 
 
 def find(text: str) -> Board:
@@ -136,7 +139,21 @@ def _describe(name: str, key: str) -> Board:
     ]
     free = (lamp for lamp in lamps if lamp.location not in (rx.location, tx.location))
     hertz = clock.clock.frequency
-    return Board(name, key, part, hertz, tuple(pads("clk", clock)), rx, tx, next(free, None))
+    wires = tuple(pads("clk", clock)), rx, tx, next(free, None)
+    return Board(name, key, part, hertz, *wires, _settings(kind))
+
+
+def _settings(kind: type[Platform]) -> tuple[str, ...]:
+    """A platform hands its own constraints to its vendor's class, where they are caught here."""
+    vendor: Any = next(base for base in kind.__mro__ if base.__module__.startswith("amaranth."))
+
+    class Catcher(vendor):
+        def toolchain_prepare(self, fragment: None, name: str, **overrides: str) -> dict[str, str]:
+            return overrides
+
+    overrides = type("Probe", (kind, Catcher), {})().toolchain_prepare(None, "top")
+    text = overrides.get("add_constraints") or overrides.get("add_preferences", "")
+    return tuple(filter(None, map(str.strip, text.splitlines())))
 
 
 def _part(kind: type[Platform]) -> parts.Part:

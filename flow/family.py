@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
+from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from wavelut.model.errors import WavelutError
@@ -41,6 +42,7 @@ class Part:
 
     `name` is the user's spelling in lower case, with no spaces. `family` is the name of the
     family. `grade` is the speed grade as the tools spell it, where it can have letters, as in 1L.
+    A device that is not `listed` has no known capacity, and is planned for as its family's largest.
     """
 
     name: str
@@ -53,6 +55,7 @@ class Part:
     dsps: int = 0
     rams: int = 0
     grade: str | None = None
+    listed: bool = True
 
     @property
     def fabric(self) -> "Family":
@@ -78,11 +81,14 @@ class Part:
         return max(depth * width for depth, width in self.fabric.ram_shapes.items())
 
     def use(self, cost: Cost) -> dict[str, list[int]]:
-        """What is used and what there is, for each of UNITS."""
-        return {unit: [need, getattr(self, unit)] for unit, need in asdict(cost).items()}
+        """What is used and, if that is known, what there is, for each of UNITS."""
+        return {
+            unit: [need, getattr(self, unit)] if self.listed else [need]
+            for unit, need in asdict(cost).items()
+        }
 
     def check_fits(self, cost: Cost, what: str = "the core") -> None:
-        for unit, (need, room) in self.use(cost).items():
+        for unit, (need, room) in self.use(cost).items() if self.listed else ():
             if need > room:
                 raise WavelutError(
                     f"{what} needs {need:,} {UNITS[unit]}, and {self.name} has {room:,}: "
@@ -146,6 +152,7 @@ class Placer(NamedTuple):
     They run in a folder that holds `design.json` and the constraints `pins`, and leave `core.bit`
     there. `pins_options` are added if there are constraints. `untimed` maps the start of a cell
     type to a description, for the cells whose paths the placer's timing analysis leaves out.
+    `before_packing` is called with the folder, and may mend or refuse what the placer left there.
     """
 
     tool: str
@@ -153,6 +160,7 @@ class Placer(NamedTuple):
     pins_options: list[str]
     packers: list[list[str]]
     untimed: dict[str, str]
+    before_packing: Callable[[Path], None] = lambda folder: None
 
 
 @dataclass(frozen=True)
@@ -230,14 +238,15 @@ class Family:
         speed: int | None = None,
         grade: str | None = None,
     ) -> Part:
-        """For `parse`: a Part of one of `devices`, with its package checked or filled in."""
-        luts, dsps, rams, packages = self.devices[device]
+        """For `parse`: a Part, with its package checked or filled in if `devices` lists any."""
+        listed = device in self.devices
+        luts, dsps, rams, packages = self.devices[device] if listed else max(self.devices.values())
         if packages and (package := package or packages[0]) not in packages:
             raise WavelutError(
                 f"{device} has no package {package}; it comes in {', '.join(packages)}"
             )
         ffs = int(luts * self.ffs_per_lut)
-        return Part(name, self.name, device, luts, ffs, package, speed, dsps, rams, grade)
+        return Part(name, self.name, device, luts, ffs, package, speed, dsps, rams, grade, listed)
 
     def subfamily(self, part: Part) -> str:
         """The one of `subfamilies` whose delays suit a part, or else `name`."""
@@ -275,8 +284,19 @@ class Family:
         reason = f"no open placer knows {self.title}; {self.vendor_tool} does"
         return None if self.has_open_placer else reason
 
-    def spare_pins(self, part: Part) -> str | None:
-        """Constraints for the three ports of a serial wrapper, unless the placer picks pins."""
+    def clocks(self, constraints: str) -> dict[str, float]:
+        """The MHz that a constraint file gives to each port or net."""
+        return {}
+
+    def readable(self, constraints: str, module: Module) -> str:
+        """A top level's constraint file, in a form that the placer reads rightly."""
+        return constraints
+
+    def spare_pins(self, part: Part, of_core: str | None) -> str | None:
+        """Constraints for the three ports of a serial wrapper, unless the placer picks pins.
+
+        `of_core` is the user's constraint file for the bare core, if there is one.
+        """
         return None
 
     def placer(self, part: Part, constraints: str) -> Placer:
@@ -285,9 +305,6 @@ class Family:
 
     def prepare_for_placer(self, module: Module) -> None:
         """Make the changes that the placer needs in a top level, in place."""
-
-    def check_placed(self, module: Module) -> None:
-        """Refuse a placed module for a fault that the placer does not report."""
 
     def restore_primitives(self, module: Module) -> Module:
         """A placed module in terms of cells that `cell_models` knows."""

@@ -36,3 +36,13 @@ def read(path: Path, part: Part) -> str:
 
 def names_a_clock(constraints: str) -> bool:
     return bool(_CLOCK.search(constraints))
+
+
+def clock_to_meet(clocks: dict[str, float], port: str, clock_mhz: float | None) -> float | None:
+    """The faster of `clock_mhz` and the one that a pins file gives the port, among its `clocks`.
+
+    With neither, a clock on another name counts: the user has not renamed it, and the placer would
+    pass it over.
+    """
+    own = [mhz for mhz in (clocks.get(port), clock_mhz) if mhz]
+    return max(own or clocks.values(), default=None)

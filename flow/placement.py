@@ -84,17 +84,26 @@ def why_unplaced(part: Part, home: str, *, pinned: bool = False) -> str | None:
 
 
 def place(
-    netlist: Netlist, part: Part, *, clock_mhz: float | None = None, pins: Path | None = None
+    netlist: Netlist,
+    part: Part,
+    *,
+    clock_mhz: float | None = None,
+    pins: Path | None = None,
+    wrapped: bool = False,
 ) -> Placement:
     """Place and route a core that has one clock, `clk`, with a register on every other port.
 
     `pins` is an LPF, PCF, CST or XDC file. Without it the core sits in a serial wrapper, so that
-    neither the number of pins nor their distance limits it.
+    neither the number of pins nor their distance limits it. A `wrapped` design does so in any
+    case, and borrows three of the `pins` if its placer cannot pick any.
     """
     _check(netlist, part, clock_mhz, pinned=bool(pins))
-    module = wrapper.with_parallel_ports(netlist) if pins else wrapper.with_serial_ports(netlist)
+    wrapped = wrapped or not pins
+    module = (wrapper.with_serial_ports if wrapped else wrapper.with_parallel_ports)(netlist)
     part.check_fits(part.fabric.cost(module), "with its port registers, the core")
-    constraints = pin_files.read(pins, part) if pins else part.fabric.spare_pins(part)
+    constraints = pin_files.read(pins, part) if pins else None
+    if wrapped:
+        constraints = part.fabric.spare_pins(part, constraints)
     return _place(module, netlist.top, part, constraints, clock_mhz)
 
 
@@ -139,9 +148,13 @@ def _check(netlist: Netlist, part: Part, clock_mhz: float | None, *, pinned: boo
 def _place(
     module: Module, top: str, part: Part, constraints: str | None, clock_mhz: float | None
 ) -> Placement:
-    placer = part.fabric.placer(part, constraints or "")
+    fabric = part.fabric
+    if constraints is not None:
+        clock_mhz = pin_files.clock_to_meet(fabric.clocks(constraints), wrapper.CLOCK, clock_mhz)
+        constraints = fabric.readable(constraints, module)
+    placer = fabric.placer(part, constraints or "")
     pinned = set(module["ports"]) != set(wrapper.SERIAL_PORTS)
-    part.fabric.prepare_for_placer(module)
+    fabric.prepare_for_placer(module)
     files = {"design.json": design_text(module, top), "pins": constraints or ""}
     options = placer.pins_options * pinned + ["--freq", str(clock_mhz)] * bool(clock_mhz)
     with tools.workspace() as work:
@@ -150,8 +163,9 @@ def _place(
             found[seed], aim = _route(
                 placer, part, files, [*options, "--seed", str(seed)], work / str(seed)
             )
-            if pin_files.names_a_clock(files["pins"]):
-                clock_mhz = max(aim, clock_mhz or 0)
+            # The placer may have understood a constraint on one of the clock's inner nets.
+            if clock_mhz and pin_files.names_a_clock(files["pins"]):
+                clock_mhz = max(aim, clock_mhz)
             if _meets(found[seed], clock_mhz) or not _meets(found[seed] / _HOPELESS, clock_mhz):
                 break
         seed = max(found, key=found.__getitem__)
@@ -161,10 +175,9 @@ def _place(
             for name in ("placed.json", f"{placer.tool}.log")
         )
         placed = Netlist(part.family, top, text, log)
-        part.fabric.check_placed(placed.module())
+        untimed = _untimed(placer, placed)
         bitstream = _pack(placer, best) if _meets(found[seed], clock_mhz) else None
         sdf = (best / "placed.sdf").read_bytes() if "--sdf" in placer.options else None
-    untimed = _untimed(placer, placed)
     return Placement(part, placed, found[seed], clock_mhz, pinned, seed, bitstream, untimed, sdf)
 
 
@@ -218,6 +231,7 @@ def _untimed(placer: Placer, placed: Netlist) -> str | None:
 
 
 def _pack(placer: Placer, folder: Path) -> bytes:
+    placer.before_packing(folder)
     for tool, *arguments in placer.packers:
         tools.run(tool, arguments, folder)
     return (folder / "core.bit").read_bytes()

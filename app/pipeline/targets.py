@@ -156,11 +156,11 @@ class CoreTarget(Target):
 
 
 class BusTarget(Target):
-    """The core inside its bus wrapper. It is placed only for its timing, and without pins."""
+    """The core inside its bus wrapper. It is placed only for its timing, behind three pins."""
 
     subject = "bus"
     stage_prefix = "bus "
-    pinned = wants_bitstream = must_place = False
+    wants_bitstream = must_place = False
     description = "with its bus, the core"
 
     @property
@@ -197,7 +197,9 @@ class BusTarget(Target):
         for names in module["ports"], module["netnames"]:
             names[CLOCK] = names.pop("aclk")
         renamed = replace(netlist, json=design_text(module, netlist.top))
-        return placement.place(renamed, self.part, clock_mhz=self.clock_mhz)
+        return placement.place(
+            renamed, self.part, clock_mhz=self.clock_mhz, pins=self.plan.pins, wrapped=True
+        )
 
 
 def bus_bench(of_core: Bench) -> Bench:

@@ -8,6 +8,7 @@ from wavelut.flow import sites
 from wavelut.flow.family import NEXTPNR_TIMING, Delays, Device, Dsp, Family, Pad, Part, Placer
 from wavelut.flow.netlist import Primitive
 from wavelut.flow.tools import Tool
+from wavelut.flow.wrapper import CLOCK
 from wavelut.model.errors import WavelutError
 
 # How ordering codes abbreviate the kinds of package.
@@ -86,6 +87,14 @@ class Ecp5(Family):
             if settings := " ".join(map("=".join, pad.attributes.items())):
                 yield f'IOBUF PORT "{pad.port}" {settings};'
         yield f'FREQUENCY PORT "{pads[0].port}" {clock_mhz:g} MHZ;'
+
+    def clocks(self, constraints: str) -> dict[str, float]:
+        pattern = r'^[^#/\n]*\bFREQUENCY +(?:(?:PORT|NET) +"?([^\s"]+)"? +)?(\d+\.?\d*) *(\w?)HZ'
+        megahertz = {"": 1e-6, "K": 1e-3, "M": 1}
+        return {
+            name or CLOCK: float(number) * megahertz.get(prefix.upper(), 1)
+            for name, number, prefix in re.findall(pattern, constraints, re.I | re.M)
+        }
 
     def placer(self, part: Part, constraints: str) -> Placer:
         size = part.device.removeprefix("lfe5").removeprefix("u-").replace("f", "k")

@@ -103,7 +103,7 @@ class Gowin(Family):
         needed = "the placer needs the whole part number, as in GW1NR-LV9QN88PC6/I5"
         return None if part.grade else needed
 
-    def spare_pins(self, part: Part) -> str:
+    def spare_pins(self, part: Part, of_core: str | None) -> str:
         pinout = _pinout(part)
         plain = [pin for pin, uses in pinout.items() if not uses]
         clocks = [pin for pin, uses in pinout.items() if [use[:5] for use in uses] == ["GCLKT"]]

@@ -77,6 +77,10 @@ class Ice40(Family):
             pull_up = "-pullup yes " if pad.attributes.get("PULLUP") in ("1", "True") else ""
             yield f"set_io {pull_up}{pad.port} {pad.location}"
 
+    def clocks(self, constraints: str) -> dict[str, float]:
+        found = re.findall(r"^\s*set_frequency +(\S+) +(\d+\.?\d*)", constraints, re.MULTILINE)
+        return {name: float(mhz) for name, mhz in found}
+
     def placer(self, part: Part, constraints: str) -> Placer:
         device = [f"--{part.device.removeprefix('ice40')}", "--package", str(part.package)]
         options = [*device, "--asc", "config", *family.NEXTPNR_TIMING]

@@ -1,6 +1,7 @@
 import pytest
 
 from wavelut.boards import catalog, loader
+from wavelut.flow.families.xilinx import xdc
 from wavelut.model.errors import WavelutError
 
 
@@ -64,3 +65,19 @@ def test_the_constraints_of_each_family():
 def test_a_board_with_an_unknown_cable_is_not_loaded():
     with pytest.raises(WavelutError, match="does not know which cable blackice has"):
         loader.command(catalog.find("blackice"))
+
+
+def test_a_boards_own_settings_follow_its_pins():
+    lines = catalog.find("arty_s7_25").constraints.splitlines()
+    assert "set_property INTERNAL_VREF 0.675 [get_iobanks 34]" in lines
+    assert "set_property CFGBVS VCCO [current_design]" in catalog.find("genesys2").constraints
+
+
+def test_each_pin_of_a_xilinx_board_has_the_standard_and_the_reference_that_it_needs():
+    boards = [board for board in map(catalog.find, catalog.usable()) if "xc" in board.part.family]
+    assert len(boards) > 10
+    for board in boards:
+        ports = {pad.port: {"direction": "input", "bits": [0]} for pad in board.pads}
+        pins = xdc.assignments(board.constraints, {"ports": ports}).values()
+        needs_reference = any(pin["IOSTANDARD"].startswith(("SSTL", "HSTL")) for pin in pins)
+        assert not needs_reference or "INTERNAL_VREF" in board.constraints

@@ -124,19 +124,20 @@ def test_refusals_name_their_cause(tmp_path):
         place(adder("ice40"), parse("hx1k"), pins=tmp_path / "short.pcf")
 
 
+@pytest.mark.parametrize("port", ["clk", "clk_25mhz"])
 @pytest.mark.parametrize(
     ("name", "line", "sites", "clock"),
     [
-        ("hx1k", "set_io {} {}", "21 1 2", "set_frequency clk {}"),
-        ("lfe5u-12f", 'LOCATE COMP "{}" SITE "{}";', "G2 B2 C2", 'FREQUENCY PORT "clk" {} MHZ;'),
+        ("hx1k", "set_io {} {}", "21 1 2", "set_frequency {} {}"),
+        ("lfe5u-12f", 'LOCATE COMP "{}" SITE "{}";', "G2 B2 C2", 'FREQUENCY PORT "{}" {} MHZ;'),
     ],
 )
-def test_a_clock_in_the_pins_file_must_be_met(tmp_path, name, line, sites, clock):
+def test_a_clock_in_the_pins_file_must_be_met(tmp_path, name, line, sites, clock, port):
     source = "module not1(input clk, a, output y); assign y = !a; endmodule"
     netlist, pins = synthesize(source, "not1", parse(name)), tmp_path / "pins"
-    lines = [*map(line.format, ("clk", "a", "y"), sites.split()), clock.format(5000)]
+    lines = [*map(line.format, ("clk", "a", "y"), sites.split()), clock.format(port, 5000)]
     pins.write_text("\ufeff" + "\r\n".join(lines), encoding="utf-8")
-    missed = place(netlist, parse(name), clock_mhz=10, pins=pins)
+    missed = place(netlist, parse(name), clock_mhz=10 if port == "clk" else None, pins=pins)
     assert (missed.met, missed.clock_mhz, missed.bitstream) == (False, 5000, None)
 
 

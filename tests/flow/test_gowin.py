@@ -53,7 +53,7 @@ def test_a_part_that_cannot_be_placed_says_why():
     assert "needs the whole part number" in why_not_placeable(parse("gw1n-9"))
     part = parse("GW1N-LV1XY99C6/I5")
     with pytest.raises(WavelutError, match="know no part GW1N-LV1XY99C6/I5"):
-        part.fabric.spare_pins(part)
+        part.fabric.spare_pins(part, None)
 
 
 @pytest.mark.parametrize(

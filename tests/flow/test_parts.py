@@ -25,6 +25,13 @@ from wavelut.model.errors import WavelutError
         ("XC6VLX240T-1FFG1156", "xc6v", "xc6vlx240t", "ffg1156", 1),
         ("xcvu095-ffva2104-2-e", "xcu", "xcvu095", "ffva2104", 2),
         ("XCVU9P-L2FLGA2104E", "xcup", "xcvu9p", "flga2104", 2),
+        ("xc7z007sclg400-1", "xc7", "xc7z007s", "clg400", 1),
+        ("XC7Z030-1SBG485C", "xc7", "xc7z030", "sbg485", 1),
+        ("xczu7ev-ffvc1156-2-e", "xcup", "xczu7ev", "ffvc1156", 2),
+        ("xck26-sfvc784-2LV-c", "xcup", "xck26", "sfvc784", 2),
+        ("XCKU040-2FFVA1156E", "xcu", "xcku040", "ffva1156", 2),
+        ("xcau15p-ffvb676-2-e", "xcup", "xcau15p", "ffvb676", 2),
+        ("xcu55c-fsvh2892-2L-e", "xcup", "xcu55c", "fsvh2892", 2),
         ("lfe5u-85f", "ecp5", "lfe5u-85f", "cabga756", 6),
         ("LFE5U-25F-6BG256C", "ecp5", "lfe5u-25f", "cabga256", 6),
         ("LFE5UM5G-85F-8BG381I", "ecp5", "lfe5um5g-85f", "cabga381", 8),
@@ -44,7 +51,7 @@ def test_names_as_people_write_them(text, family, device, package, speed):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("xc7a36t", r"(?s)unknown part 'xc7a36t'.*lfe5u-85f.*ice40up5k.*xc7vx485t"),
+        ("xc7b35t", r"(?s)unknown part 'xc7b35t'.*lfe5u-85f.*ice40up5k.*xc7vx485t"),
         ("xcv10000", "unknown part"),
         ("lfe5um-12f", "unknown part"),
         ("../hx8k", "unknown part"),
@@ -64,6 +71,27 @@ def test_bad_names(text, message):
 )
 def test_smallest_ecp5_leaves_room_to_route(luts, ffs, device):
     assert smallest_ecp5(Cost(luts, ffs)).device == f"lfe5u-{device}"
+
+
+@pytest.mark.parametrize(
+    ("text", "family", "device"),
+    [
+        ("xcvu37p-fsvh2892-2L-e", "xcup", "xcvu37p"),
+        ("xczu3teg", "xcup", "xczu3teg"),
+        ("xck24-ubva530-2LV-c", "xcup", "xck24"),
+        ("xc5vtx150t-2ff1156", "xc5v", "xc5vtx150t"),
+    ],
+)
+def test_an_unlisted_part_of_a_known_family_has_no_check_of_capacity(text, family, device):
+    part, huge = parse(text), Cost(10**7, 10**7, 10**5, 10**5)
+    assert (part.family, part.device) == (family, device)
+    part.check_fits(huge)
+    assert part.use(huge)["luts"] == [10**7]
+
+
+def test_an_ecp5_without_a_grade_is_scheduled_as_the_slowest():
+    assert parse("lfe5u-25f").subfamily == parse("lfe5u-25f-6").subfamily == "ecp5-6"
+    assert parse("lfe5um5g-25f").subfamily == parse("lfe5u-25f-8").subfamily == "ecp5"
 
 
 def test_too_large_a_core_is_told_need_and_capacity():

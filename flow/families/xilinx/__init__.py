@@ -1,4 +1,4 @@
-"""The Xilinx families, from the first Virtex to Virtex UltraScale+.
+"""The Xilinx families, from the first Virtex to UltraScale+.
 
 Each class says how a generation differs from the one before. All are synthesized by Yosys and
 handed over to ISE or Vivado, and the 7 series can also be placed with open tools.
@@ -10,16 +10,10 @@ from typing import ClassVar
 
 from wavelut.flow import sites
 from wavelut.flow.family import RAM_4K, RAM_18K, Delays, Dsp, Family, Pad, Part
-from wavelut.flow.netlist import Module, Primitive, design_text
+from wavelut.flow.netlist import Module, Primitive
+from wavelut.flow.wrapper import SERIAL_PORTS
 
-from . import devices, handover, open_flow, pads, placed, shift_registers
-
-# What may follow a device's name: the grade before or after the package, and a temperature range.
-_GRADE = r"[lgh]?\d|1\d|\d[lhgi][lv]?"
-_SUFFIX = re.compile(
-    rf"[il]?(?:-(?P<early>{_GRADE}))?(?:-?(?P<package>[a-z]{{2,4}}\d{{3,4}}))?"
-    rf"(?:-(?P<late>{_GRADE}))?(?:-?[ceiqm])?(?:-?es\d?)?"
-)
+from . import devices, handover, names, open_flow, placed, shaping, xdc
 
 
 def _cell_costs(lut_inputs: int) -> dict[str, dict[str, int]]:
@@ -54,8 +48,12 @@ class Virtex(Family):
     constraint_suffix = "ucf"
 
     def parse(self, name: str) -> Part | None:
-        for device in sorted(filter(name.startswith, self.devices), key=len, reverse=True):
-            if match := _SUFFIX.fullmatch(name, len(device)):
+        candidates = sorted(filter(name.startswith, self.devices), key=len, reverse=True)
+        pattern = devices.PATTERNS.get(self.name)
+        if pattern and (unlisted := re.match(pattern, name)):
+            candidates.append(unlisted[0])
+        for device in candidates:
+            if match := names.SUFFIX.fullmatch(name, len(device)):
                 # Ordering codes put the letter first (L2), and the tools put it last (2L).
                 grade = re.sub(r"^(\D)(\d)", r"\2\1", match["early"] or match["late"] or "").upper()
                 speed = int(grade.rstrip("GHILV")) if grade else None
@@ -96,6 +94,7 @@ class _VivadoFamily(Virtex6):
     vendor_tool = "Vivado"
     vendor_script = "vivado.tcl"
     constraint_suffix = "xdc"
+    clocks = staticmethod(xdc.clocks)
 
     def pin_constraints(self, pads: Sequence[Pad], clock_mhz: float) -> Iterator[str]:
         for pad in pads:
@@ -108,24 +107,28 @@ class Series7(_VivadoFamily):
     tools: ClassVar = open_flow.TOOLS
     extra_sites = staticmethod(sites.series7)
     packing = sites.Packing(chain_step=4, shared_inputs=4)
+    xor = Primitive("LUT2", {"INIT": "0110"}, {"I0": "a", "I1": "b"}, "O")
     has_open_placer = True
     why_not_placeable = staticmethod(open_flow.why_not_placeable)
     placer = staticmethod(open_flow.placer)
-    check_placed = staticmethod(placed.check_pads)
+    prepare_for_placer = staticmethod(shaping.for_placer)
     restore_primitives = staticmethod(placed.restore)
 
-    def prepare_for_placer(self, module: Module) -> None:
-        shift_registers.unroll(module)
-        pads.add_buffers(module)
+    def readable(self, constraints: str, module: Module) -> str:
+        return xdc.for_placer(xdc.assignments(constraints, module))
+
+    def spare_pins(self, part: Part, of_core: str | None) -> str:
+        lent = {"clk": "input", "in_valid": "input", "out_valid": "output"}
+        ports = {name: {"direction": way, "bits": [0]} for name, way in lent.items()}
+        pins = xdc.assignments(of_core or "", {"ports": ports})
+        return xdc.for_placer(dict(zip(SERIAL_PORTS, pins.values(), strict=True)))
 
     def handover(
         self, module: Module, top: str, part: Part, pins: str | None, clock_mhz: float | None
     ) -> dict[str, str]:
         files = super().handover(module, top, part, pins, clock_mhz)
         if pins is not None and part.package and part.speed:
-            shift_registers.unroll(module)
-            files[f"{top}.json"] = design_text(module, top)
-            files["openxc7.sh"] = open_flow.script(top, part, files[f"{top}.xdc"])
+            files |= open_flow.files(module, top, part, pins, clock_mhz)
         return files
 
 
@@ -142,10 +145,6 @@ FAMILIES = [
     Virtex5("xc5v", "Virtex-5", Delays(0.8, 0.85, 1.4, 0.03, 0.4, 6, 0.1), devices.XC5V),
     Virtex6("xc6v", "Virtex-6", Delays(0.7, 0.7, 1.2, 0.03, 0.35, 6, 0.09), devices.XC6V),
     Series7("xc7", "7 series", Delays(0.6, 0.6, 1.1, 0.03, 0.3, 6, 0.08), devices.XC7),
-    UltraScale(
-        "xcu", "Virtex UltraScale", Delays(0.4, 0.45, 0.8, 0.015, 0.25, 6, 0.06), devices.XCU
-    ),
-    UltraScale(
-        "xcup", "Virtex UltraScale+", Delays(0.3, 0.35, 0.65, 0.01, 0.2, 6, 0.05), devices.XCUP
-    ),
+    UltraScale("xcu", "UltraScale", Delays(0.4, 0.45, 0.8, 0.015, 0.25, 6, 0.06), devices.XCU),
+    UltraScale("xcup", "UltraScale+", Delays(0.3, 0.35, 0.65, 0.01, 0.2, 6, 0.05), devices.XCUP),
 ]

@@ -150,11 +150,26 @@ XC7 = {
     "xc7s50": Device(32_600, 120, 150),
     "xc7s75": Device(48_000, 140, 180),
     "xc7s100": Device(64_000, 160, 240),
+    "xc7z007s": Device(14_400, 66, 100),
+    "xc7z012s": Device(34_400, 120, 144),
+    "xc7z014s": Device(40_600, 170, 214),
     "xc7z010": Device(17_600, 80, 120),
+    "xc7z015": Device(46_200, 160, 190),
     "xc7z020": Device(53_200, 220, 280),
+    "xc7z030": Device(78_600, 400, 530),
+    "xc7z035": Device(171_900, 900, 1000),
+    "xc7z045": Device(218_600, 900, 1090),
+    "xc7z100": Device(277_400, 2020, 1510),
 }
 
 XCU = {
+    "xcku025": Device(145_440, 1152, 720),
+    "xcku035": Device(203_128, 1700, 1080),
+    "xcku040": Device(242_400, 1920, 1200),
+    "xcku060": Device(331_680, 2760, 2160),
+    "xcku085": Device(497_520, 4100, 3240),
+    "xcku095": Device(537_600, 768, 3360),
+    "xcku115": Device(663_360, 5520, 4320),
     "xcvu065": Device(358_080, 600, 2520),
     "xcvu080": Device(445_712, 672, 2842),
     "xcvu095": Device(537_600, 768, 3456),
@@ -164,11 +179,58 @@ XCU = {
     "xcvu440": Device(2_532_960, 2880, 5040),
 }
 
+# A Zynq UltraScale+ has the same logic with each of its processors: CG, EG or EV.
+_ZYNQ = {
+    "1cg 1eg": Device(37_440, 216, 216),
+    "2cg 2eg": Device(47_232, 240, 300),
+    "3cg 3eg": Device(70_560, 360, 432),
+    "4cg 4eg 4ev": Device(87_840, 728, 256),
+    "5cg 5eg 5ev": Device(117_120, 1248, 288),
+    "6cg 6eg": Device(214_604, 1973, 1428),
+    "7cg 7eg 7ev": Device(230_400, 1728, 624),
+    "9cg 9eg": Device(274_080, 2520, 1824),
+    "11eg": Device(298_560, 2928, 1200),
+    "15eg": Device(341_280, 3528, 1488),
+    "17eg": Device(423_403, 1590, 1592),
+    "19eg": Device(522_720, 1968, 1968),
+    "28dr 29dr 48dr 49dr": Device(425_280, 4272, 2160),
+}
+
 XCUP = {
+    "xcau10p": Device(44_000, 400, 200),
+    "xcau15p": Device(77_760, 576, 288),
+    "xcau20p": Device(109_000, 900, 400),
+    "xcau25p": Device(141_000, 1200, 600),
+    "xcku3p": Device(162_720, 1368, 720),
+    "xcku5p": Device(216_960, 1824, 960),
+    "xcku9p": Device(274_080, 2520, 1824),
+    "xcku11p": Device(298_560, 2928, 1200),
+    "xcku13p": Device(341_280, 3528, 1488),
+    "xcku15p": Device(522_720, 1968, 1968),
     "xcvu3p": Device(394_080, 2280, 1440),
     "xcvu5p": Device(600_577, 3474, 2048),
     "xcvu7p": Device(788_160, 4560, 2880),
     "xcvu9p": Device(1_182_240, 6840, 4320),
     "xcvu11p": Device(1_296_000, 9216, 4032),
     "xcvu13p": Device(1_728_000, 12_288, 5376),
+    **{f"xczu{name}": device for names, device in _ZYNQ.items() for name in names.split()},
+    # The Kria K26 and the Alveo cards, before a card's shell takes its share.
+    "xck26": Device(117_120, 1248, 288),
+    "xcu50": Device(870_720, 5952, 2688),
+    "xcu55c": Device(1_303_680, 9024, 4032),
+    "xcu200": Device(1_182_240, 6840, 4320),
+    "xcu250": Device(1_728_000, 12_288, 5376),
+    "xcu280": Device(1_303_680, 9024, 4032),
+}
+
+# What the name of any device of a family looks like, also of one that is not listed above.
+# The three oldest families are listed in full.
+PATTERNS = {
+    "xc2vp": r"xc2vpx?\d+",
+    "xc4v": r"xc4v[lsf]x\d+",
+    "xc5v": r"xc5v[lsft]x\d+t?",
+    "xc6v": r"xc6v[lshc]x\d+t?",
+    "xc7": r"xc7(?:[ak]|v[xh]?)\d+t|xc7s\d+|xc7z\d{3}",
+    "xcu": r"xc[kv]u\d{3}",
+    "xcup": r"xc[aksv]u\d+p|xczu\d+(?:t?[ce]g|ev|dr)|xck2\d|xcu\d+[cn]?",
 }

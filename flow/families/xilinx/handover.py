@@ -3,9 +3,10 @@
 from wavelut.flow import tools
 from wavelut.flow.family import Part
 from wavelut.flow.netlist import Module, design_text
-from wavelut.flow.pins import names_a_clock
+from wavelut.flow.pins import clock_to_meet, names_a_clock
+from wavelut.model.errors import WavelutError
 
-from . import pads
+from . import names, pads, xdc
 
 
 def files(
@@ -15,9 +16,9 @@ def files(
     if pinned := pins is not None:
         pads.add_buffers(module)
     suffix, constraints = part.fabric.constraint_suffix, pins or ""
-    clock, script = (xdc_clock, _vivado) if suffix == "xdc" else (_ucf_clock, _ise)
-    if clock_mhz and not names_a_clock(constraints) and (port := pads.clock_port(module)):
-        constraints += clock(port, clock_mhz) + "\n"
+    clock, script = (_xdc_addition, _vivado) if suffix == "xdc" else (_ucf_addition, _ise)
+    if port := pads.clock_port(module):
+        constraints += clock(constraints, port, clock_mhz)
     return {
         f"{top}.edif": _edif(module, top, for_ise=suffix == "ucf"),
         f"{top}.{suffix}": constraints or "# No --clock and no --pins were given.\n",
@@ -29,9 +30,22 @@ def xdc_clock(port: str, clock_mhz: float) -> str:
     return f"create_clock -period {1000 / clock_mhz:.3f} [get_ports {{{port}}}]"
 
 
-def _ucf_clock(port: str, clock_mhz: float) -> str:
+def _xdc_addition(constraints: str, port: str, clock_mhz: float | None) -> str:
+    """A clock for the port, unless it has a fast enough one. In Vivado the last one counts."""
+    try:
+        given = xdc.clocks(constraints)
+    except WavelutError:  # only Vivado can work the file's period out
+        return ""
+    wanted = clock_to_meet(given, port, clock_mhz)
+    line = f"{xdc_clock(port, wanted)}\n" if wanted and wanted != given.get(port) else ""
+    return "" if line in constraints else line
+
+
+def _ucf_addition(constraints: str, port: str, clock_mhz: float | None) -> str:
+    if not clock_mhz or names_a_clock(constraints):
+        return ""
     period = f'TIMESPEC "TS_clock" = PERIOD "clock" {1000 / clock_mhz:.3f} ns HIGH 50%;'
-    return f'NET "{port}" TNM_NET = "clock";\n{period}'
+    return f'NET "{port}" TNM_NET = "clock";\n{period}\n'
 
 
 def _edif(module: Module, top: str, *, for_ise: bool) -> str:
@@ -47,13 +61,12 @@ def _edif(module: Module, top: str, *, for_ise: bool) -> str:
 
 
 def _vivado(top: str, part: Part, pinned: bool, timed: bool) -> str:
-    pattern = f"{part.device}*{part.package or ''}-{part.grade or ''}*"
     lines = [
         "# Run: vivado -mode batch -source vivado.tcl",
         "cd [file dirname [file normalize [info script]]]",
+        *_vivado_part(part, pinned),
         f"read_edif {top}.edif",
-        f"link_design -top {top} -part [lindex [lsort [get_parts {pattern}]] 0]"
-        + " -mode out_of_context" * (not pinned),
+        f"link_design -top {top} -part $part" + " -mode out_of_context" * (not pinned),
         f"read_xdc {top}.xdc",
         *("opt_design", "place_design", "route_design"),
         f"report_timing_summary -file {top}.timing.txt",
@@ -68,6 +81,20 @@ def _vivado(top: str, part: Part, pinned: bool, timed: bool) -> str:
             "}",
         ]
     return "\n".join([*lines, *[f"write_bitstream -force {top}.bit"] * pinned, ""])
+
+
+def _vivado_part(part: Part, pinned: bool) -> list[str]:
+    """Lines that set `part`. Of the names that fit the user's, the first has the slowest grade."""
+    known = f"[lsort [get_parts -quiet {part.device}*]]"
+    lines = [
+        f"set part [lsearch -inline -regexp {known} {{{names.vivado_pattern(part)}}}]",
+        "if {[info exists env(PART)]} {set part $env(PART)}",
+        f'if {{$part eq ""}} {{error "Vivado has no {part.name}: set PART to one of {known}"}}',
+    ]
+    if pinned and not part.package:
+        lines[0] = 'set part ""'
+        lines[2] = f'if {{$part eq ""}} {{error "pins need a package: set PART to one of {known}"}}'
+    return [*lines, 'puts "Placing for $part"']
 
 
 def _ise(top: str, part: Part, pinned: bool, timed: bool) -> str:

@@ -10,8 +10,11 @@ from typing import Any
 from wavelut.flow.netlist import Bit, Module, add_cell, unused_nets
 from wavelut.model.errors import WavelutError
 
+from .before_packing import Unfit, check_start_values
+
 _CONSTANTS = {"PSEUDO_GND": "0", "PSEUDO_VCC": "1"}
-_TIED_PINS = {"DSP_GND_PINS": "0", "DSP_VCC_PINS": "1"}
+# A pin that both list is low, as `checked_fasm` sees to.
+_TIED_PINS = {"DSP_VCC_PINS": "1", "DSP_GND_PINS": "0"}
 # A shift register's X_ORIG_PORT_A* are out of date: its address starts at the LUT's pin A2.
 _SHIFT_ADDRESSES = {
     "SRL16E": {f"A{index + 2}": f"A{index}" for index in range(4)},
@@ -20,18 +23,15 @@ _SHIFT_ADDRESSES = {
 _PIN = re.compile(r"(\w+?)(?:\[(\d+)\])?")
 
 
-def check_pads(module: Module) -> None:
-    """Refuse a port that the constraints leave out, since openXC7 silently picks a pin for it."""
-    for name, cell in module["cells"].items():
-        if cell["type"] == "PAD" and not {"LOC", "PACKAGE_PIN"} & cell["attributes"].keys():
-            raise WavelutError(f"the pins file gives no PACKAGE_PIN for port {name}")
-
-
 def restore(module: Module) -> Module:
     """The module in terms of primitives.
 
     A cell that names no primitive keeps its type, so that simulation refuses it by name.
     """
+    try:
+        check_start_values(module)
+    except Unfit as fault:
+        raise WavelutError(str(fault)) from None
     constants = {
         bit: _CONSTANTS[cell["type"]]
         for cell in module["cells"].values()
@@ -68,6 +68,9 @@ def _primitive(cell: dict[str, Any], constants: dict[Bit, str], nets: Iterator[i
             while len(bus) <= index:
                 bus.append(next(nets) if direction == "output" else "0")
             bus[index] = bits.get(pin, "0")
+    # openXC7 takes a constant off the pin that starts a carry chain.
+    if start := cell["parameters"].get("PRECYINIT_CONST", "").strip():
+        connections["CYINIT"], directions["CYINIT"] = [start[-1]], "input"
     return {
         "type": kind,
         "parameters": dict(cell["parameters"]),

@@ -31,7 +31,7 @@ def test_without_a_placer_the_files_for_the_remaining_steps_are_written(wavelut,
     assert "no Xilinx placer is installed" in result.err and "vivado.tcl" in result.err
     assert (folder / PART / f"{top}_pinned.xdc").read_text().startswith("set_property")
     part = report_of(folder)["parts"][PART]
-    assert len(part["handover"]) == 5
+    assert len(part["handover"]) == 7
     assert all((folder / name).is_file() for name in part["handover"])
     assert part["use"]["luts"] == [part["cost"]["luts"], 20_800]
     assert statuses(folder)[f"bitstream {PART}"] == "not run"
@@ -44,6 +44,15 @@ def test_with_a_placer_the_placed_netlist_is_verified(wavelut, folder, monkeypat
     assert (folder / PART / f"{top}.bit").read_bytes() == b"bits of frames of fasm"
     wavelut("verify", folder, "--part", PART, "--stage", "placed", "--vectors", 10)
     assert statuses(folder)[f"placed {PART} icarus"] == "passed"
+
+
+def test_the_bus_is_timed_on_three_of_the_cores_pins(wavelut, folder, monkeypatch):
+    xilinx_tools.install(folder.parent / "tools", monkeypatch)
+    wavelut("generate", folder, "--bus", "axis", "--clock", 100)
+    wavelut("build", folder, "--part", PART, "--pins", pins_for(folder)[0])
+    assert statuses(folder)[f"bitstream {PART}"] == "passed"
+    placed = report_of(folder)["bus"]["parts"][PART]["placement"]
+    assert (placed["fmax_mhz"], placed["met"], placed["wrapped"]) == (200, True, True)
 
 
 def test_a_pins_file_of_another_family_is_refused(wavelut, folder):
