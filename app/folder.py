@@ -12,7 +12,7 @@ from itertools import count, filterfalse
 from pathlib import Path
 from typing import Any
 
-from wavelut.flow.machine import STOP_SIGNALS
+from wavelut.flow.machine import STOP_SIGNALS, open_for_locking
 from wavelut.model.errors import WavelutError
 
 FORMAT = 1
@@ -68,9 +68,8 @@ class Folder:
         self.path.mkdir(parents=True, exist_ok=True)
         if not os.access(self.path, os.W_OK):
             raise WavelutError(f"{self.path} is not writable")
-        handle = os.open(self.path, os.O_RDONLY)
+        handle = open_for_locking(self.path)
         try:
-            # The lock is on the directory itself, so there is no lock file to leave behind.
             if not lock_descriptor(handle, blocking=False):
                 raise WavelutError(f"another wavelut is at work in {self.path}")
             self._ledger = self._read_ledger()
