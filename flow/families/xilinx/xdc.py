@@ -117,10 +117,10 @@ def _settings(command: Command) -> Iterator[tuple[str, dict[str, str]]]:
             yield pattern, dict(zip(pairs[::2], pairs[1::2], strict=True))
 
 
-def clocks(text: str) -> dict[str, float]:
+def clocks(constraints: str) -> dict[str, float]:
     """The MHz that the file gives to each port or net. A virtual clock is left out."""
-    found = {}
-    for command in commands(text):
+    found: dict[str, float] = {}
+    for command in commands(constraints):
         if command.words[0] != "create_clock":
             continue
         words, period = command.words, 0.0
