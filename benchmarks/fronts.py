@@ -10,32 +10,38 @@ import tempfile
 from pathlib import Path
 
 from harness import DOCS, machine, publish
-from headline import clocks, cores, plot, scale, timing, unseen
-from headline.peers import read_peers
+from headline import clocks, cores, fewest, plot, scale, timing, unseen
+from headline.peers import ON_ECP5, read_peers
 
 PAGE = "benchmarks.md"
-PARTS = ("times", "scale", "peers", "clocks", "unseen")
+PARTS = ("times", "scale", "peers", "details", "fewest", "ecp5", "clocks", "unseen")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the data sets; ../tools/judge lies beside it")
     parser.add_argument("--only", choices=PARTS, action="append", help="rebuild just this part")
+    parser.add_argument("--keep", type=Path, help="keep the runs in this folder, and reuse them")
     arguments = parser.parse_args()
     data, parts = arguments.data.resolve(), arguments.only or PARTS
     peers = read_peers(data)
     targets = [peer for peer in peers if peer.is_target]
     with tempfile.TemporaryDirectory() as folder:
-        work = Path(folder)
+        work = arguments.keep or Path(folder)
         if "times" in parts:
             publish(PAGE, "times", f"{timing.table(data, targets, work)}\n\nOn {machine()}.")
         if "scale" in parts:
             publish(PAGE, "scale", scale.table(work))
-        if "peers" in parts:
+        if {"peers", "details"} & set(parts):
             results = cores.measure(data, targets, work)
             publish(PAGE, "peers", cores.comparison(results))
-            publish(PAGE, "details", cores.details(results))
             plot.draw(peers, results, DOCS / "fronts.svg")
+            if "details" in parts:
+                publish(PAGE, "details", cores.details(results))
+        if "fewest" in parts:
+            publish(PAGE, "fewest", fewest.table(data, targets, work))
+        if "ecp5" in parts:
+            publish(PAGE, "ecp5", cores.comparison(cores.measure(data, ON_ECP5, work)))
         if "clocks" in parts:
             publish(PAGE, "clocks", clocks.table(data, targets, work))
         if "unseen" in parts:

@@ -32,11 +32,11 @@ def report(run: Path) -> dict[str, Any]:
     return json.loads((run / "report.json").read_text(encoding="utf-8"))
 
 
-def judge(data: Path, rtl: Path, test: Path) -> dict[str, Any]:
+def judge(data: Path, rtl: Path, test: Path, *family: str) -> dict[str, Any]:
     """Score and size a core from its Verilog alone, with the judge that lies beside `data`."""
     path = f"{tools.folder()}{os.pathsep}{os.environ['PATH']}"
     printed = subprocess.check_output(
-        [sys.executable, data / ".." / "tools" / "judge", rtl, test],
+        [sys.executable, data / ".." / "tools" / "judge", rtl, test, *family],
         env=os.environ | {"PATH": path},
         timeout=TIMEOUT,
     )

@@ -77,6 +77,8 @@ class Trial:
         )
         training = Training.from_json(json.loads(trained)["training"])
         core = cores.quantize(training, self.data, options, progress=lambda message: None)
+        if core.accuracy and not core.accuracy.passed:
+            raise WavelutError(core.accuracy.detail)
         network, test = core.point.network, self.test
         outputs = {"": core.program.predict(test.x, test.inputs), "float_": network.predict(test.x)}
         scores = {prefix: asdict(score(test, values)) for prefix, values in outputs.items()}

@@ -19,8 +19,8 @@ LABELS = {
     "seed": "seed",
     "rmse": "RMSE",
     "accuracy": "accuracy",
-    "estimated_luts": "estimated LUTs",
-    "synthesized_luts": "synthesized LUTs",
+    "estimated_luts": "estimated sites",
+    "synthesized_luts": "synthesized sites",
 }
 NUMBERS, NAMES = ("bits", "max_luts"), ("method", "wavelet", "part", "rounding")
 SPREAD = "The median over the seeds, with their whole range."
@@ -86,7 +86,7 @@ def _plot(stem: str, curves: dict[str, list[Json]], x: str, y: str) -> Plot:
     if x == "bits" and y == _score(rows):
         caption += " The dashed line is the float network."
     if "estimated_luts" in (x, y):
-        caption += " `wavelut sweep --part PART` counts LUTs by synthesis."
+        caption += " `wavelut sweep --part PART` counts sites by synthesis."
     values = [row[y] for row in rows]
     axes = (
         Axis(LABELS[x], log=x.endswith("luts"), whole=True, names=list(map(str, names))),

@@ -6,12 +6,11 @@ from pathlib import Path
 import harness
 from harness import judge, report, wavelut
 
-from .peers import SEEDS, Peer, generated, trained
+from .peers import ECP5, SEEDS, Peer, generated, trained
 
-PART = "lfe5u-85f-8bg756"
-CLOCKS = (350, 50)
+CLOCKS = (400, 50)
 # Its published designs through the same open tools, with every port registered.
-KANELE_MHZ = {"wine": 201, "dry_bean": 200}
+KANELE_MHZ = {"dry_bean": 200}
 
 
 def table(data: Path, targets: list[Peer], work: Path) -> str:
@@ -21,13 +20,13 @@ def table(data: Path, targets: list[Peer], work: Path) -> str:
     def ours(peer: Peer, clock: int) -> list[object]:
         run = generated(trainings[peer], peer, "--clock", clock)
         # A missed clock is still a measurement.
-        wavelut("verify", run, "--part", PART, "--sim", "icarus", allowed=(0, 1))
+        wavelut("verify", run, "--part", ECP5, "--sim", "icarus", allowed=(0, 1))
         found = report(run)
         if any(s["status"] == "failed" and s["simulator"] for s in found["stages"]):
             raise RuntimeError(f"{run.name} does not equal its reference")
         (part,) = found["parts"].values()
         judged = judge(data, run / "rtl", data / f"{peer.dataset}.test.csv")
-        figures = (judged[key] for key in ("accuracy", "luts", "ffs", "latency"))
+        figures = (judged[key] for key in ("accuracy", "sites", "ffs", "latency"))
         return _row(peer, f"wavelut `--clock {clock}`", *figures, part["placement"]["fmax_mhz"])
 
     rows = []
@@ -35,7 +34,7 @@ def table(data: Path, targets: list[Peer], work: Path) -> str:
         for peer in peers:
             figures = (peer.score, peer.luts, peer.ffs, peer.latency, KANELE_MHZ[peer.dataset])
             rows += [_row(peer, peer.name, *figures), *pool.map(ours, [peer] * 2, CLOCKS)]
-    header = ["data", "design", "accuracy", "LUTs", "flip-flops", "MHz", "cycles", "latency, ns"]
+    header = ["data", "design", "accuracy", "size", "flip-flops", "MHz", "cycles", "latency, ns"]
     return harness.table(header, rows)
 
 

@@ -1,60 +1,49 @@
-"""Cores at half of each peer's LUTs: judged from their Verilog, verified and placed."""
+"""Cores in half of each peer's LUTs: judged from their Verilog, verified and placed."""
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 from harness import judge, report, table, wavelut
 
-from wavelut import records
-from wavelut.flow.synthesis import synthesize
-from wavelut.folder import Folder
-from wavelut.hw.cost import estimate
-from wavelut.hw.export import verilog
-from wavelut.model.core import Core
-from wavelut.model.quantize.calibration.rows import CalibrationRows
-from wavelut.model.quantize.calibration.sensitivities import Sensitivities
-from wavelut.model.quantize.forms.interpolated import Resources
-from wavelut.model.quantize.quantizer import TableQuantizer
-from wavelut.model.scores import score
-from wavelut.model.train.problem import Goal
-
-from .peers import SEEDS, Peer, generated, trained
+from .peers import AS_PEERS, SEEDS, Peer, quantized, trained
 
 STAGES = ("rtl", "synth", "placed")
 
 
 class Result(NamedTuple):
-    """`judged` has an entry per seed, by rising score. The rest is of the median seed's core."""
+    """The test `scores` of all seeds, rising, and the median seed's `run` as it was `judged`."""
 
     peer: Peer
-    judged: list[dict[str, Any]]
-    report: dict[str, Any]
-    default_luts: int
-    default_score: float
+    scores: list[float]
+    run: Path
+    judged: dict[str, Any]
 
     @property
-    def median(self) -> dict[str, Any]:
-        return self.judged[len(self.judged) // 2]
+    def is_met(self) -> bool:
+        peer, ours = self.peer, self.judged
+        fits = ours["sites"] <= peer.budget and (not peer.ffs or ours["ffs"] <= peer.ffs)
+        return fits and peer.is_matched_by(ours[peer.metric])
 
     @property
-    def scores(self) -> list[float]:
-        return [entry[self.peer.metric] for entry in self.judged]
+    def spread(self) -> str:
+        low, high = map(self.peer.show, (self.scores[0], self.scores[-1]))
+        return f"{self.peer.show(self.judged[self.peer.metric])} ({low} to {high})"
 
 
 def measure(data: Path, targets: list[Peer], work: Path) -> list[Result]:
     trainings = {peer: [trained(data, peer, seed, work) for seed in SEEDS] for peer in targets}
 
     def result(peer: Peer) -> Result:
-        runs = [generated(training, peer) for training in trainings[peer]]
-        test = data / f"{peer.dataset}.test.csv"
-        judged = {run: judge(data, run / "rtl", test) | _estimated(run) for run in runs}
-        runs.sort(key=lambda run: judged[run][peer.metric])
-        median = runs[len(runs) // 2]
-        wavelut("verify", median, "--sim", "icarus")
-        print(peer.dataset, peer.budget, *judged.values(), flush=True)
-        return Result(peer, [judged[run] for run in runs], report(median), *_defaults(median, peer))
+        options = (*AS_PEERS, *(("--part", peer.part) if peer.part else ()))
+        runs = [quantized(training, peer, *options) for training in trainings[peer]]
+        scores = {run: report(run)["fixed"][peer.metric] for run in runs}
+        median = sorted(runs, key=scores.__getitem__)[len(runs) // 2]
+        wavelut("generate", median)
+        family = ["ecp5"] * bool(peer.part)
+        judged = judge(data, median / "rtl", data / f"{peer.dataset}.test.csv", *family)
+        print(peer.dataset, peer.budget, judged, flush=True)
+        return Result(peer, sorted(scores.values()), median, judged)
 
     with ThreadPoolExecutor(2) as pool:
         largest_first = sorted(targets, key=lambda peer: -peer.luts)
@@ -62,72 +51,52 @@ def measure(data: Path, targets: list[Peer], work: Path) -> list[Result]:
     return [results[peer] for peer in targets]
 
 
-def _core(run: Path) -> Core:
-    return Core.from_json(records.FIXED.load(Folder(run))["core"])
-
-
-def _estimated(run: Path) -> dict[str, int]:
-    return {"estimate": estimate(_core(run).program).luts}
-
-
-def _defaults(run: Path, peer: Peer) -> tuple[int, float]:
-    """LUTs and test score of the same network, at the same price, with the default ports."""
-    core = _core(run)
-    data, test = records.load_rows(Folder(run))
-    assert test is not None
-    calibration = CalibrationRows(data, Goal.of(data, None), np.arange(len(data)))
-    quantizer = TableQuantizer(
-        core.point, Sensitivities(core.point.network, calibration), True, Resources()
-    )
-    program = quantizer.program(quantizer.formats(core.price))
-    text = verilog(program.finished("index"), name="core")
-    scores = score(test, program.predict(test.x, test.inputs))
-    return synthesize(text, "core", "xcup").cost.luts, getattr(scores, peer.metric)
-
-
 def comparison(results: list[Result]) -> str:
-    rows, reached = [], 0
-    for result in results:
-        peer, ours, (low, middle, high) = result.peer, result.median, result.scores
-        met = peer.is_matched_by(middle) and ours["luts"] <= peer.budget and ours["ffs"] <= peer.ffs
-        reached += met
-        rows.append(
-            [
-                peer.dataset,
-                peer.name,
-                peer.show(peer.score),
-                f"{peer.show(middle)} ({peer.show(low)} to {peer.show(high)})",
-                f"{peer.luts} / {ours['luts']}",
-                f"{peer.ffs} / {ours['ffs']}",
-                f"{peer.latency} / {ours['latency']}",
-                "yes" if met else "**no**",
-            ]
-        )
-    header = ["data", "peer", "its score", "ours: median (range)", "LUTs, its / ours"]
+    rows = [
+        [
+            own.peer.dataset,
+            own.peer.name,
+            own.peer.show(own.peer.score),
+            own.spread,
+            f"{own.peer.luts} / {own.judged['sites']}",
+            f"{own.peer.ffs or 'not recorded'} / {own.judged['ffs']}",
+            f"{own.peer.latency or 'not recorded'} / {own.judged['latency']}",
+            "yes" if own.is_met else "**no**",
+        ]
+        for own in results
+    ]
+    header = ["data", "peer", "its score", "ours: median (range)", "its size / our sites"]
     header += ["flip-flops", "cycles", "target met"]
-    errors = [core["estimate"] / core["luts"] - 1 for result in results for core in result.judged]
+    scored = sum(own.peer.is_matched_by(own.judged[own.peer.metric]) for own in results)
     return (
-        f"{table(header, rows)}\n\nThe target is met in {reached} of {len(rows)} rows. "
-        f"Over all {len(errors)} cores, the estimate of LUTs is {min(errors):+.0%} to "
-        f"{max(errors):+.0%} off."
+        f"{table(header, rows)}\n\nThe score is reached in {scored} of {len(rows)} rows, "
+        f"and the whole target in {sum(own.is_met for own in results)}."
     )
 
 
 def details(results: list[Result]) -> str:
-    rows = []
-    for peer, judged, found, default_luts, default_score in results:
-        scores = (found["best"]["scores"], found["delivered"]["scores"], found["fixed"])
+    def row(result: Result) -> list[object]:
+        peer, run = result.peer, result.run
+        wavelut("verify", run, "--sim", "icarus")
+        found = report(run)
+        plain = report(quantized(run, peer, "--ports", "binary", "--class-output", "index"))
+        scores = (
+            found["best"]["scores"],
+            found["delivered"]["scores"],
+            found["fixed"],
+            plain["fixed"],
+        )
         placement = next(p["placement"] for p in found["parts"].values() if p["placement"])
         passed = {stage["stage"] for stage in found["stages"] if stage["status"] == "passed"}
-        rows.append(
-            [
-                peer.dataset,
-                judged[len(judged) // 2]["luts"],
-                *(peer.show(entry[peer.metric]) for entry in scores),
-                f"{default_luts} at {peer.show(default_score)}",
-                f"{placement['fmax_mhz']:.0f}",
-                ", ".join(stage for stage in STAGES if stage in passed),
-            ]
-        )
-    header = ["data", "LUTs", "best float", "delivered float", "fixed point"]
-    return table([*header, "LUTs with default ports", "ECP5 MHz", "verified"], rows)
+        return [
+            peer.dataset,
+            result.judged["sites"],
+            *(peer.show(entry[peer.metric]) for entry in scores),
+            f"{placement['fmax_mhz']:.0f}",
+            ", ".join(stage for stage in STAGES if stage in passed),
+        ]
+
+    header = ["data", "sites", "best float", "delivered float", "fixed point"]
+    with ThreadPoolExecutor(2) as pool:
+        rows = list(pool.map(row, results))
+    return table([*header, "with default ports", "ECP5 MHz", "verified"], rows)

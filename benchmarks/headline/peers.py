@@ -13,6 +13,8 @@ AS_PEERS = ("--ports", "codes", "--class-output", "scores")
 
 
 class Peer(NamedTuple):
+    """A design, whose size over `divisor` is our budget. `luts` are sites if it has a `part`."""
+
     dataset: str
     name: str
     metric: str
@@ -22,10 +24,12 @@ class Peer(NamedTuple):
     latency: int
     seconds: float | None
     is_target: bool
+    part: str | None = None
+    divisor: int = 2
 
     @property
     def budget(self) -> int:
-        return self.luts // 2
+        return self.luts // self.divisor
 
     @property
     def task(self) -> str:
@@ -36,6 +40,15 @@ class Peer(NamedTuple):
 
     def show(self, score: float) -> str:
         return f"{score:#.4g}" if self.metric == "rmse" else f"{score:.2f}%"
+
+
+ECP5 = "lfe5u-85f-8bg756"
+# HGQ-LUT's designs as nextpnr packs them.
+ON_ECP5 = [
+    Peer("kin8nm", "HGQ-LUT", "rmse", 0.0886, 884, 0, 0, None, True, ECP5),
+    Peer("kin8nm", "HGQ-LUT", "rmse", 0.0835, 1448, 0, 0, None, True, ECP5),
+    Peer("power_plant", "HGQ-LUT", "rmse", 3.928, 589, 0, 0, None, True, ECP5, 3),
+]
 
 
 def read_peers(data: Path) -> list[Peer]:
@@ -70,10 +83,16 @@ def trained(data: Path, peer: Peer, seed: int, work: Path) -> Path:
     return run
 
 
-def generated(training: Path, peer: Peer, *options: object) -> Path:
-    """A copy of the run folder, with the core for half of the peer's LUTs."""
+def quantized(training: Path, peer: Peer, *options: object) -> Path:
+    """A copy of the run folder, with the core for the peer's budget."""
     run = training.with_name("-".join(map(str, (training.name, peer.budget, *options))))
-    shutil.copytree(training, run)
-    wavelut("quantize", run, "--max-luts", peer.budget, *AS_PEERS, *options)
+    if not run.exists():
+        shutil.copytree(training, run)
+        wavelut("quantize", run, "--max-luts", peer.budget, *options)
+    return run
+
+
+def generated(training: Path, peer: Peer, *options: object) -> Path:
+    run = quantized(training, peer, *AS_PEERS, *options)
     wavelut("generate", run)
     return run

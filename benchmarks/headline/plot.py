@@ -1,4 +1,4 @@
-"""The fronts of error against LUTs, a panel per data set."""
+"""The fronts of error against size, a panel per data set."""
 
 from pathlib import Path
 
@@ -21,7 +21,7 @@ STYLES = {
 def draw(peers: list[Peer], results: list[Result], path: Path) -> None:
     datasets = list(dict.fromkeys(result.peer.dataset for result in results))
     figure = Figure(figsize=(12, 6), layout="constrained")
-    *panels, spare = figure.subplots(2, 4).flat
+    panels = figure.subplots(2, 3).flat
     handles = {}
     for axes, dataset in zip(panels, datasets, strict=False):
         for name, style in STYLES.items():
@@ -30,17 +30,16 @@ def draw(peers: list[Peer], results: list[Result], path: Path) -> None:
         ours = [result for result in results if result.peer.dataset == dataset]
         low, middle, high = np.transpose([result.scores for result in ours])
         handles["wavelut: median and range of three seeds"] = axes.errorbar(
-            [result.median["luts"] for result in ours],
+            [result.judged["sites"] for result in ours],
             middle,
             [middle - low, high - middle],
             fmt="C3o-",
             capsize=3,
         )
         label = "test RMSE" if ours[0].peer.metric == "rmse" else "test accuracy, %"
-        axes.set(title=dataset, xscale="log", xlabel="LUTs", ylabel=label, xlim=(10, 5000))
+        axes.set(title=dataset, xscale="log", xlabel="LUTs or sites", ylabel=label, xlim=(10, 5000))
         axes.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
         axes.grid(alpha=0.3)
-    spare.axis("off")
-    spare.legend(handles.values(), handles.keys(), loc="center", frameon=False, fontsize=9)
+    figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=5)
     with mpl.rc_context({"svg.hashsalt": "wavelut", "svg.fonttype": "none"}):
         figure.savefig(path, metadata={"Date": None})

@@ -29,7 +29,7 @@ CLASSIFICATION = {
 def table() -> str:
     rows = [_row(name, *make(), False) for name, make in REGRESSION.items()]
     rows += [_row(name, *make(), True) for name, make in CLASSIFICATION.items()]
-    header = ["data", "rows", "linear", "boosted trees", "best float", "fixed point", "LUTs"]
+    header = ["data", "rows", "linear", "boosted trees", "best float", "fixed point", "sites"]
     return harness.table(header, rows)
 
 

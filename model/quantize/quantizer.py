@@ -42,7 +42,7 @@ class Quantizer:
         self.criterion = max(point.criterion, 1e-10)
         self._lowest_price = 1e-9 * self.criterion
         self.profile = Profile(stats, binary)
-        self.losses = FormatLosses(stats, binary, self.profile.windows, resources.lut_inputs)
+        self.losses = FormatLosses(self.profile, binary, resources.lut_inputs)
         # Searches for different sizes begin with the same prices.
         self.formats = cache(self._formats)
 

@@ -49,14 +49,14 @@ def _front(report: Report) -> Plot:
     axes = Axis("LUTs, as training estimated them", log=True), Axis(f"{how} {label}")
     caption = (
         "The estimates assume coarse rounding and plain codes, so a finished core is often larger. "
-        "`wavelut quantize DIR --max-luts N` delivers another point."
+        "`wavelut report DIR` lists what each budget buys."
     )
     return Plot("front", chart("Accuracy against LUTs", *axes, marks, legend), caption)
 
 
 def cost(report: CoreReport) -> Iterator[Plot]:
     if sizes := [(name, [part.cost.luts, part.cost.ffs]) for name, part in report.parts.items()]:
-        drawing = bars("Cost after synthesis", sizes, ("LUTs", "flip-flops"), ",d")
+        drawing = bars("Cost after synthesis", sizes, ("LUT sites", "flip-flops"), ",d")
         yield Plot("cost", drawing, "In each part's own LUTs, of four or six inputs.")
     if clocks := [(name, [mhz]) for name, mhz in report.clocks.items()]:
         drawing = bars("Routed Fmax, MHz", clocks, style=".1f")

@@ -1,6 +1,5 @@
 """Every format that each signal and synapse could take, with the loss that it would add."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +7,10 @@ import numpy as np
 from wavelut.model.arrays import Floats, Ints
 from wavelut.model.luts import MAX_ADDRESS_BITS
 from wavelut.model.port import width_of
-from wavelut.model.quantize.forms.formats import Address
+from wavelut.model.quantize.forms.profile import Profile
 
 from . import distortion
 from .distortion import MAX_VALUE_BITS, PHASES
-from .sensitivities import Sensitivities
 
 # The shares of the rows that a window may let saturate, at either end.
 TAILS = np.array([0, 0.002, 0.01, 0.03, 0.08, 0.2])
@@ -53,10 +51,9 @@ class FormatLosses:
     neuron's base times `2 ** (p / PHASES)` times a power of two.
     """
 
-    def __init__(
-        self, stats: Sensitivities, binary: bool, whole: Mapping[int, Address], lut_inputs: int
-    ) -> None:
-        self.stats, self.binary, self.whole, self.lut_inputs = stats, binary, whole, lut_inputs
+    def __init__(self, profile: Profile, binary: bool, lut_inputs: int) -> None:
+        self.stats = stats = profile.stats
+        self.profile, self.binary, self.lut_inputs = profile, binary, lut_inputs
         # The most address bits at which a table is as cheap as any.
         self.companded_bits = min(lut_inputs, 5)
         self.compander_inputs = self.companded_bits + 1 + np.arange(COMPANDERS)
@@ -87,7 +84,7 @@ class FormatLosses:
         finest = width_of(0, len(labels) - 1) if labels else MAX_ADDRESS_BITS
         if labels:
             low, width, ends = np.zeros(1), np.array([2.0**finest]), np.zeros(2)
-        whole = self.whole[signal]
+        whole = self.profile.windows[signal]
         low, width = np.r_[low, whole.low], np.r_[width, whole.width]
         whole_port = ((low == 0) | (low == -width / 2)) & (low <= ends[0]) & (low + width > ends[1])
         luts = OFFSET_LUTS * (is_input and self.binary) * ~whole_port

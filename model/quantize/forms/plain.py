@@ -1,7 +1,5 @@
 """The formats that minimise the loss plus the price of their sites."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from wavelut.model.arrays import Floats, Ints
@@ -160,10 +158,7 @@ class FormatSelector:
         (window, compander), readers = self.window[signal], windows.readers
         luts = windows.luts[window] + NEURON_LUTS * (signal >= stats.inputs)
         if (way[readers] == INTERPOLATED).any():
-            # The lags of a column get the same bits, so that they can share their saturation.
-            lags = stats.rows.lags(signal) if signal < stats.inputs else [signal]
-            whole, most = self.losses.whole[signal], int(bits[np.isin(stats.source, lags)].max())
-            return replace(whole, bits=min(most, whole.bits)), luts
+            return self.losses.profile.address(signal, bits), luts
         low, width = float(windows.low[window]), float(windows.width[window])
         address = Address(low, width, int(bits[readers].max()))
         if (way[readers] == COMPANDED).any():

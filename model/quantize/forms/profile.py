@@ -1,11 +1,12 @@
 """The loss of approximating each synapse's curve by truncation, slopes, lines or polynomials."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from wavelut.model.arrays import Floats
+from wavelut.model.arrays import Floats, Ints
 from wavelut.model.luts import MAX_ADDRESS_BITS, MAX_ARGUMENT_BITS, MAX_PART_BITS
 from wavelut.model.port import width_of
 from wavelut.model.quantize.calibration.sensitivities import Sensitivities
@@ -55,6 +56,15 @@ class Profile:
             self.slope_misfit[:, bits] = self.slope_misfit[:, bits - 1] / 4
             self.steepest[:, bits] = self.steepest[:, bits - 1]
         self._fit_lines()
+
+    def address(self, signal: int, bits: Ints) -> Address:
+        """A signal with as many bits as the most of its readers' `bits` (synapses,).
+
+        The lags of a column get the same, so that they can share their saturation.
+        """
+        stats, window = self.stats, self.windows[signal]
+        lags = stats.rows.lags(signal) if signal < stats.inputs else [signal]
+        return replace(window, bits=min(int(bits[np.isin(stats.source, lags)].max()), window.bits))
 
     def _trace(self, synapse: int) -> None:
         stats, source = self.stats, int(self.stats.source[synapse])

@@ -1,7 +1,6 @@
 """One word length for every address and table value, to compare fixed point with float."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -25,15 +24,22 @@ SLOPE_SHARE = 0.5
 GUARD = 4
 
 
-def uniform(profile: Profile, bits: int, rounding: str) -> Formats:
+def uniform(profile: Profile, bits: int, rounding: str, layers: Sequence[int] = ()) -> Formats:
+    """The first layers have the word lengths `layers`, and all later ones `bits`."""
     if not 2 <= bits <= MAX_WORD_BITS:
         raise WavelutError(f"a word length is 2 to {MAX_WORD_BITS} bits, not {bits}")
     if rounding not in ROUNDINGS:
         raise WavelutError(f"there is no rounding {rounding!r}: choose from {', '.join(ROUNDINGS)}")
     stats = profile.stats
-    read = np.minimum(bits, profile.finest) * stats.connected(profile.span > 0)
+    depths = np.zeros(stats.inputs + len(stats.network.neurons), np.int64)
+    for source, target in zip(stats.source, stats.inputs + stats.target, strict=True):
+        depths[target] = max(depths[target], depths[source] + 1)
+    words = np.array([*layers, bits])[
+        np.minimum(depths[stats.inputs + stats.target] - 1, len(layers))
+    ]
+    read = np.minimum(words, profile.finest) * stats.connected(profile.span > 0)
     base = stats.base[stats.target]
-    steps = base * 2 ** np.ceil(np.log2(np.maximum(profile.span, 1e-300) / (2**bits - 2) / base))
+    steps = base * 2 ** np.ceil(np.log2(np.maximum(profile.span, 1e-300) / (2**words - 2) / base))
 
     losses = profile.truncation[np.arange(len(read)), read] + profile.weight * steps**2 / 12
 
@@ -46,10 +52,10 @@ def uniform(profile: Profile, bits: int, rounding: str) -> Formats:
                 break
         return Tables(slices)
 
-    windows = {
-        signal: profile.windows[signal] for signal in np.unique(stats.source[read > 0]).tolist()
+    addresses = {
+        signal: profile.address(signal, read)
+        for signal in np.unique(stats.source[read > 0]).tolist()
     }
-    addresses = {signal: replace(own, bits=min(bits, own.bits)) for signal, own in windows.items()}
     forms = {synapse: form(synapse) for synapse in np.flatnonzero(read).tolist()}
     plain = np.zeros(len(read), bool), np.zeros_like(read)
     finest = np.where(read > MAX_ADDRESS_BITS, steps / GUARD, steps)

@@ -43,7 +43,11 @@ def judge(candidates: Candidates, chosen: Candidate, limit: UserLimit | None) ->
     found = distance(ports, chosen.outputs, candidates.exact(chosen.point))
     bounds = planned_bounds(candidates, chosen)[0]
     worst = int(np.argmax(found / bounds))
-    apart = f"{found[worst]:.3g} from the float network (RMS), where {bounds[worst]:.3g} is allowed"
+    goal = candidates.goal
+    # Shares of the spread stay true when the ports change the unit.
+    share, allowed = (100 * own[worst] / goal.spread[worst] for own in (found, bounds))
+    unit = "in probability" if goal.classify else "of the target's spread"
+    apart = f"{share:.3g}% {unit} from the float network (RMS), where {allowed:.3g}% is allowed"
     if not found[worst] <= bounds[worst]:
         return Accuracy(False, f"the core lies {apart}")
     fault, simple = shortfall(candidates, chosen), candidates.training.simple

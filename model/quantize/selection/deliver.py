@@ -1,7 +1,7 @@
 """Pick a network from the front and quantize it: within a budget of sites, or a tolerance."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
@@ -40,6 +40,7 @@ def deliver(
     ports: Literal["binary", "codes"] = "binary",
     class_output: Literal["index", "scores"] = "index",
     bits: int | None = None,
+    layer_bits: Sequence[int] = (),
     rounding: str = "nearest",
     estimate: Estimate,
     measure: Callable[[Program], int],
@@ -52,8 +53,9 @@ def deliver(
     If that one exceeds the part's `capacity`, the capacity is the budget. `data` are the rows that
     `training` came from. `estimate` gives a finished Program's sites and flip-flops quickly, and
     `measure` its sites by synthesis. `resources` are the fields of `Resources`. With `bits` there
-    is no search: the best network gets that word length everywhere, and its table entries the given
-    `rounding`. A finished Program for which `fits` is false is delivered only if no other is found.
+    is no search: the best network gets that word length, its first layers `layer_bits`, and
+    its table entries the given `rounding`. A finished Program for which `fits` is false is
+    delivered only if no other is found.
     """
     say = progress or (lambda message: None)
 
@@ -67,8 +69,11 @@ def deliver(
             chosen = best_estimated(candidates, most)
             luts = budget and finished(measure)(chosen.program)
         elif bits is not None:
-            chosen = _of_word_length(candidates, bits, rounding)
-            limit = UserLimit(f"--bits {bits}", partial(_least_bits, candidates, bits, rounding))
+            chosen = _of_word_length(candidates, bits, rounding, layer_bits)
+            limit = UserLimit(
+                "the word length",
+                partial(_least_bits, candidates, min([bits, *layer_bits]), rounding),
+            )
         elif budget is None:
             chosen = within_tolerance(candidates, tolerance, say)
             if tolerance > CLEAR_SHARE / 4:
@@ -133,13 +138,15 @@ def _least_budget(candidates: Candidates, budget: int, around: int) -> str:
     return f"about {max(least_sites(candidates) + around, budget + 1)} would do"
 
 
-def _of_word_length(candidates: Candidates, bits: int, rounding: str) -> Candidate:
+def _of_word_length(
+    candidates: Candidates, bits: int, rounding: str, layers: Sequence[int] = ()
+) -> Candidate:
     quantizer = candidates.quantizer(candidates.training.best, FINE_CURVE_POINTS)
-    return candidates.make(quantizer, uniform(quantizer.profile, bits, rounding))
+    return candidates.make(quantizer, uniform(quantizer.profile, bits, rounding, layers))
 
 
 def _least_bits(candidates: Candidates, bits: int, rounding: str) -> str:
-    for longer in range(bits + 1, MAX_WORD_BITS + 1):
+    for longer in range(bits, MAX_WORD_BITS + 1):
         if not shortfall(candidates, _of_word_length(candidates, longer, rounding)):
             return f"{longer} bits would do"
     return "no word length would do"

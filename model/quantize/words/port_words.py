@@ -130,6 +130,10 @@ class Words:
         y = [unit.of(values) for unit, values in zip(after, data.y.T, strict=True)]
         front = tuple(points[point] for point in training.front)
         coded_training = replace(training, best=points[training.best], front=front)
+        if training.simple:
+            coded_training = replace(
+                coded_training, simple=converted(training.simple, before, after)
+            )
         coded_data = replace(data, x=np.column_stack(x).astype(np.float64), y=np.column_stack(y))
         for name in options.keys() & {"estimate", "measure", "fits"}:
             options[name] = lambda program, judge=options[name]: judge(ported(program))

@@ -64,7 +64,9 @@ def test_a_sweep_trains_each_network_once_and_agrees_with_run(wavelut, command, 
     assert int(coarse["estimated_luts"]) < int(fine["estimated_luts"])
     assert not fine["synthesized_luts"]
     assert (folder / "plots/word-length-rmse-by-bits.pdf").read_bytes().startswith(b"%PDF")
-    assert "estimated LUTs" in (folder / "plots/word-length-estimated-luts-by-bits.svg").read_text()
+    assert (
+        "estimated sites" in (folder / "plots/word-length-estimated-luts-by-bits.svg").read_text()
+    )
 
     alone = "--method", "neuron", "--seed", 1, "--bits", 3, "--rounding", "floor"
     wavelut("run", *arguments[1:-1], tmp_path / "run", *alone, "--until", "quantize")
