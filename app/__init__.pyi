@@ -2,6 +2,7 @@
 
 from .estimators import WaveletClassifier as WaveletClassifier
 from .estimators import WaveletRegressor as WaveletRegressor
+from .loading import load as load
 from .model.dataset import Dataset as Dataset
 from .model.emit.formula import formula as formula
 from .model.errors import WavelutError as WavelutError

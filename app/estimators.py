@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from wavelut.model.arrays import Floats
 from wavelut.model.core import Core
@@ -49,10 +49,22 @@ class _WaveletEstimator(BaseEstimator):
     options: Options | None = None
     random_state: Any = 0
 
-    def _validated(self, X: Any, y: Any, **checks: Any) -> tuple[Floats, Any]:
+    def _validated(
+        self, X: Any, y: Any, sample_weight: ArrayLike | None, **checks: Any
+    ) -> tuple[Floats, Any, Floats | None]:
+        """The rows whose weight is not zero, and their weights unless all are the same."""
         self.categories_ = labels_of(X)
         X = with_codes(X, self.categories_)
-        return validate_data(self, X, y, dtype=np.float64, ensure_min_samples=MIN_ROWS, **checks)
+        x, y = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=MIN_ROWS, **checks)
+        if sample_weight is None:
+            return x, y, None
+        weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64)
+        if weights.shape != (len(x),) or weights.min() < 0 or not weights.any():
+            raise InvalidInput(
+                f"sample_weight needs {len(x)} weights, none of them negative and not all zero"
+            )
+        kept = weights > 0
+        return x[kept], y[kept], weights[kept] if np.ptp(weights[kept]) else None
 
     def _train(self, data: Dataset, class_weights: Floats | None = None) -> None:
         seed = self.random_state
@@ -69,6 +81,8 @@ class _WaveletEstimator(BaseEstimator):
             # A bound on the error holds for every row.
             if not self.keep_wild and getattr(self.options_, "max_error", None) is None:
                 data = without_wild_rows(data, warn)
+            if data.weights is not None:
+                data = replace(data, weights=data.weights / data.weights.mean())
             self.data_ = boundary.restricted(in_effect_order(data), self.options_)
             boundary.checked_words(self.options_, self.data_)
             self.categories_ = self.data_.categories
@@ -154,11 +168,11 @@ class WaveletRegressor(RegressorMixin, _WaveletEstimator):
     A fitted one has the float `network_`, the `core_`, and the `training_` that it was picked from.
     """
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
-        """Learn from `X` (rows, inputs) and `y` (rows,) or (rows, targets)."""
-        x, values = self._validated(X, y, multi_output=True, y_numeric=True)
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from `X` (rows, inputs) and `y` (rows,) or (rows, targets), weighted by row."""
+        x, values, weights = self._validated(X, y, sample_weight, multi_output=True, y_numeric=True)
         self._is_flat = values.ndim == 1
-        self._train(self._dataset(x, values, y))
+        self._train(replace(self._dataset(x, values, y), weights=weights))
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -178,9 +192,9 @@ class WaveletClassifier(ClassifierMixin, _WaveletEstimator):
 
     class_weight: str | Mapping[Any, float] | None = None
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
-        """Learn from `X` (rows, inputs) and the labels `y` (rows,)."""
-        x, labels = self._validated(X, y)
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from `X` (rows, inputs) and the labels `y` (rows,), with a weight by row."""
+        x, labels, row_weights = self._validated(X, y, sample_weight)
         check_classification_targets(labels)
         self.classes_, indices = np.unique(labels, return_inverse=True)
         if not 1 < len(self.classes_) <= MAX_LABELS:
@@ -188,7 +202,10 @@ class WaveletClassifier(ClassifierMixin, _WaveletEstimator):
         weights = None
         if self.class_weight is not None:
             weights = compute_class_weight(self.class_weight, classes=self.classes_, y=labels)
-        self._train(self._dataset(x, indices, y, tuple(map(str, self.classes_))), weights)
+            if self.class_weight == "balanced" and row_weights is not None:
+                weights = row_weights.sum() / len(weights) / np.bincount(indices, row_weights)
+        data = self._dataset(x, indices, y, tuple(map(str, self.classes_)))
+        self._train(replace(data, weights=row_weights), weights)
         return self
 
     def predict(self, X: Any) -> Any:
@@ -199,5 +216,5 @@ class WaveletClassifier(ClassifierMixin, _WaveletEstimator):
         return self.classes_[scores.argmax(axis=1)]
 
     def predict_proba(self, X: Any) -> Floats:
-        """The softmax (rows, classes) of the scores. A small core's scores are coarse."""
+        """The softmax (rows, classes) of the core's own fixed-point scores, which may be coarse."""
         return softmax(self._outputs(X), axis=1)

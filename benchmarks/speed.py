@@ -113,6 +113,7 @@ def calls(mlp: MLPRegressor) -> Timings:
         estimator = timed(f"{name}.fit", getattr(wavelut, name)().fit, data.x, y)
         timed(f"{name}.predict", estimator.predict, data.x)
     timed("WaveletClassifier.save", estimator.save, "saved")
+    public("load", "saved")
     return seconds
 
 

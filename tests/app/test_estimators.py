@@ -5,12 +5,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from amaranth.back import rtlil
+from scipy.special import softmax
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from wavelut import Options, WaveletClassifier, WaveletRegressor, WavelutError
+from wavelut import Options, WaveletClassifier, WaveletRegressor, WavelutError, load, quantize
+from wavelut.model.emit.card import card
 
 SITES = {"north": 2.0, "=1+1": -1.0, "*/": 0.5, "west": 4.0}
 
@@ -30,10 +32,12 @@ def fitted(frame):
 @pytest.mark.slow
 @pytest.mark.parametrize("estimator", [WaveletRegressor(), WaveletClassifier()], ids=str)
 def test_scikit_learn_accepts_the_estimator(estimator):
-    results = check_estimator(estimator, on_skip=None)
+    repeats = "check_sample_weight_equivalence_on_dense_data"
+    expected = {repeats: "repeated rows are split into folds otherwise than weighted ones"}
+    results = check_estimator(estimator, expected_failed_checks=expected, on_skip=None)
     unpassed = {result["check_name"] for result in results if result["status"] != "passed"}
     assert len(results) > 40
-    assert unpassed <= {"check_array_api_input"}
+    assert unpassed <= {"check_array_api_input", repeats}
 
 
 @pytest.mark.parametrize("kind", [WaveletRegressor, WaveletClassifier])
@@ -109,3 +113,43 @@ def test_a_few_rows_of_noise_give_a_model():
     random = np.random.RandomState(0)
     x, y = random.normal(size=(15, 4)), random.randint(0, 2, 15)
     assert WaveletClassifier().fit(x, y).predict_proba(x).sum(axis=1) == pytest.approx(np.ones(15))
+
+
+def test_heavy_rows_count_more_and_rows_without_weight_not_at_all():
+    x = np.random.default_rng(0).uniform(0, 1, (300, 1))
+    group = np.arange(300) % 3
+    y, weights = 4 * x[:, 0] + np.choose(group, [0, 1, 3]), np.choose(group, [9, 1, 0])
+    model = WaveletRegressor().fit(x, y, sample_weight=weights)
+    assert np.mean(model.predict(x) - 4 * x[:, 0]) == pytest.approx(0.1, abs=0.06)
+    for wrong in weights[1:], -weights, 0 * weights:
+        with pytest.raises(ValueError, match="sample_weight needs 300 weights"):
+            model.fit(x, y, sample_weight=wrong)
+
+
+def test_probabilities_are_those_of_the_hardware_s_scores():
+    x = np.random.default_rng(0).uniform(0, 3, (150, 1))
+    labels = (x[:, 0] + np.random.default_rng(1).normal(0, 0.4, 150)).clip(0, 2).astype(int)
+    model = WaveletClassifier(method="neuron", options=Options(class_output="scores")).fit(
+        x, labels
+    )
+    ports = model.program().predict(x, ["x0"])
+    assert model.predict_proba(x) == pytest.approx(softmax(ports, axis=1), abs=1e-12)
+    assert model.predict_proba(x) == pytest.approx(softmax(model.network_.predict(x), 1), abs=0.2)
+
+
+def test_a_run_folder_comes_back(fitted, frame, tmp_path):
+    report = fitted.save(tmp_path)
+    run, x = load(tmp_path), frame[["site", "a"]]
+    assert (run.predict(x)[:, 0] == fitted.predict(frame[["a", "site"]])).all()
+    assert (run.core.point.network.predict(x) == fitted.network_.predict(x)).all()
+    assert run.report["fixed"] == report["fixed"] and run.options.name == "plant"
+    assert quantize(run.training, run.data, run.options).program == run.core.program
+    assert "Core plant" in run._repr_html_()
+    with pytest.raises(WavelutError, match="is not a run folder"):
+        load(tmp_path / "rtl")
+
+
+def test_a_core_s_card_keeps_users_text_as_text():
+    x = pd.DataFrame({"<b>a": np.linspace(0, 1, 40)})
+    html = card(WaveletRegressor(method="neuron").fit(x, x["<b>a"].rename("<i>") ** 2).core_)
+    assert "<td>&lt;b&gt;a</td>" in html and "<i>" not in html
