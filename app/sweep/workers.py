@@ -4,12 +4,12 @@ import multiprocessing
 import signal
 import sys
 from concurrent.futures import BrokenExecutor, Future
-from multiprocessing import resource_tracker
 from typing import Any, NamedTuple, Protocol
 
 from pebble import ProcessExpired, ProcessPool
 from threadpoolctl import threadpool_limits
 
+from wavelut.flow import machine
 from wavelut.model.errors import WavelutError
 
 from .trial import Trial
@@ -66,13 +66,9 @@ class Processes:
         spawn: Any = multiprocessing.get_context("spawn")
         pool = next(idle, None) or ProcessPool(1, initializer=_exit_on_sigterm, context=spawn)
         # A worker inherits the signal mask, so Ctrl-C reaches only this process, even while the
-        # worker is starting. Starting the resource tracker would unblock the signals again.
-        resource_tracker.ensure_running()
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGHUP])
-        try:
+        # worker is starting.
+        with machine.signals_held():
             self._latest[pool] = future = pool.schedule(attempt, (self._trial, job, arguments))
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         return future
 
     def outcome(self, future: Future) -> Any:

@@ -132,7 +132,7 @@ class FormSelector:
         profile = self.profile
         digits, line_loss = profile.digits(self.base)
         sizes = np.abs(digits)
-        bits = np.clip(np.round(np.log2(sizes / self._step(1.0))), 1, profile.finest)
+        bits = np.clip(np.round(np.log2(np.maximum(sizes / self._step(1.0), 1))), 1, profile.finest)
         steps = sizes / 2**bits
         exact = (bits == profile.finest) & (profile.truncation[self.every, profile.finest] == 0)
         losses = line_loss + np.cumsum(self._rounding(steps) * ~exact, axis=0)
