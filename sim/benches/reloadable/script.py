@@ -16,15 +16,8 @@ from wavelut.hw.reloadable.control import READY_CYCLES, RESPONSE_CYCLES, SLVERR,
 from wavelut.hw.reloadable.core import Timing
 from wavelut.model.arrays import Ints
 from wavelut.model.reloadable.image import Image
-from wavelut.model.reloadable.reference import CoreModel, evaluate
-from wavelut.model.reloadable.registers import (
-    CAPTURE,
-    COMMAND,
-    COMMIT,
-    FROZEN,
-    IDENTITY,
-    register_map,
-)
+from wavelut.model.reloadable.registers import CAPTURE, COMMAND, COMMIT, register_map
+from wavelut.model.reloadable.twin import CoreTwin
 
 _BUS_FLAGS = ("awready", "wready", "bvalid", "arready", "rvalid")
 
@@ -61,8 +54,7 @@ class BusScript:
         if design.rule:
             self.widths |= {"true_valid": 1, "true_ready": 1, "true_value": design.outputs[0].width}
             self._drive(true_value=0)
-        self._parameters = image.parameters
-        self._staged = dict(zip(self.registers.addresses, image.words, strict=True))
+        self._twin = CoreTwin(image)
         self.reset()
 
     @property
@@ -71,15 +63,14 @@ class BusScript:
 
     def reset(self) -> None:
         """Samples under way are lost. A core that was learning must be given a commit next."""
-        design, self._command, self._frozen = self.design, 0, 0
+        design, self._command = self.design, 0
         self._free_at = self._served_at = self._taken = 0
         self._samples: deque[tuple[list[int], int]] = deque()
         self._truths: deque[int] = deque()
         self._due: deque[tuple[int, Ints]] = deque()
         self._awaited: deque[int] = deque()
         self._steps: deque[int] = deque()
-        self._history = deque([[0] * len(design.inputs)] * (design.warmup + 1), design.warmup + 1)
-        self._learner = CoreModel(design, self._parameters) if design.rule else None
+        self._twin.reset()
         flags = ["in_valid", *["true_valid"] * bool(design.rule)]
         self._expect(**dict.fromkeys(self._watched))
         self._expect(in_ready=0)
@@ -90,9 +81,9 @@ class BusScript:
     def offer(self, codes: ArrayLike, truths: ArrayLike = ()) -> None:
         """Queue samples (rows, ports), and their true codes if the core learns."""
         rows = np.asarray(codes).tolist()
-        known = np.ravel(truths).tolist() if self._learner else [0] * len(rows)
+        known = np.ravel(truths).tolist() if self.design.rule else [0] * len(rows)
         self._samples += zip(rows, known, strict=True)
-        self._truths += known if self._learner else ()
+        self._truths += known if self.design.rule else ()
 
     def wait(self, samples: int) -> None:
         """Run until that many more samples are taken, or none is left."""
@@ -113,27 +104,20 @@ class BusScript:
             self._drive(**{f"s_axi_{self._random.choice(['aw', 'w'])}valid": 1})
             self._tick()
         self._request("aw", "w")
-        if done := strobes == 0b1111 and self._word(address) is not None:
-            if address in self._staged:
-                self._staged[address] = word
-            elif address == FROZEN:
-                self._frozen = int(word != 0)
-            elif address == COMMAND and word in (COMMIT, CAPTURE):
-                self._command = word
+        if done := strobes == 0b1111 and self._twin.read(address) is not None:
+            if address == COMMAND:
+                self._command = word if word in (COMMIT, CAPTURE) else 0
+            else:
+                self._twin.write(address, word)
         self._respond("b", s_axi_bresp=0 if done else SLVERR)
 
     def read(self, address: int) -> int:
         """The word that the core must answer with."""
         self._drive(s_axi_araddr=address)
         self._request("ar")
-        word = self._word(address)
+        word = self._twin.read(address)
         self._respond("r", s_axi_rresp=SLVERR if word is None else 0, s_axi_rdata=word or 0)
         return word or 0
-
-    def _word(self, address: int) -> int | None:
-        control = {IDENTITY: self.design.identity, COMMAND: 0}
-        control |= {FROZEN: self._frozen} if self._learner else {}
-        return control.get(address, self._staged.get(address))
 
     def _request(self, *channels: str) -> None:
         self._expect(**{f"s_axi_{flag}": 0 for flag in _BUS_FLAGS})
@@ -191,28 +175,16 @@ class BusScript:
 
     def _obey(self) -> None:
         if self._command == COMMIT:
-            self._parameters = self.registers.parameters(list(self._staged.values()))
             self.commits.append(len(self.results) + len(self._due))
-            if self._learner:
-                self._learner.commit(self._parameters)
-        elif self._learner:
-            present = self.registers.words(self._learner.parameters)
-            for register, word in zip(self.registers.registers, present, strict=True):
-                if self.design.point(register.group):
-                    self._staged[register.address] = word
+        self._twin.write(COMMAND, self._command)
         self._command, self._served_at = 0, self.cycle + self.timing.command_latency
         self._free_at = self.cycle + self.design.fold
 
     def _take_sample(self) -> None:
-        codes, truth = self._samples.popleft()
-        self._history.appendleft(codes)
-        taps = [[self._history[lag][port] for port, lag in self.design.taps]]
-        if self._learner:
-            result = self._learner.run(taps, [truth], frozen=bool(self._frozen))
+        result = self._twin.predict(*self._samples.popleft())
+        self._due.append((self.cycle + self.timing.latency, result))
+        if self.design.rule:
             self._awaited.append(self.cycle + self.timing.true_latency)
-        else:
-            result = evaluate(self.design, self._parameters, taps)
-        self._due.append((self.cycle + self.timing.latency, result[0]))
         self._free_at, self._taken = self.cycle + self.design.fold, self._taken + 1
 
     def _offer_truth(self) -> bool:
