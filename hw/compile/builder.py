@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from wavelut.flow.family import Family
-from wavelut.model.port import Port
 from wavelut.model.program import Range
 
 from .cells import (
@@ -22,7 +21,6 @@ from .cells import (
     Previous,
     Ram,
     Select,
-    Source,
     Subtract,
     Valid,
     Word,
@@ -34,8 +32,6 @@ from .values import START, Number, PendingTable, PendingWord, Time, Value, low_z
 # These were checked against nextpnr on an ECP5 only.
 PRODUCT_LUT_DELAYS = 6.5
 RAM_LUT_DELAYS = 7.0
-# The shortest stage that has time for a table and for a long wire to it.
-_UNHURRIED_LUT_DELAYS = 3
 # Adders share a carry chain if that saves them at least this many sites each. The ripple through
 # a shared chain may take this part of a clock period, up to a length that is still easy to place.
 _WORTH_SHARING, _RIPPLE_SHARE, _LONGEST_CHAIN = 2, 0.14, 48
@@ -75,12 +71,6 @@ class Builder:
         (cell.stage, cell.ns, cell.delay), cell.owner = time, self.owner
         self.cells.append(cell)
         return cell.word
-
-    def port(self, name: str, port: Port) -> Number:
-        """An input. At a very fast clock, the wire from its register has a stage to itself."""
-        hurried = 0 < self.budget < _UNHURRIED_LUT_DELAYS * self.delays.lut
-        time = Time(0, self.budget, self.budget) if hurried else START
-        return Number(self.place(Source(name, port.width, ()), time), port.low, port.high, time)
 
     def earliest(self, value: Value, stage: int = 0) -> Time:
         """When `value` can be on wires, if any table for it lies in `stage` or later."""

@@ -23,12 +23,12 @@ from wavelut.model.program import (
 )
 
 from .builder import Builder, joined, registered
-from .cells import ZERO, Cell, Owner, Word, constant
+from .cells import ZERO, Cell, Owner, Source, Word, constant
 from .history import DelayLine, shared_lines
 from .joins import joining_sums
 from .saturation import rotatable, saturate, saturate_rotated
 from .sums import lower_sum
-from .values import Complement, Number, PendingTable, PendingWord, Value
+from .values import START, Complement, Number, PendingTable, PendingWord, Value
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,8 @@ class _Lowering:
     def lower(self, position: int) -> Value | Complement:
         match operation := self.program.operations[position]:
             case Input(name, port):
-                return self.builder.port(f"x {name}", port)
+                word = self.builder.place(Source(f"x {name}", port.width, ()), START)
+                return Number(word, port.low, port.high)
             case Delay(_, source, samples):
                 self.lines.setdefault(source, [self.wires(source)])
                 return self.past(source, f"x {self.program.operations[source].name}", samples, 0)

@@ -21,6 +21,8 @@ from .saturation import rotatable
 # The period to schedule for if no clock is given. The first is for an ECP5 of speed grade 8, where
 # it routes at 150 MHz or more. A slower family gets as much logic in a stage, up to the second.
 DEFAULT_PERIODS_NS = (6.6, 13.5)
+# A core of up to so many sites has short wires, which leave time for more logic in a stage.
+_SMALL_CORE, _MORE_LOGIC = 300, 1.09
 # By this factor the period grows, again and again, to meet a latency when no clock is given.
 _SLOWER = 1.25
 # A period in which any logic is done.
@@ -30,7 +32,7 @@ _SKEW = 0.6
 
 # The cost of a flip-flop in LUTs, and the extra cost of each that `_excess_ffs` counts.
 _FF_PRICE = 0.02
-_EXCESS_FF_PRICE = 0.25
+_EXCESS_FF_PRICE = 1.0
 # Users ask for a slow clock to get few cycles of latency. From this period on, each cycle costs as
 # much as the core's whole area. Below it, that cost shrinks with the square of the period.
 _SLOW_PERIOD_NS = 45.0
@@ -97,7 +99,11 @@ def schedule(
             best = min(best, *(replace(best, **{name: option}) for option in options), key=price)
         return best
 
-    best = cheapest(1000 / clock_mhz if clock_mhz else default_period(target))
+    period = 1000 / clock_mhz if clock_mhz else default_period(target)
+    best = cheapest(period)
+    roomy = min(_MORE_LOGIC * period, max(DEFAULT_PERIODS_NS))
+    if not clock_mhz and plan(best).cost.luts <= _SMALL_CORE:
+        best = min(best, cheapest(roomy), key=price)
     if not clock_mhz and price(best)[0]:
         fewest = plan(cheapest(_UNHURRIED_NS)).latency
         while price(best)[0] and plan(best).latency > fewest:
@@ -122,8 +128,8 @@ def find_family(name: str | None) -> Family:
 
 
 def _excess_ffs(cost: AreaEstimate) -> float:
-    """The flip-flops above an allowance. Many families have two for each site, and some one."""
-    return max(cost.ffs - 1.1 * cost.luts - 10, 0)
+    """The flip-flops above an allowance of 1.2 for each site, and more in a small core."""
+    return max(cost.ffs - max(1.2 * cost.luts, min(1.5 * cost.luts, 140)), 0)
 
 
 def _alternatives(

@@ -16,7 +16,7 @@ _RESOURCES = ("LUT sites", "flip-flops", "DSPs", "RAMs")
 def cost(report: CoreReport) -> Lines:
     rows, notes = [["", *UNITS.values(), "routed Fmax", "latency"]], []
     for name, part in report.parts.items():
-        counts = [f"{used:,} of {room:,}" for used, room in part.use.values()]
+        counts = [" of ".join(f"{n:,}" for n in amounts) for amounts in part.use.values()]
         mhz = fmax(part.placement)
         latency = f"{1000 * report.latency / mhz:.1f} ns" if mhz else ""
         rows.append([name, *counts, _clock(mhz) if part.placement else "not placed", latency])
