@@ -66,7 +66,7 @@ def _offer(point: Point, training: Training, data: Dataset, options: Options) ->
     """The point at the rounding that it was trained for, unless the options rule it out."""
     increase = (point.rounded_criterion + 1e-18) / (point.criterion + 1e-18)
     tolerance = float(np.clip(increase ** (1 if data.classes else 0.5) - 1, 0.01, 1))
-    options = replace(options, max_luts=None, bits=None, rounding="nearest", tolerance=tolerance)
+    options = options.overridden(max_luts=None, tolerance=tolerance)
     point = replace(point, fallback=False)
     try:
         core = cores.quantize(replace(training, best=point, front=(point,)), data, options)

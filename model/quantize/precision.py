@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_softmax
 
 from wavelut.model.arrays import Floats
 from wavelut.model.core import Core
@@ -60,7 +59,7 @@ def precision(core: Core, data: Dataset) -> Precision:
 
 def _losses(outputs: Floats, rows: Dataset, unit: float) -> Floats:
     if rows.classes:
-        return -log_softmax(outputs, axis=1)[np.arange(len(rows)), rows.labels]
+        return np.logaddexp.reduce(outputs, axis=1) - outputs[np.arange(len(rows)), rows.labels]
     return (((outputs - rows.y) / unit) ** 2).mean(axis=1)
 
 

@@ -82,8 +82,10 @@ class Quantizer:
     @cached_property
     def _examples(self) -> Examples:
         rows, targets = self.stats.rows, self.stats.float_targets().copy()
-        # Only the default method's networks have a price. Others are reproduced, not improved.
-        share, real = TARGET_SHARE if self.point.price else 0.0, len(rows.targets)
+        # Only the default method's networks have a price. Others are reproduced, not improved, and
+        # so is a simple model, since validation found nothing to add to it.
+        share = TARGET_SHARE if self.point.price and not self.point.simple else 0.0
+        real = len(rows.targets)
         targets[:real] += share * (rows.targets - targets[:real])
         return Examples(rows.x, self.stats.network.inputs, targets, self.stats.weights)
 
