@@ -58,6 +58,11 @@ class Core(Stored):
         steps = map(program.operations.__getitem__, sorted(live))
         return [step.port.column for step in steps if isinstance(step, Input)]
 
+    def _repr_html_(self) -> str:
+        from .emit.card import card
+
+        return card(self)
+
     def bounds(self, class_output: str) -> Floats:
         """The largest `agreement.distance` allowed on each output port of the finished core."""
         if self.point.network.classes and class_output == "index":
