@@ -12,6 +12,7 @@ from .model.methods.options import KondoOptions as KondoOptions
 from .model.methods.options import LayersOptions as LayersOptions
 from .model.methods.options import NeuronOptions as NeuronOptions
 from .model.methods.options import PairwiseOptions as PairwiseOptions
+from .model.quantize.precision import precision as precision
 from .model.read.tables import read as read
 from .model.run.free_run import free_run as free_run
 from .model.series import lagged as lagged

@@ -101,6 +101,7 @@ def calls(mlp: MLPRegressor) -> Timings:
     core = public("quantize", public("train", data), data)
     timed("core.program.predict", core.program.predict, data.x, data.inputs)
     timed("core.point.network.predict", core.point.network.predict, data.x)
+    public("precision", core, data)
     public("export", core)
     public("c_source", core)
     public("formula", core.point.network)

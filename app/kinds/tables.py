@@ -78,6 +78,7 @@ class TablesKind(CoreKind):
             measure=lambda program: measure(whole(program)),
             fits=partial(fitted.fits, **schedule(options)),
             bits=options.bits,
+            layer_bits=options.layer_bits,
             rounding=options.rounding,
             progress=progress,
             **_blocks(options, progress),

@@ -53,9 +53,9 @@ class Options(BoundingOptions, QuantizingOptions, GeneratingOptions):
         if "bits" in given:
             dropped += ["max_luts"]
         elif "max_luts" in given:
-            dropped += ["bits", "rounding"]
+            dropped += ["bits", "layer_bits", "rounding"]
         if given.keys() & {"max_error", "monotonic"}:
-            dropped += ["max_luts", "bits", "rounding"]
+            dropped += ["max_luts", "bits", "layer_bits", "rounding"]
         elif given.keys() & {"max_luts", "bits"}:
             dropped += ["max_error", "monotonic"]
         if given.get("like"):

@@ -28,6 +28,13 @@ class QuantizingOptions(Declared, step="quantize"):
     bits: int | None = option(
         None, whole(2, 18), "one word length for every address and table value", cores=TABLES
     )
+    layer_bits: tuple[int, ...] = option(
+        (),
+        or_none(several(whole(2, 18))),
+        "with --bits, other word lengths for the first layers",
+        cores=TABLES,
+        but=("sweep",),
+    )
     rounding: Rounding = option(
         "nearest", one_of(Rounding), "how table values are rounded with --bits", cores=TABLES
     )
@@ -57,5 +64,7 @@ class QuantizingOptions(Declared, step="quantize"):
         super().__post_init__()
         if self.bits and self.max_luts:
             raise WavelutError("--bits leaves nothing for --max-luts to choose: give one of them")
+        if self.layer_bits and not self.bits:
+            raise WavelutError("--layer-bits is for the first layers: give --bits for the others")
         if self.rounding != "nearest" and not self.bits:
             raise WavelutError("--rounding is for the tables of one word length: give --bits")

@@ -16,6 +16,7 @@ from wavelut.model.curves.errors import largest_errors
 from wavelut.model.dataset import Dataset
 from wavelut.model.network import Network
 from wavelut.model.program import Program
+from wavelut.model.quantize.precision import precision
 from wavelut.model.run.free_run import feeds_back, free_run
 from wavelut.model.training import Point, Training
 from wavelut.options import IMPORTED, Options
@@ -96,6 +97,7 @@ def quantize(folder: Folder, options: Options, progress: Progress) -> None:
         inputs_read=core.inputs_read if isinstance(core, Core) else None,
         detection=detection.measured(core, data, rows),
         imitation=imitation(training, core, rows),
+        precision=asdict(precision(core, rows)) if isinstance(core, Core) else None,
         core=core.to_json(),
     )
     FIXED.save(folder, content)

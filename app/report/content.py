@@ -11,6 +11,7 @@ from msgspec import Struct
 from wavelut.flow.netlist import Cost
 from wavelut.model.curves.errors import LargestError
 from wavelut.model.dataset import Series
+from wavelut.model.quantize.precision import Precision
 from wavelut.model.scores import Scores
 from wavelut.options import Options
 from wavelut.records import Json
@@ -144,6 +145,7 @@ class QuantizedReport(Report, kw_only=True):
     imitation: str | None = None
     budget: int | None = None
     floored: bool = False
+    precision: Precision | None = None
     inputs_read: list[str] | None = None
     reloadable: ReloadableSummary | None = None
     detection: Detection | None = None

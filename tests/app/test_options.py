@@ -20,6 +20,17 @@ def test_none_undoes_an_inherited_option(wavelut, folder):
     assert not list((folder / "rtl").glob("*axis*"))
 
 
+def test_layers_take_their_own_word_lengths_and_the_report_shows_the_noise(wavelut, folder):
+    assert "give --bits" in wavelut("quantize", folder, "--layer-bits", 4, status=2).err
+    ratios = []
+    for first in 4, 8:
+        summary = wavelut("quantize", folder, "--bits", 12, "--layer-bits", first).out
+        assert f"{first}, then 12 bits" in summary
+        ratios.append(report_of(folder)["precision"]["signals"][-1]["sqnr_db"])
+    assert ratios[1] - ratios[0] == pytest.approx(24, abs=6)
+    assert "with 95% confidence" in wavelut("report", folder).out
+
+
 def test_a_word_length_replaces_an_inherited_budget(wavelut, tables, tmp_path):
     arguments = tables / "test.csv", "--target", "y", "-o", tmp_path, "--method", "neuron"
     wavelut("train", *arguments, "--max-luts", 60)

@@ -47,7 +47,8 @@ def _tables_core(report: QuantizedReport) -> Iterator[list[str]]:
         if values := getattr(options, key):
             yield [key.replace("_", " "), "; ".join(map(plain, values))]
     if options.bits:
-        yield ["words", f"{options.bits} bits, rounding mode {options.rounding}"]
+        lengths = ", then ".join(map(str, (*options.layer_bits, options.bits)))
+        yield ["words", f"{lengths} bits, rounding mode {options.rounding}"]
     if budget := report.budget or options.max_luts:
         where = " and ".join(options.parts) or "UltraScale+"
         size = f"{report.measured_luts:,} of {budget:,} LUT sites"
@@ -58,6 +59,23 @@ def _tables_core(report: QuantizedReport) -> Iterator[list[str]]:
         fold = options.fold or 1
         rate = f"a sample every {fold} clocks" if fold > 1 else "one sample per clock"
         yield ["latency", f"{report.latency} cycles, {rate}{clock}"]
+
+
+@section(95, "Network", folded=True)
+def bits(report: QuantizedReport) -> Lines:
+    if not (found := report.precision):
+        return
+    rows = [["signal", "", "word", "scale", "offset", "SQNR, dB"]]
+    for own in found.signals:
+        sqnr = "" if own.sqnr_db is None else f"{own.sqnr_db:.1f}"
+        rows.append(
+            [plain(own.name), own.kind, own.format, f"{own.scale:.4g}", f"{own.offset:.4g}", sqnr]
+        )
+    yield from ["Where the bits go", *table(rows, left=3)]
+    yield (
+        f"  Fixed point changes the {'log-loss' if report.data.classes else 'RMSE'} by "
+        f"{found.gap:+.3g}: from {found.low:+.3g} to {found.high:+.3g}, with 95% confidence."
+    )
 
 
 @section(100, "Search", folded=True)
