@@ -1,12 +1,11 @@
 """The `sweep` command: run the unfinished points, then write the table and the plots."""
 
-import os
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import closing
 from itertools import chain
 
-from wavelut.flow import tools
+from wavelut.flow import machine, tools
 from wavelut.folder import Folder
 from wavelut.model.methods.options import GmdhOptions
 from wavelut.options import Options
@@ -51,7 +50,7 @@ def _workers(trial: Trial, arguments: Namespace) -> Workers:
         from wavelut.sweep.cluster import Cluster
 
         return Cluster(trial, arguments.scheduler, arguments.jobs)
-    return Processes(trial, arguments.jobs or len(os.sched_getaffinity(0)))
+    return Processes(trial, arguments.jobs or machine.cores())
 
 
 def _conclude(results: SweepResults, scored_on: str, formats: tuple[str, ...]) -> None:
