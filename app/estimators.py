@@ -79,7 +79,7 @@ class _WaveletEstimator(BaseEstimator):
             settings = methods.settings(self.method, **(self.method_options or {}))
             self._recipe: Json = {"method": self.method, "seed": int(seed), "settings": settings}
             # A bound on the error holds for every row.
-            if not self.keep_wild and getattr(self.options_, "max_error", None) is None:
+            if not self.keep_wild and self.options_.max_error is None:
                 data = without_wild_rows(data, warn)
             if data.weights is not None:
                 data = replace(data, weights=data.weights / data.weights.mean())

@@ -12,6 +12,7 @@ from wavelut.model.errors import WavelutError
 from wavelut.model.options.domains import Domain
 from wavelut.model.read import tables as reader
 from wavelut.model.read.layout import listing
+from wavelut.model.read.wild import wild_values
 from wavelut.options.reading import ReadingOptions
 
 Progress = Callable[[str], None]
@@ -43,6 +44,13 @@ class TrainingTables:
             if test.suffix.lower() not in reader.WORKBOOKS:
                 written["sheet"] = None
             self.test = reader.read_like(test, self.data, note=self.note, **written)
+            # A series would have it once for each lag.
+            wild = {} if self.test.series else wild_values(self.test)
+            for name, values in wild.items():
+                self.note(
+                    f"the test rows have {values[0]:g} in {name!r}, which looks wild. It is scored "
+                    "as it is, unless --missing names it"
+                )
 
     def note(self, message: str) -> None:
         self.notes.append(message.encode(errors="replace").decode())

@@ -1,7 +1,7 @@
 """Cells as columns of numbers or of labels, and what else stood in them."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -16,7 +16,8 @@ from wavelut.model.errors import WavelutError
 from . import numerals
 from .categories import MAX_LABELS, finder, identity
 from .clock import DATE
-from .layout import GAPS, NUMBER, TableLayout, fold, is_number, listing
+from .layout import GAPS, NUMBER, TableLayout
+from .summaries import without_summaries
 
 MAX_ROWS = 20_000_000
 MAX_CELLS = 200_000_000
@@ -24,12 +25,8 @@ MAX_CELLS = 200_000_000
 MAX_SPELLINGS = 4 * MAX_LABELS
 NO_LABEL = ("", "?")
 MAYBE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}[,.][0-9]{3}$"
+HUNDREDS = r"^[-+]?[0-9]{2,3}$"
 ASK_DECIMAL = "say which, with --decimal point or --decimal comma"
-SUMMARY_ROWS = 12
-SUMMARY = re.compile(
-    r"((grand )?totals?|sum|mean|average|avg|median|min(imum)?|max(imum)?|count|std|st ?dev"
-    r"|std\.? dev|standard deviation|summe|gesamt|mittelwert|somme|moyenne|totale|suma)[.:]?"
-)
 DECORATED_NUMBER = re.compile(
     r"[-+]?\d{1,3}([,.'’\s]\d{3})+([.,]\d+)?|\([\d.,]+\)|[\d.,]+-"  # noqa: RUF001
     r"|[-+]?[$€£¥]\s*[-+]?[\d.,]+|[-+]?[\d.,]+\s*[%$€£¥]"
@@ -157,7 +154,7 @@ class Column:
                 some = _trimmed(some)
                 doubtful = pc.match_substring_regex(some, MAYBE_THOUSANDS)
                 self._note("decimal point", some, pc.and_not(points, doubtful))
-                self._note("hundreds", some, pc.match_substring_regex(some, r"^[-+]?\d{2,3}$"))
+                self._note("hundreds", some, pc.match_substring_regex(some, HUNDREDS))
 
     def _spell(self, cells: pa.Array) -> None:
         encoded = cells.dictionary_encode()
@@ -189,10 +186,13 @@ class Column:
             values[others] = numerals.whole_numbers(cells.filter(others))
         if np.isnan(values[others]).any():
             digits, units = numerals.split_units(cells)
+            distinct = units.drop_null().unique()[:20].to_pylist()
+            multiplies = not self.unit and numerals.are_prefixes(distinct)
             # A few cells with a unit among plain numbers, such as 3A beside 3, are rather labels.
-            if not self.unit and len(units) - units.null_count > 9 * np.count_nonzero(values > 0):
-                self.unit = numerals.common_unit(units.drop_null().unique()[:20].to_pylist())
-            if self.unit:
+            is_usual = len(units) - units.null_count > 9 * np.count_nonzero(values > 0)
+            if is_usual and not (self.unit or multiplies):
+                self.unit = numerals.common_unit(distinct)
+            if self.unit or multiplies:
                 scaled = numerals.in_unit(self._decimals(digits, cells), units, self.unit)
                 values = np.where(np.isnan(values), scaled, values)
         return values
@@ -205,6 +205,7 @@ class Column:
             if self._note("comma", cells, commas):
                 doubtful = pc.match_substring_regex(numbers, MAYBE_THOUSANDS)
                 self._note("decimal comma", cells, pc.and_not(commas, doubtful))
+                self._note("hundreds", cells, pc.match_substring_regex(numbers, HUNDREDS))
         return values
 
     def _note(self, kind: str, cells: pa.Array, matches: pa.BooleanArray) -> bool:
@@ -257,7 +258,7 @@ def fill(
             f"{layout.path} is too large: the limits are {MAX_ROWS:,} rows and {MAX_CELLS:,} cells"
         )
     rows = 0
-    for block in _without_summary(layout):
+    for block in without_summaries(layout):
         rows += len(block[0])
         for position, column in columns.items():
             column.extend(block[position])
@@ -266,30 +267,6 @@ def fill(
     if not rows:
         raise WavelutError(f"{layout.path} has no rows")
     return rows
-
-
-def _without_summary(layout: TableLayout) -> Iterator[list[pa.Array]]:
-    """The blocks, without the last rows if a word such as Total or Mean stands in each."""
-    blocks = layout.blocks()
-    block = next(blocks, None)
-    for following in blocks:
-        assert block
-        yield block
-        block = following
-    if not block:
-        return
-    rows, words = len(block[0]), list[str]()
-    texts = [cells for cells in block[:3] if cells.type == pa.string()]
-    while len(words) < min(SUMMARY_ROWS, rows - 1):
-        written = ((cells, cells[rows - 1 - len(words)].as_py()) for cells in texts)
-        cells, word = next(((c, w) for c, w in written if w and not is_number(w)), (None, ""))
-        # A word that recurs is a label.
-        if not SUMMARY.fullmatch(fold(word)) or pc.equal(cells, word).true_count > 1:
-            break
-        words.insert(0, word)
-    if words:
-        layout.notes.append(f"left out the summary at the end of {layout.path}: {listing(words)}")
-    yield [cells[: rows - len(words)] for cells in block]
 
 
 def _first(columns: Collection[Column], kind: str) -> tuple[StrayCell, str] | None:
@@ -326,7 +303,11 @@ def check_numbers(layout: TableLayout, columns: Collection[Column]) -> None:
             f"{place(*comma)} has a comma, but {point[0].text!r} in column {point[1]!r} has a "
             "point. Say which is the decimal mark, with --decimal comma or --decimal point"
         )
-    if comma and not first("decimal comma") and not layout.commas_are_decimal:
+    if (
+        comma
+        and not first("decimal comma")
+        and (first("hundreds") or not layout.commas_are_decimal)
+    ):
         raise WavelutError(
             f"{place(*comma)} may have a decimal comma or a thousands comma: {ASK_DECIMAL}"
         )

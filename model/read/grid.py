@@ -12,8 +12,8 @@ import pyarrow as pa
 
 from wavelut.model.errors import WavelutError
 
-from .header import Header, Record, filled_width, header_of
-from .layout import BLOCK_CELLS, Query, TableLayout, listing
+from .header import Header, Record, filled_width, header_of, is_comment
+from .layout import BLOCK_CELLS, Query, TableLayout, is_number, listing
 from .numerals import spice_number
 
 _SETTING = re.compile(r"(?<![\w.])([^\W\d][\w.]{0,80}(?:\(\w{1,80}\))?) ?= ?([^\s,;)]+)")
@@ -82,18 +82,23 @@ class Grid(TableLayout):
         header, width = self.header, len(self.header.names)
         settings = dict.fromkeys(self.names[width:], "")
         gaps: list[int] = []
-        is_first = True
+        is_first, after_remark = True, False
         for line, cells in self.records():
             if line <= header.end:
                 continue
             if not any(cells):
                 if (self.keeps_gaps and not is_first) or (self.query.per_row and len(cells) > 1):
                     gaps.append(line)
-            elif not cells[0][:1].isdigit() and header.is_remark(cells):
+            elif (after_remark or len(cells) != width or not cells[0][:1].isdigit()) and (
+                after_remark := header.is_remark(cells, after_remark=after_remark)
+            ):
                 changed = {name: own for name, own in _settings(cells).items() if name in settings}
                 settings |= changed
                 remarks += [] if changed else [line]
-                gaps += [line] * (self.query.timed and not is_first)
+                # What may be a row with a spoilt first cell keeps its place among the results.
+                is_rowlike = len(cells) == width and any(map(is_number, cells))
+                is_spoilt = self.query.per_row and is_rowlike and not is_comment(cells)
+                gaps += [line] * (is_spoilt or (self.query.timed and not is_first))
             elif len(cells) < header.width or any(cells[width:]):
                 raise WavelutError(
                     f"{self.path}, line {line}: {filled_width(cells)} cells under "

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice, takewhile
+from itertools import islice, takewhile, zip_longest
 from pathlib import Path
 from statistics import median_low
 
@@ -14,10 +14,12 @@ from .layout import GAPS, MAX_COLUMNS, Query, check_width, is_number, numbered
 HEAD_ROWS = 200
 # How many rows show what a column holds.
 SAMPLED_ROWS = 20
+COMMENT_MARKS = ("#", "//", "%", "!")
 RADIXES = {"binary": 2, "bin": 2, "octal": 8, "oct": 8, "hex": 16, "hexadecimal": 16}
 RADIXES |= dict.fromkeys(("signed", "unsigned", "decimal", "dec", "real", "ascii"), 10)
 # A number in any dress, as opposed to a unit such as 1/s.
 _FIGURE = re.compile(r"\W{0,3}\d(?![/\d]*[/^])")
+_NAMES_UNITS = re.compile(r"(\b|_)units?(\b|_)", re.IGNORECASE)
 _BUS = re.compile(r"\[(\d{1,3}):(\d{1,3})\]$")
 
 # A row's line number, and its cells without the spaces around them.
@@ -29,7 +31,7 @@ class Header:
     """`captions` are the rows from the names to the data, and `end` is the line of the last.
 
     A row has at least `width` cells. In an `aligned` table spaces part them, also those of a
-    sentence. `#` starts a comment, unless most rows start with it.
+    sentence. A mark such as `#` starts a comment, unless all rows start with one.
     """
 
     names: tuple[str, ...]
@@ -46,20 +48,20 @@ class Header:
     def is_ragged(self) -> bool:
         return self.width < filled_width(self.names)
 
-    def is_remark(self, cells: list[str]) -> bool:
+    def is_remark(self, cells: list[str], *, after_remark: bool = False) -> bool:
         """Whether a line is a comment, a sentence, a setting, or the header once more."""
         if not is_word(cells[0]):
             return False
         if is_comment(cells):
             return self.has_comments
-        width = filled_width(cells)
+        width, has_number = filled_width(cells), any(map(is_number, cells))
         if cells[:width] in self.captions:
             return True
         if self.starts_with_text:
-            return len(cells) < self.width and not any(map(is_number, cells))
-        if self.aligned and (width != self.width or not any(map(is_number, cells))):
-            return self.width > 1 or width > 1
-        return width < self.width or (width == 1 and " " in cells[0] and cells[0][0].isalpha())
+            return len(cells) < self.width and not has_number
+        is_sentence = " " in cells[0] and cells[0][0].isalpha() if not self.aligned else width > 1
+        is_misfit = not self.width <= width <= len(self.names)
+        return is_misfit or after_remark or (is_sentence and not has_number)
 
 
 def head_of(records: Iterator[Record]) -> list[Record]:
@@ -69,7 +71,7 @@ def head_of(records: Iterator[Record]) -> list[Record]:
 
 def filled_width(cells: Sequence[str]) -> int:
     """The number of cells up to the last filled one."""
-    return max(index for index, cell in enumerate(cells, 1) if cell)
+    return next(count for count in range(len(cells), 0, -1) if cells[count - 1])
 
 
 def is_word(cell: str) -> bool:
@@ -77,7 +79,7 @@ def is_word(cell: str) -> bool:
 
 
 def is_comment(cells: list[str]) -> bool:
-    return cells[0].startswith("#") and is_word(cells[0])
+    return cells[0].startswith(COMMENT_MARKS) and is_word(cells[0])
 
 
 def top_row(head: list[Record], query: Query) -> Record:
@@ -119,7 +121,10 @@ def header_of(path: Path, head: list[Record], query: Query, *, aligned: bool) ->
     # Names may stand above settings, or above a column that is never written.
     width = filled_width(names) if aligned else min(filled_width(names), max(longest, 2))
     rows = [row for row in rows if len(row) >= width] or rows
-    units, radixes = _units_and_radixes(names, captions[1:], rows)
+    # A setting above the names may give the units too, after its own name.
+    above = [["", *row[1:]] for at, row in head if at < line and _NAMES_UNITS.search(row[0])]
+    stated = captions[1:] or [row for row in above[-1:] if len(row) >= width and not aligned]
+    units, radixes = _units_and_radixes(names, stated, rows)
     starts_with_text = 0 in radixes or 2 * sum(is_word(row[0]) for row in rows) > len(rows)
     starts_with_text |= all(row[0] == "" or is_word(row[0]) for row in rows) and not captions
     captions = [row[: filled_width(row)] for row in captions if any(map(is_number, rows[0]))]
@@ -134,8 +139,8 @@ def _names_row(head: list[Record], query: Query, aligned: bool) -> Record:
     leading = list(takewhile(lambda record: is_comment(record[1]), head))
     if 0 < len(leading) < len(head) and (is_comment(cells) or line == head[len(leading)][0]):
         at, names = (line, cells) if is_comment(cells) else leading[-1]
-        first = names[0].removeprefix("#").strip()
-        names = [first, *names[1:]] if first else names[1:] if aligned else names
+        is_marked = aligned and names[0] in COMMENT_MARKS
+        names = names[1:] if is_marked else [names[0].removeprefix("# "), *names[1:]]
         following = head[len(leading)][1]
         fits = any(names) and filled_width(names) == filled_width(following)
         is_heading = fits and not any(map(is_number, names)) and _is_data(following, [])
@@ -181,26 +186,34 @@ def _units_and_radixes(
     stated = next(filter(_holds_radixes, captions), None)
     unit_rows = [row for row in captions if row is not stated and not any(map(is_number, row[:2]))]
     units = {at: cell.strip("[]()")[:40] for at, cell in enumerate([*unit_rows, []][0])}
-    units = {at: unit for at, unit in units.items() if is_word(unit) and unit != "-"}
+    units = {at: unit for at, unit in units.items() if is_word(unit) and unit.strip("-=:")}
     if stated:
         found = [RADIXES.get(["", *cell.lower().split()][-1], 10) for cell in stated]
     else:
-        columns = ([row[at] for row in rows if at < len(row)] for at in range(len(names)))
-        found = list(map(_radix, names, columns))
+        found = list(map(_radix, names, zip_longest(*rows, fillvalue="")))
     return units, {at: radix for at, radix in enumerate(found) if radix != 10}
 
 
-def _radix(name: str, cells: list[str]) -> int:
+def _radix(name: str, cells: Sequence[str]) -> int:
     cells = list(filter(None, cells))
     if not cells or not cells[0].isalnum() or len(set(map(len, cells))) > 1:
         return 10
     digits, length = "".join(cells), len(cells[0])
+    if length == 1 and digits.isdigit():
+        return 10
     bits = abs(int(bus[1]) - int(bus[2])) + 1 if (bus := _BUS.search(name)) else None
-    is_padded = length > 1 and any(cell[0] == "0" for cell in cells)
+    is_padded = any(cell[0] == "0" for cell in cells)
     if set(digits) <= set("01") and (length == bits or (is_padded and len(set(cells)) > 3)):
-        return 2 if length > 1 else 10
-    is_hex = re.fullmatch("[0-9a-f]+|[0-9A-F]+", digits) and (is_padded or not digits.isdigit())
-    return 16 if is_hex and bits and length == -(-bits // 4) else 10
+        return 2
+    bare = [cell.removesuffix("h") for cell in cells]
+    if not re.fullmatch("[0-9a-f]+|[0-9A-F]+", "".join(bare)):
+        return 10
+    decimal = sum(map(str.isdigit, bare))
+    if bits and length == -(-bits // 4):
+        return 16 if is_padded or decimal < len(cells) else 10
+    # Among labels such as A1 none is a number, and among numbers a mistyped cell is rare.
+    is_mixed = 0.05 < decimal / len(cells) < 0.8 and len(set(cells)) > 8
+    return 16 if is_mixed and length <= 8 and not all(map(is_number, bare)) else 10
 
 
 def _is_data(cells: list[str], below: list[list[str]]) -> bool:

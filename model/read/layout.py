@@ -5,6 +5,7 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,6 +15,7 @@ from wavelut.model.errors import WavelutError
 MAX_COLUMNS = 1024
 BLOCK_CELLS = 1 << 18
 NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|[0-9]*[.,][0-9]+)([eE][-+]?[0-9]+)?$"
+_NUMBER = re.compile(NUMBER)
 GAPS: tuple[str, ...] = ("", "?", "na", "n/a", "#n/a", "nan", "-nan", "null")
 GAPS += ("#div/0!", "#value!", "#ref!", "#num!", "#name?")  # a spreadsheet's errors
 
@@ -39,10 +41,14 @@ class Query:
     sheet: str | None = None
     decimal: str | None = None
 
+    @cached_property
+    def _folded(self) -> set[str]:
+        return set(map(fold, self.expected))
+
     def mentions(self, names: Sequence[str]) -> int:
         """How many of these names are expected."""
         positions = map(str, range(len(names) + 1 if self.typed else 0))
-        return len(set(map(fold, names)) & set(map(fold, self.expected)) - set(positions))
+        return len(self._folded.intersection(map(fold, set(names))).difference(positions))
 
 
 def fold(name: str) -> str:
@@ -148,4 +154,4 @@ def check_width(path: Path, columns: int) -> None:
 
 
 def is_number(cell: str) -> bool:
-    return bool(re.match(NUMBER, cell.replace("\N{MINUS SIGN}", "-")))
+    return bool(_NUMBER.match(cell.replace("\N{MINUS SIGN}", "-")))

@@ -14,7 +14,8 @@ from .layout import NUMBER
 PREFIXES = {"p": -12, "n": -9, "u": -6, "µ": -6, "μ": -6, "m": -3, "c": -2, "k": 3, "M": 6, "G": 9}
 _SPICE = PREFIXES | {"f": -15, "K": 3, "Meg": 6, "meg": 6, "MEG": 6, "": 0}
 _DIGITS = r"[-+\x{2212}]?[0-9.,]*[0-9](?:[eE][-+]?[0-9]+)?"
-_WITH_UNIT = rf"^(?P<digits>{_DIGITS})[\s\x{{a0}}]?(?P<unit>[\pL°℃][\pL°/²³·]{{0,11}})$"
+_UNIT = r"[\pL°℃][\pL°/²³·]{0,11}(?:/\pL+\^?[23])?"
+_WITH_UNIT = rf"^(?P<digits>{_DIGITS})[\s\x{{a0}}]?(?P<unit>{_UNIT})$"
 # C's and Verilog's marks of a radix.
 _MARKED = r"^[-+]?(0[xX][0-9a-fA-F_]+|0b[01_]+|[0-9]*'[hH][0-9a-fA-F_]+|[0-9]*'[bB][01_]+)$"
 
@@ -29,6 +30,8 @@ def decimals(cells: pa.Array, mark: str | None = None) -> Floats:
         plain = pc.replace_substring_regex(cells, group, "")
         cells = pc.if_else(pc.match_substring_regex(cells, grouped), plain, cells)
         cells = pc.if_else(pc.match_substring(cells, other), None, cells)
+    if pc.match_substring(cells, "D").true_count:  # Fortran's exponent
+        cells = pc.replace_substring_regex(cells, r"([.,][0-9]+)D([-+])", r"\1E\2")
     cells = pc.if_else(pc.match_substring_regex(cells, NUMBER), cells, None)
     return np.array(pc.cast(pc.replace_substring(cells, ",", "."), pa.float64()))
 
@@ -37,7 +40,7 @@ def whole_numbers(cells: pa.Array, radix: int | None = None) -> Floats:
     """Cells in a `radix`, or else those that name their own, such as 0x1F and 8'h1F."""
 
     def parse(cell: str) -> float:
-        cell = re.sub("[0-9]*'[hH]", "0x", re.sub("[0-9]*'[bB]", "0b", cell))
+        cell = re.sub("[0-9]*'[hH]", "0x", re.sub("[0-9]*'[bB]", "0b", cell.removesuffix("h")))
         try:
             return float(int(cell, radix or 0))
         except (ValueError, OverflowError):
@@ -78,9 +81,19 @@ def power_between(unit: str, other: str) -> int | None:
     return next((own[base] - others[base] for base in own if base in others), None)
 
 
+def are_prefixes(units: Sequence[str]) -> bool:
+    """Whether these are multipliers, as in 4.7k and 100n. Alone, m is a unit."""
+    return set(units) <= set(PREFIXES) - {"c"} and bool(set(units) - {"m"})
+
+
 def in_unit(values: Floats, units: pa.Array, wanted: str) -> Floats:
-    """NaN for a value whose unit measures something else."""
-    powers = _each(units, lambda unit: np.nan if (n := power_between(unit, wanted)) is None else n)
+    """NaN for a value whose unit measures something else. Without a `wanted` one, they multiply."""
+
+    def power(unit: str) -> float:
+        found = power_between(unit, wanted) if wanted else PREFIXES.get(unit)
+        return np.nan if found is None else found
+
+    powers = _each(units, power)
     # Ten to a negative power is not exact, so 12 mV is a quotient.
     return values * 10 ** np.maximum(powers, 0) / 10 ** np.maximum(-powers, 0)
 

@@ -28,6 +28,7 @@ from .columns import Column, check_numbers, check_words, column_at, fill
 from .inputs import choose_inputs
 from .layout import Names, Note, Query, TableLayout, as_list, fold, listing
 from .numerals import power_between
+from .summaries import refuse_totals
 from .text import TextFile
 from .variables import Variables
 from .wild import blank, wild_values
@@ -96,10 +97,10 @@ def read(
         if not chosen and (classified or not timed):
             raise WavelutError(f"{layout.path} has no column of numbers to predict from")
         table = _labelled_table(layout, chosen, targets, classified, note)
-        if not keep_wild and (wild := wild_values(table, timed=timed)):
-            for column in chosen + targets:
-                if column.name in wild:
-                    note(blank(column.name, column.values, wild[column.name], layout.where))
+        copies = {column.name: column.values for column in chosen + targets}
+        if not keep_wild and (wild := wild_values(table, timed=timed, copies=copies)):
+            for name, values in wild.items():
+                note(f"{blank(name, copies[name], values, layout.where)}. --keep-wild keeps them")
             # A label may have lost its only row.
             table = _labelled_table(layout, chosen, targets, classified, lambda _: None)
         series = None
@@ -331,7 +332,7 @@ def _labelled_table(
     labelled = texts + targets * classified
     numeric = [column for column in inputs + targets if column not in labelled]
     check_numbers(layout, numeric)
-    _refuse_totals(layout, numeric)
+    refuse_totals(layout, [column.values for column in numeric])
     complete = np.ones(targets[0].rows, bool)
     for column in inputs + targets:
         if column in labelled and not column.has_few_labels:
@@ -359,23 +360,6 @@ def _labels(layout: TableLayout, column: Column, rows: Mask, note: Note) -> tupl
     if alike := [label for label, stem in zip(labels, stems, strict=True) if stems.count(stem) > 1]:
         note(f"these labels of {column.name!r} look alike, and are kept apart: {listing(alike)}")
     return labels
-
-
-def _refuse_totals(layout: TableLayout, columns: list[Column]) -> None:
-    """Refuse a last row of sums, whatever it is called. They may be those of unrounded values."""
-
-    def ends_in_total(values: Floats) -> bool:
-        with np.errstate(over="ignore", invalid="ignore"):
-            total = np.nansum(values[:-1])
-            if not (total and np.isclose(values[-1], total, rtol=0.05, atol=0)):
-                return False
-            is_large = abs(total) > 3 * np.nanmax(np.abs(values[:-1]))
-        is_exact = np.isclose(values[-1], total, atol=0)
-        return bool((is_large or is_exact) and np.count_nonzero(values) > 5)
-
-    totals = sum(ends_in_total(column.values) for column in columns)
-    if totals > max(len(columns) / 2, 1):
-        raise WavelutError(f"{layout.where(columns[0].rows - 1)} holds totals: remove that row")
 
 
 def _complete(rows: Floats) -> Mask:

@@ -18,12 +18,13 @@ from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, open_csv
 from wavelut.model.errors import WavelutError
 
 from .grid import Grid
-from .header import Record, filled_width, head_of, is_word, top_row
+from .header import COMMENT_MARKS, Record, filled_width, head_of, is_word, top_row
 from .layout import NUMBER, Query
 
 SEPARATORS = ",;\t| "
 MAX_LINE = 1 << 20
 BLOCK_BYTES = 1 << 22
+_STARTS_NUMBER = np.isin(np.arange(256), list(b"+-.0123456789"))
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,16 @@ class TextFile(Grid):
             if file.read(1) and not (lines := lines[:-1]):
                 raise _too_wide(path)
         heads: dict[str, list[Record]] = {}
-        for separator in SEPARATORS:
+        top = "".join(lines)
+        # Those that the file lacks all give the same single column.
+        lacking = [separator for separator in SEPARATORS if separator not in top]
+        tried = [separator for separator in SEPARATORS if separator not in lacking[1:]]
+        for separator in tried:
             try:
                 if head := head_of(_records(path, lines, separator)):
                     heads[separator] = head
             except WavelutError:
-                if separator == SEPARATORS[-1] and not heads:
+                if separator == tried[-1] and not heads:
                     raise
         if not heads:
             raise WavelutError(f"{path} is empty")
@@ -129,11 +134,12 @@ class TextFile(Grid):
             return False
         starts = np.frombuffer(offsets, np.int32)[first_cells.offset :][: len(first_cells)]
         initials = np.frombuffer(text, np.uint8).take(starts, mode="clip")
-        odd = first_cells.filter(pa.array((initials < ord("+")) | (initials > ord("9"))))
+        odd = first_cells.filter(pa.array(~_STARTS_NUMBER[initials]))
         odd = pc.utf8_trim_whitespace(odd)
         if self.header.starts_with_text:
+            marked = f"^({'|'.join(COMMENT_MARKS)})"
             heading = pc.equal(odd, self.names[0]).true_count if self.names[0] else 0
-            return bool(heading or pc.starts_with(odd, "#").true_count)
+            return bool(heading or pc.match_substring_regex(odd, marked).true_count)
         words = odd.filter(pc.invert(pc.match_substring_regex(odd, NUMBER)))
         return any(map(is_word, words.unique().to_pylist()))
 
@@ -173,7 +179,7 @@ def _records(path: Path, lines: Iterable[str], separator: str) -> Iterator[Recor
 
 def _plausibility(head: list[Record], query: Query) -> tuple[bool, int, bool]:
     """A sort key: the right separator finds a name, puts most digits into numbers, and fits."""
-    numbers = (cell for _, cells in head for cell in cells if re.match(NUMBER, cell))
+    numbers = filter(re.compile(NUMBER).match, (cell for _, cells in head for cell in cells))
     line, names = top_row(head, query)
     fits = all(filled_width(cells) <= len(names) for later, cells in head if later > line)
     return bool(query.mentions(names)), sum(map(str.isdigit, "".join(numbers))), fits

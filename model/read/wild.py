@@ -6,7 +6,7 @@ does not explain. A suspect value is real after all if other columns bear it out
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -52,9 +52,11 @@ def without_wild_rows(data: Dataset, note: Callable[[str], None]) -> Dataset:
     return data if kept.all() else data.take(kept)
 
 
-def wild_values(table: Dataset, *, timed: bool = False) -> dict[str, list[float]]:
-    """The wild values of each column that has any."""
-    columns = _measured(table)
+def wild_values(
+    table: Dataset, *, timed: bool = False, copies: Mapping[str, Floats] | None = None
+) -> dict[str, list[float]]:
+    """The wild values of each column that has any. Contiguous `copies` of them are read faster."""
+    columns = {name: (copies or {}).get(name, own) for name, own in _measured(table).items()}
     with np.errstate(all="ignore"):
         suspects = {name: _suspects(column) for name, column in columns.items()}
         seen = Counter(value for values in suspects.values() for value in values)
@@ -114,7 +116,7 @@ def _suspects(column: Floats) -> list[float]:
 def _may_have_void(column: Floats) -> bool:
     """A cheap first look at a long column: its ends, beside a sample of its rows."""
     sample = column[:: len(column) // SCREENED_ROWS]
-    values = np.unique(np.r_[np.nanmin(column, initial=np.inf), sample, np.fmax.reduce(column)])
+    values = np.unique(np.r_[np.fmin.reduce(column), sample, np.fmax.reduce(column)])
     values = values[np.isfinite(values)]
     if len(values) < 3:
         return True

@@ -33,7 +33,7 @@ def fitted(frame):
 @pytest.mark.parametrize("estimator", [WaveletRegressor(), WaveletClassifier()], ids=str)
 def test_scikit_learn_accepts_the_estimator(estimator):
     repeats = "check_sample_weight_equivalence_on_dense_data"
-    expected = {repeats: "repeated rows are split into folds otherwise than weighted ones"}
+    expected = {repeats: "it keeps only 9 rows, and repeats would fall into other folds"}
     results = check_estimator(estimator, expected_failed_checks=expected, on_skip=None)
     unpassed = {result["check_name"] for result in results if result["status"] != "passed"}
     assert len(results) > 40

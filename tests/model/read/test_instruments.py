@@ -55,9 +55,17 @@ WRITTEN = {
     "two files in one": ("a,y\nV,V\n" + FIRST + "a,y\nV,V\n" + REST, "no rows: 2"),
     "summary": (
         "name,a,y\n" + lines("unit{k},{a},{y}") + "Total,9.1,9.9\nMean:,0.3,0.3\n",
-        "summary at the end",
+        "left out the summaries",
     ),
-    "summary under numbers": ("a,y\n" + BODY + "\nSum,9.9\n", "summary at the end"),
+    "summary under numbers": ("a,y\n" + BODY + "\nSum,9.9\n", "left out the summaries"),
+    "subtotals": (
+        "name,a,y\nTotal,40,50\n" + lines("u{k},{a},{y}") + "Subtotal,20,30\nAverage (all),0,0\n",
+        "'Subtotal'",
+    ),
+    "other comments": ("% rig 4\na,y\n" + FIRST + "// 1,99\n! paused\n" + REST, "no rows: 2"),
+    "aligned commented names": (("% rig 4\n% a y\n" + BODY).replace(",", " "), ""),
+    "wordy footers": ("a,y\n" + BODY + "30 rows\nFrom: lab, room 4, today\n", "no rows: 2"),
+    "settings between two parts": ("a,y\n" + FIRST + "Part 2\nGain,2\na,y\n" + REST, "no rows: 3"),
     "units in cells": ("a,y\n" + lines("{a}V,{y} °C"), ""),
 }
 
@@ -81,13 +89,20 @@ def test_units_are_kept_and_a_later_file_must_agree(save):
         read_like(save("a,y\n12 Hz,1\n"), data)
 
 
+def test_multipliers_fortran_and_units_above_the_names(save):
+    data = read(save("a,b,y\n470,1.5D+01,2 m/s^2\n4.7k,2.5D-01,3 m/s^2\n100n,1,0.5 m/s^2\n"), "y")
+    assert (data.x.tolist(), data.units) == ([[470, 15], [4700, 0.25], [1e-7, 1]], {"y": "m/s^2"})
+    assert read(save("Model,X\nVertical Units,V\nGain,2\na,y\n" + BODY), "y").units == {"y": "V"}
+    assert read(save("#cycles,y\n" + BODY), "y").inputs == ("#cycles",)
+
+
 def test_labels_that_start_with_a_digit_or_a_hash_stay_labels(save):
     rows = "".join(f"#{k % 2},{k}.5,{['1st', '2nd', '3rd'][k % 3]}\n" for k in range(12))
     data = read(save("rig,a,y\n" + rows), "y", note=print)
     assert (data.classes, len(data)) == (("1st", "2nd", "3rd"), 12)
 
 
-CODES = [902, 2402, 10, 3439, 77, 1864]
+CODES = [902, 2402, 10, 3439, 77, 1864, 4000, 530, 3001, 171]
 
 
 @pytest.mark.parametrize(
@@ -95,6 +110,8 @@ CODES = [902, 2402, 10, 3439, 77, 1864]
     [
         ("raw,y\n", "{:#04x}"),
         ("raw,y\n", "12'h{:X}"),
+        ("raw,y\n", "{:03X}"),
+        ("raw,y\n", "{:04X}h"),
         ("raw,y\n", "{:012b}"),
         ("raw[11:0],y\n", "{:03x}"),
         ("raw,y\nRadix - HEX,SIGNED\n", "{:x}"),
@@ -128,6 +145,8 @@ def test_a_point_that_may_part_thousands_is_never_guessed(save, separator):
         read(path, "y")
     assert read(path, "y", decimal="comma").x[:, 0].tolist() == [2765, 774, 1214]
     assert read(path, "y", decimal="point").x[:, 0].tolist() == [2.765, 774, 1.214]
+    with pytest.raises(WavelutError, match="or a thousands comma"):
+        read(save("rpm;y\n2,765;1\n774;4\n1,214;6\n".replace(";", separator)), "y")
     grouped = save("a;y\n1.234.567,5;1 000\n2;0,5\n3;7\n")
     assert read(grouped, "y", decimal="comma").x[0].tolist() == [1234567.5]
 
@@ -178,6 +197,10 @@ def test_rows_to_predict_keep_their_places(save):
     assert read_inputs(save("1,2,3\n0.5,2.5,0.1\n"), ["3", "1"]).tolist() == [[0.1, 0.5]]
     found = read_inputs(save("a,b\n,\n0.5,2.5\n\n,\n2.5,0.5\n,\n"), ["a"])
     np.testing.assert_equal(found[:, 0], [np.nan, 0.5, np.nan, 2.5])
+    found = read_inputs(
+        save("a,b,c\n1,2,3\n2,2,3\nOL,2,\n# 3,2,3\n4,5,6\n5,5,6\n"), ["a"], note=print
+    )
+    np.testing.assert_equal(found[:, 0], [1, 2, np.nan, 4, 5])
 
 
 STAMPS = {

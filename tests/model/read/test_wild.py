@@ -5,6 +5,8 @@ from tables import dataset, uniform
 from wavelut import WaveletRegressor
 from wavelut.model.read.tables import read, read_like
 from wavelut.model.read.wild import wild_values
+from wavelut.options.reading import ReadingOptions
+from wavelut.pipeline.reading import TrainingTables
 
 
 def plane(rows=400):
@@ -40,7 +42,7 @@ def test_wild_cells_are_left_out_and_named_but_test_rows_stay(tmp_path, trap):
     path = saved(tmp_path / "table.csv", table)
     data = read(path, "y0", note=notes.append)
     np.testing.assert_equal(np.c_[data.x, data.y], np.delete(table, list(rows), axis=0))
-    assert f"{len(rows)} with {value:g}" in notes[0] and notes[0].endswith("line 9")
+    assert f"{len(rows)} with {value:g}" in notes[0] and "line 9." in notes[0]
     assert len(read_like(path, data)) == len(read(path, "y0", keep_wild=True)) == len(table)
 
 
@@ -98,3 +100,13 @@ def test_a_wild_cell_is_a_gap_in_a_series(tmp_path):
     table[100, 3] = 9999
     data = read(saved(tmp_path / "table.csv", table), "y0", lags=3, note=print)
     assert max(data.x.max(), data.y.max()) < 4 and len(data) == 400 - 3 - 4
+
+
+def test_a_marker_in_the_test_rows_is_scored_unless_it_is_named(tmp_path):
+    table = plane()
+    table[::40, 3] = -200
+    path = saved(tmp_path / "table.csv", table)
+    tables = TrainingTables(path, "y0", ReadingOptions(test=path), print)
+    assert len(tables.test) == 400 and "-200 in 'y0', which looks wild" in tables.notes[-1]
+    named = TrainingTables(path, "y0", ReadingOptions(test=path, missing=("-200",)), print)
+    assert len(named.test) == 390
