@@ -24,7 +24,7 @@ from wavelut.model.reloadable.image import Image
 from wavelut.model.reloadable.reference import CoreModel
 from wavelut.model.reloadable.registers import FROZEN
 from wavelut.model.scores import baseline, rmse
-from wavelut.sim.benches.reloadable.bench import read_back, replay
+from wavelut.sim.benches.reloadable.bench import replay
 from wavelut.sim.benches.reloadable.script import BusScript
 from wavelut.sim.run.simulation import Simulation
 from wavelut.sim.run.simulators import HdlDesign
@@ -77,7 +77,7 @@ def mackey_glass(folder: Path) -> str:
         script.write(FROZEN, frozen)
         script.offer(port.encode(samples[:-1, None]), output.encode(samples[1:]))
         script.drain()
-    learned = replace(image, parameters=read_back(script))
+    learned = replace(image, parameters=script.read_back())
     replay(script, Simulation("verilator", HdlDesign("core", files["core.v"].encode())))
     network = learned.network(online.Learner(data, NeuronOptions()).network())
     errors = {

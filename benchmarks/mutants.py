@@ -1,9 +1,9 @@
-"""Put random single faults into a core, and see which of them `verify` catches by default.
+"""Put random single faults into cores of every kind, and see which `verify` catches by default.
 
 python benchmarks/mutants.py DATA_FOLDER
 
 A fault that survives goes to the prover, which shows that it can never change an output, or finds
-the sample that the vectors missed. A miss, or a survivor without a verdict, gives status 1.
+inputs that the vectors missed. A miss, or a survivor without a verdict, gives status 1.
 """
 
 import argparse
@@ -12,97 +12,252 @@ import random
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
 import harness
-from faults import KINDS, Sound
+from faults import Verilog, lut_mutant, vhdl_mutant
 
+from wavelut import kinds
 from wavelut.flow.netlist import Netlist
 from wavelut.folder import Folder
 from wavelut.hw.interface import Interface
-from wavelut.kinds import tables
+from wavelut.pipeline.targets import bus_bench
 from wavelut.plan import Plan
 from wavelut.records import stored_core
-from wavelut.sim.benches.player import play
-from wavelut.sim.formal.equivalence import find_difference
-from wavelut.sim.run.failure import Undecided
-from wavelut.sim.run.simulation import Simulation, netlist_design, rtl_design
+from wavelut.sim.formal.equivalence import find_difference, run_miter
+from wavelut.sim.formal.session import proof_session
+from wavelut.sim.run.failure import CheckFailed, Undecided
+from wavelut.sim.run.simulation import Bench, Simulation, netlist_design, rtl_design
 from wavelut.sim.run.simulators import HdlDesign
-from wavelut.sim.stimulus.reference import Reference
 
-PART, BUDGET = "lfe5u-12f", 300
+PART, PROOF_SECONDS = "lfe5u-12f", 60
 CAUGHT, HARMLESS, MISSED, UNDECIDED = VERDICTS = "caught", "proven harmless", "missed", "undecided"
+_SERIES = "gas_furnace.train.csv --target co2"
+CORES = {
+    "plant": "power_plant.train.csv --target PE --max-luts 200",
+    "series": f"{_SERIES} --lags 3 --max-luts 150 --flags warmup,clamped --bus axis",
+    "programmable": f"{_SERIES} --lags 1 --core programmable --hidden 1 --wavelets 2 --fold 4",
+    "learning": f"{_SERIES} --lags 1 --core learning --wavelets 2 --fold 4 --update-delay 1"
+    " --adapt centres,widths,alphas",
+}
+
+
+@dataclass(frozen=True)
+class Core:
+    """A run folder without a fault, and the bench that `verify` takes for it."""
+
+    run: Path
+    interface: Interface
+    bench: Bench
+    verilog: Verilog
+
+    def design(self, text: str) -> HdlDesign:
+        return HdlDesign(self.interface.top, text.encode())
 
 
 @cache
-def load(run: Path) -> tuple[Sound, Reference, Interface]:
-    interface = Interface.read(run / "rtl")
-    placed = Netlist("ecp5", interface.top, (run / PART / "placed.json").read_text())
-    core = Sound(rtl_design(run / "rtl", interface.top, "icarus"), placed)
-    return core, tables.KIND.reference(stored_core(Folder(run)), Plan()), interface
+def load(run: Path) -> Core:
+    stored, interface = stored_core(Folder(run)), Interface.read(run / "rtl")
+    verilog = Verilog(rtl_design(stored.rtl, interface.top, "icarus").source.decode())
+    return Core(run, interface, kinds.find(stored.options.core).bench(stored, Plan()), verilog)
 
 
-def fails(run: Path, design: HdlDesign, simulator: str) -> bool:
+@dataclass(frozen=True)
+class Mutant:
+    """`simulators` are those that `verify` runs on it, the cheapest first.
+
+    `differs` asks the prover whether it can change an output.
+    """
+
+    what: str
+    design: HdlDesign
+    bench: Bench
+    simulators: tuple[str, ...]
+    differs: Callable[[], object]
+
+
+def _of_tables(core: Core, what: str, text: str) -> Mutant:
+    design, sound = core.design(text), core.design(core.verilog.text)
+    differs = partial(find_difference, core.interface, sound, design, timeout=PROOF_SECONDS)
+    return Mutant(what, design, core.bench, ("icarus", "verilator"), differs)
+
+
+def _in_logic(choose: Callable, core: Core, rng: random.Random) -> Mutant:
+    """`choose` takes a statement, and the signals that feed out_valid, the result and flags."""
+    verilog, outputs = core.verilog, list(core.interface.outputs)
+    cones = [verilog.feeding(ports) for ports in (["out_valid"], outputs[:1], outputs[1:])]
+    live = set().union(*cones)
+    among = [each for each in verilog.statements if each.name in live and choose(each, *cones)]
+    return _of_tables(core, *verilog.mutant(among, rng))
+
+
+def _lost_register(core: Core, rng: random.Random) -> Mutant:
+    return _of_tables(core, *core.verilog.without_register(core.verilog.statements, rng))
+
+
+def _in_vhdl(core: Core, rng: random.Random) -> Mutant:
+    sound = rtl_design(core.run / "rtl", core.interface.top, "ghdl").source.decode()
+    what, text = vhdl_mutant(sound, rng)
+    designs = core.design(core.verilog.text), core.design(text)
+    differs = partial(
+        find_difference, core.interface, *designs, in_vhdl=True, timeout=PROOF_SECONDS
+    )
+    return Mutant(what, designs[1], core.bench, ("ghdl",), differs)
+
+
+def _in_placed(core: Core, rng: random.Random) -> Mutant:
+    placed = Netlist("ecp5", core.interface.top, (core.run / PART / "placed.json").read_text())
+    what, design = lut_mutant(placed, rng)
+    designs = netlist_design(placed, placed.top), design
+    differs = partial(find_difference, core.interface, *designs, timeout=PROOF_SECONDS)
+    return Mutant(what, design, core.bench, ("icarus",), differs)
+
+
+def _in_bus(core: Core, rng: random.Random) -> Mutant:
+    bus = core.interface.bus
+    wrapper = Verilog(rtl_design(core.run / "rtl", bus["top"], "icarus").source.decode())
+    inner = {"s_axis_tready", "m_axis_tvalid", "m_axis_tdata", "m_axis_tlast"}
+    what, text = wrapper.mutant([s for s in wrapper.statements if s.name != "unused"], rng)
+    widths = {f"{side}_tdata": 8 * bus[side]["bytes"] for side in ("s_axis", "m_axis")}
+    widths |= dict.fromkeys([*inner - {"m_axis_tdata"}, "aresetn", "m_axis_tready"], 1)
+    widths |= {"s_axis_tvalid": 1, "s_axis_tlast": 1}
+    outputs = {"s_axis_tready": [], "m_axis_tvalid": ["m_axis_tdata", "m_axis_tlast"]}
+    miter = _miter(widths, outputs, "aclk", "aresetn", cycles := bus["latency"] + 2)
+    differs = partial(_differs, miter, core.verilog.text + wrapper.text, text, bus["top"], cycles)
+    design = HdlDesign(bus["top"], (core.verilog.text + text).encode())
+    return Mutant(what, design, bus_bench(core.bench), ("icarus", "verilator"), differs)
+
+
+def _in_reloadable(core: Core, rng: random.Random) -> Mutant:
+    widths, verilog = core.bench.widths, core.verilog
+    outputs = {
+        name: [] for name in widths if name.endswith("ready") and name[-7:-5] not in ("_b", "_r")
+    }
+    outputs |= {"out_valid": list(core.interface.outputs), "s_axi_bvalid": ["s_axi_bresp"]}
+    outputs |= {"s_axi_rvalid": ["s_axi_rresp", "s_axi_rdata"]}
+    live = verilog.feeding([*outputs, *(name for own in outputs.values() for name in own)])
+    what, text = verilog.mutant([each for each in verilog.statements if each.name in live], rng)
+    miter = _miter({n: w for n, w in widths.items() if n != "clk"}, outputs, "clk", "rst", 2)
+    differs = partial(_differs, miter, verilog.text, text, core.interface.top, 2)
+    return Mutant(what, core.design(text), core.bench, ("icarus", "verilator"), differs)
+
+
+def _miter(
+    widths: dict[str, int], outputs: dict[str, list[str]], clock: str, reset: str, cycles: int
+) -> str:
+    """`outputs` has each handshake, with the ports that count while it is high."""
+    driven = [*outputs, *(name for own in outputs.values() for name in own)]
+    inputs = [name for name in widths if name not in driven]
+    ports = "".join(f"input [{widths[name] - 1}:0] {name}, " for name in inputs)
+    lines = [f"module miter(input clk, {ports}output differs);", f"reg [{cycles - 1}:0] past = 0;"]
+    lines.append(f"always @(posedge clk) past <= {{past, 1'b1}}; wire on = past[{cycles - 1}];")
+    for side in "gold", "other":
+        lines += [f"wire [{widths[name] - 1}:0] {side}_{name};" for name in driven]
+        pins = [
+            f".{name}(on ? {name} : {widths[name]}'d{int(name == reset == 'rst')})"
+            for name in inputs
+        ]
+        pins += [f".{name}({side}_{name})" for name in driven]
+        lines.append(f"wavelut${side} {side}(.{clock}(clk), {', '.join(pins)});")
+    tests = [f"gold_{flag} != other_{flag}" for flag in outputs]
+    tests += [f"gold_{flag} && gold_{n} != other_{n}" for flag, own in outputs.items() for n in own]
+    return "\n".join([*lines, f"assign differs = on && ({' || '.join(tests)});", "endmodule"])
+
+
+def _differs(miter: str, sound: str, faulty: str, top: str, cycles: int) -> str | None:
+    with proof_session(PROOF_SECONDS) as session:
+        example = run_miter(session, miter, sound.encode(), faulty.encode(), top, cycles)
+    return None if example is None else f"after {len(example.split()) - 1} cycles"
+
+
+# The cores that each kind of fault goes into, and how.
+KINDS: dict[str, tuple[list[str], Callable[[Core, random.Random], Mutant]]] = {
+    "table word": (["plant", "series"], partial(_in_logic, lambda s, *_: s.is_content)),
+    "arithmetic": (["plant"], partial(_in_logic, lambda s, *_: not (s.is_content or s.clocked))),
+    "lost register": (["plant"], _lost_register),
+    "reset or valid bit": (
+        ["plant", "series"],
+        partial(_in_logic, lambda s, valid, *_: s.name in valid or "rst" in s.reads),
+    ),
+    "delay line": (["series"], partial(_in_logic, lambda s, *_: s.clocked and s.name in s.reads)),
+    "flag": (
+        ["series"],
+        partial(_in_logic, lambda s, valid, result, _: s.name not in valid | result),
+    ),
+    "VHDL": (["plant", "series"], _in_vhdl),
+    "placed LUT bit": (["plant"], _in_placed),
+    "bus": (["series"], _in_bus),
+    "programmable core": (["programmable"], _in_reloadable),
+    "learning core": (["learning"], _in_reloadable),
+}
+
+
+def fails(bench: Bench, design: HdlDesign, simulator: str) -> bool:
     """Whether the bench sees a wrong output. HDL that does not compile is an error instead."""
-    _, reference, interface = load(run)
-    scripts = reference.scripts(interface, fast=simulator == "verilator")
-    return play(Simulation(simulator, design), interface, scripts, 0.01).fault is not None
-
-
-def judge(run: Path, seed: int, number: int) -> tuple[str, str, str]:
-    """A mutant's kind, its verdict, and its description."""
-    core, _, interface = load(run)
-    kind = list(KINDS)[number % len(KINDS)]
-    what, design = KINDS[kind](core, random.Random(f"{seed} {number}"))
-    if fails(run, design, "icarus"):
-        return kind, CAUGHT, what
-    sound = netlist_design(core.placed, interface.top) if design.is_netlist else core.verilog
     try:
-        difference = find_difference(interface, sound, design)
-    except Undecided as reason:
-        return kind, UNDECIDED, f"{what}: {reason}"
-    if not difference:
-        return kind, HARMLESS, what
-    # By default Verilator runs too, on the HDL. It comes last here since it compiles slowly.
-    if not design.is_netlist and fails(run, design, "verilator"):
+        bench(Simulation(simulator, design, explains=False))
+    except CheckFailed as failure:
+        if "does not compile" in str(failure) or "broke off" in str(failure):
+            raise
+        return True
+    return False
+
+
+def judge(work: Path, seed: int, chosen: list[str], number: int) -> tuple[str, str, str]:
+    """A mutant's kind, its verdict, and its description."""
+    kind = chosen[number % len(chosen)]
+    cores, make = KINDS[kind]
+    rng = random.Random(f"{seed} {kind} {number // len(chosen)}")
+    mutant = make(load(work / (core := rng.choice(cores))), rng)
+    what, (first, *slower) = f"{core}, {mutant.what}", mutant.simulators
+    if fails(mutant.bench, mutant.design, first):
         return kind, CAUGHT, what
-    return kind, MISSED, f"{what}: it shows {difference}"
+    # The prover is quicker than Verilator's compiler, and spares it the harmless ones.
+    try:
+        if not (difference := mutant.differs()):
+            return kind, HARMLESS, what
+        verdict, what = MISSED, f"{what}: it shows {difference}"
+    except Undecided as reason:
+        verdict, what = UNDECIDED, f"{what}: {reason}"
+    if any(fails(mutant.bench, mutant.design, simulator) for simulator in slower):
+        verdict = CAUGHT
+    return kind, verdict, what
 
 
-def tally(run: Path, seed: int, count: int) -> Counter[tuple[str, str]]:
-    core, _, interface = load(run)
-    for design in core.verilog, netlist_design(core.placed, interface.top):
-        if fails(run, design, "icarus"):
-            raise SystemExit("the core fails without a fault")
-    counts: Counter[tuple[str, str]] = Counter()
-    with ProcessPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        for kind, verdict, what in pool.map(partial(judge, run, seed), range(count)):
-            counts[kind, verdict] += 1
-            if verdict != CAUGHT:
-                print(f"{verdict}: {what}", flush=True)
-    return counts
+def prepare(data: Path, work: Path, chosen: list[str]) -> None:
+    """Make the cores that are not there yet. Without a fault, each must pass every bench."""
+    for name in {name for kind in chosen for name in KINDS[kind][0]}:
+        if not (run := work / name).exists():
+            table, *options = CORES[name].split()
+            harness.wavelut("run", data / table, *options, "-o", run, "--until", "generate")
+            harness.wavelut("verify", run, "--stage", "rtl")
+            if name == "plant":
+                harness.wavelut("verify", run, "--stage", "placed", "--part", PART)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder with power_plant.train.csv")
-    parser.add_argument("--run", type=Path, help=f"take this run folder, placed on {PART}")
-    parser.add_argument("--count", type=int, default=200)
+    parser.add_argument("data", type=Path, help="the folder with the data sets")
+    parser.add_argument("--work", type=Path, help="keep the cores in this folder, for another run")
+    parser.add_argument("--kind", choices=KINDS, action="append", help="only these faults")
+    parser.add_argument("--count", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        run = arguments.run or Path(folder) / "run"
-        if not arguments.run:
-            table = arguments.data / "power_plant.train.csv"
-            harness.wavelut("run", table, "--target", "PE", "-o", run, "--max-luts", BUDGET,
-                            "--until", "generate")  # fmt: skip
-            harness.wavelut("build", run, "--part", PART)
-        counts = tally(run, arguments.seed, arguments.count)
-    rows = [[kind, *(counts[kind, verdict] for verdict in VERDICTS)] for kind in KINDS]
+    chosen, counts = arguments.kind or list(KINDS), Counter[tuple[str, str]]()
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(arguments.jobs) as pool:
+        prepare(arguments.data, work := arguments.work or Path(folder), chosen)
+        each = partial(judge, work, arguments.seed, chosen)
+        for kind, verdict, what in pool.map(each, range(arguments.count)):
+            counts[kind, verdict] += 1
+            print(f"{verdict}: {kind}: {what}", flush=True)
+    rows = [[kind, *(counts[kind, verdict] for verdict in VERDICTS)] for kind in chosen]
     text = harness.table(["fault", *VERDICTS], rows)
-    if arguments.run or (arguments.count, arguments.seed) != (200, 0):
+    if arguments.work or arguments.kind or (arguments.count, arguments.seed) != (500, 0):
         print(text)
     else:
         harness.publish("verification.md", "mutants", text)

@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -26,8 +27,9 @@ from wavelut.hw.interface import Interface
 from wavelut.kinds import tables
 from wavelut.plan import Plan
 from wavelut.records import stored_core
+from wavelut.sim.formal.conformance import prove_program
 from wavelut.sim.formal.equivalence import prove
-from wavelut.sim.run.simulation import attempt, carry_out, netlist_design, rtl_design
+from wavelut.sim.run.simulation import Passed, attempt, carry_out, netlist_design, rtl_design
 from wavelut.sim.stimulus.reference import MAX_VECTORS
 
 PAGE = "verification.md"
@@ -85,24 +87,49 @@ def speed(data: Path, work: Path) -> str:
     return f"{text}\n\nOn {harness.machine()}."
 
 
-def proof_row(name: str, rtl: Path) -> list[object]:
-    """The core's LUTs, and the verdict and CPU seconds of three proofs."""
-    top = Interface.read(rtl).top
-    verilog = rtl_design(rtl, top, "icarus")
-    netlist = synthesis.synthesize(verilog.source.decode(), top, "xcup")
-    words = list(re.finditer(rb"'d(\d+)", verilog.source))
-    start, end = words[len(words) // 2].span(1)
-    word = b"%d" % (int(verilog.source[start:end]) ^ 1)
-    changed = replace(verilog, source=verilog.source[:start] + word + verilog.source[end:])
+def trapped(interface: Interface, verilog: str, vhdl: str) -> tuple[str, str]:
+    """Both languages, with one port inverted at a single value of up to 32 input bits."""
+    bits = [(name, k) for name, port in interface.inputs.items() for k in range(port.width)][:32]
+    magic, (victim, port) = f"{0x9E3779B9:032b}"[: len(bits)], next(iter(interface.inputs.items()))
 
-    def verdict(design: object, **how: bool) -> str:
-        before = sum(os.times()[:4])
-        status = attempt("", "", lambda: prove(rtl, design, **how)).status
+    def with_trap(text: str, body: int, declaration: str) -> str:
+        return text[:body] + declaration + re.sub(rf"\b{victim}\b", "trap", text[body:])
+
+    word = ", ".join(f"{name}[{k}]" for name, k in bits)
+    test = f"{{{word}}} == {len(bits)}'b{magic}"
+    trap = f"wire [{port.width - 1}:0] trap = {test} ? ~{victim} : {victim};"
+    verilog = with_trap(verilog, verilog.index("\n);\n") + 4, trap)
+    test = " and ".join(
+        f"{name}({k}) = '{bit}'" for (name, k), bit in zip(bits, magic, strict=True)
+    )
+    trap = f"signal trap : std_logic_vector({victim}'range);\nbegin\n"
+    trap += f"trap <= not {victim} when {test} else {victim};"
+    return verilog, with_trap(
+        vhdl.replace("\nbegin\n", "\n\0", 1), vhdl.index("\nbegin\n") + 1, trap
+    ).replace("\0", "")
+
+
+def proof_row(run: Path) -> list[str]:
+    """The verdict and the CPU seconds of each proof of a run folder's core."""
+    rtl, reference = run / "rtl", tables.KIND.reference(stored_core(Folder(run)), Plan())
+    interface = Interface.read(rtl)
+    verilog, vhdl = (rtl_design(rtl, interface.top, tool) for tool in ("icarus", "ghdl"))
+    traps = trapped(interface, verilog.source.decode(), vhdl.source.decode())
+    proofs = [
+        partial(prove_program, reference, interface, verilog.source),
+        partial(prove, rtl, vhdl, in_vhdl=True),
+        partial(prove_program, reference, interface, traps[0].encode()),
+        partial(prove, rtl, replace(vhdl, source=traps[1].encode()), in_vhdl=True),
+    ]
+    made = synthesis.synthesize(verilog.source.decode(), interface.top, "xcup")
+    proofs.append(partial(prove, rtl, netlist_design(made, interface.top)))
+
+    def verdict(proof: Callable[[], Passed]) -> str:
+        before, status = sum(os.times()[:4]), attempt("", "", proof).status
         word = {"passed": "equal", "failed": "differs", "skipped": "not proven"}[status]
         return f"{word}, {sum(os.times()[:4]) - before:.1f} s"
 
-    vhdl = verdict(rtl_design(rtl, top, "ghdl"), in_vhdl=True)
-    return [name, netlist.cost.luts, vhdl, verdict(netlist_design(netlist, top)), verdict(changed)]
+    return list(map(verdict, proofs))
 
 
 def proofs(data: Path, work: Path, every: bool) -> str:
@@ -111,9 +138,19 @@ def proofs(data: Path, work: Path, every: bool) -> str:
         peers = list({p.dataset: p for p in sorted(peers, key=lambda p: p.budget)}.values())
     rows = []
     for peer in sorted(peers, key=lambda peer: (peer.dataset, peer.budget)):
-        rows.append(proof_row(peer.dataset, generated(trained(data, peer, 0, work), peer) / "rtl"))
+        run = generated(trained(data, peer, 0, work), peer)
+        rows.append([peer.dataset, peer.budget, *proof_row(run)])
         print(*rows[-1], sep=" | ", flush=True)
-    return harness.table(["data", "LUTs", "VHDL", "netlist", "one bit of a table changed"], rows)
+    header = (
+        "data",
+        "budget",
+        "Program",
+        "VHDL",
+        "trap in the Verilog",
+        "trap in the VHDL",
+        "netlist",
+    )
+    return harness.table(header, rows)
 
 
 def main() -> None:

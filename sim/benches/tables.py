@@ -96,6 +96,8 @@ class TablesBench:
             inputs = ""
         # A probe counts cycles since the sample, and knows of no hold.
         is_traced = inputs and script.origin[cycle] == cycle - interface.latency
+        if not simulation.explains:
+            return CheckFailed(message)
         probes = self.probes() if is_traced and not simulation.design.is_netlist else ()
         signals = sorted({signal for probe in probes for _, signal, _, _ in probe.bits})
         waveform = None

@@ -34,12 +34,16 @@ _HDL_ERROR = re.compile(
 
 @dataclass(frozen=True)
 class Simulation:
-    """A design on a simulator. `timeout` is the user's limit, which overrides a bench's own."""
+    """A design on a simulator. `timeout` is the user's limit, which overrides a bench's own.
+
+    If it `explains`, a bench repeats a failed run, for a waveform and to trace the fault.
+    """
 
     simulator: str
     design: HdlDesign
     seed: int = 0
     timeout: float | None = None
+    explains: bool = True
 
     def run(
         self,

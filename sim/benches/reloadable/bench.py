@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -23,9 +23,11 @@ from wavelut.sim.run.failure import CheckFailed
 from wavelut.sim.run.simulation import DEFAULT_SECONDS, Passed, Simulation
 
 from .script import BusScript
+from .stress import Stress
 
 PHASE_CYCLES = 300
 LEAST_SAMPLES = 8
+STRESS_CYCLES = 60_000
 _LONG_CYCLES = 100_000
 # Far more than the slowest simulation takes, for each cycle and multiplier.
 _STEP_SECONDS = 2e-3
@@ -49,7 +51,7 @@ def replay(script: BusScript, simulation: Simulation) -> None:
         failure = CheckFailed(fault)
         # Recording costs time, so only a failed script is repeated with it.
         with suppress(CheckFailed):
-            _, failure.waveform = run(waves=True)
+            failure.waveform = run(waves=True)[1] if simulation.explains else None
         raise failure
 
 
@@ -64,20 +66,11 @@ def _disturbed(changes: list[dict[str, str | None]]) -> list[int]:
     return cycles
 
 
-def load(script: BusScript, parameters: Parameters) -> None:
-    words = script.registers.words(parameters)
-    for address, word in zip(script.registers.addresses, words, strict=True):
-        script.write(address, word)
-    script.write(COMMAND, COMMIT)
-
-
-def read_back(script: BusScript) -> Parameters:
-    script.write(COMMAND, CAPTURE)
-    return script.registers.parameters(list(map(script.read, script.registers.addresses)))
-
-
 class ReloadableBench:
-    """Streams real rows and `vectors` random ones, and loads new parameters twice meanwhile."""
+    """Streams real rows and `vectors` random ones, and loads new parameters twice meanwhile.
+
+    On Verilator, the HDL then gets random traffic too.
+    """
 
     def __init__(
         self,
@@ -87,9 +80,15 @@ class ReloadableBench:
         vectors: int | None = None,
         seed: int = 0,
     ) -> None:
-        design, self._interface = image.design, interface
-        self._random = np.random.default_rng([seed, 2])
-        script = self._script = BusScript(image, interface, seed)
+        self._image, self._interface, self._data = image, interface, data
+        self._vectors, self._seed = vectors or 0, seed
+        self._script = self._compose()
+        self.widths = self._script.widths
+
+    def _compose(self) -> BusScript:
+        image, design, data = self._image, self._image.design, self._data
+        self._random = np.random.default_rng([self._seed, 2])
+        script = BusScript(image, self._interface, self._seed)
         interval, pending = script.timing.interval(design), design.rule.delay if design.rule else 0
         phase = LEAST_SAMPLES + design.warmup + 2 * pending + math.ceil(PHASE_CYCLES / interval)
         during_bus = math.ceil(4 * len(image.words) / interval)
@@ -104,21 +103,21 @@ class ReloadableBench:
         offer_real(2 * phase + 2 * during_bus)
         script.wait(phase)
         script.read(IDENTITY)
-        read_back(script)
-        load(script, self._varied(image.parameters, wildly=False))
+        script.read_back()
+        script.load(self._varied(image.parameters, wildly=False))
         script.idleness = 0.2
         script.wait(phase // 2)
-        self._use_the_bus_wrongly()
+        self._use_the_bus_wrongly(script)
         offer_real(phase)
         for frozen in 1, 0:
             script.write(FROZEN, frozen)
             script.read(FROZEN)
             script.wait(phase // 4)
-        offer_random((vectors or 0) + phase + during_bus)
+        offer_random(self._vectors + phase + during_bus)
         script.wait(phase)
-        load(script, self._varied(image.parameters, wildly=True))
+        script.load(self._varied(image.parameters, wildly=True))
         script.drain()
-        read_back(script)
+        script.read_back()
         script.idleness = 0
         offer_random(phase)
         script.wait(phase // 2)
@@ -126,9 +125,17 @@ class ReloadableBench:
         script.write(COMMAND, COMMIT)
         offer_random(phase)
         script.drain()
+        return script
+
+    @cached_property
+    def _stressed(self) -> BusScript:
+        script = self._compose()
+        Stress(script, self._image, self._seed).add(STRESS_CYCLES)
+        return script
 
     def __call__(self, simulation: Simulation) -> Passed:
-        script, design = self._script, self._script.design
+        is_fast = simulation.simulator == "verilator" and not simulation.design.is_netlist
+        script, design = self._stressed if is_fast else self._script, self._script.design
         replay(script, simulation)
         described = Interface.from_json(dict(self._interface))
         check_ports(described, design.outline)
@@ -143,8 +150,8 @@ class ReloadableBench:
             detail += "; functional, without delays"
         return Passed(detail, len(script.results), script.timing.latency)
 
-    def _use_the_bus_wrongly(self) -> None:
-        script, registers = self._script, self._script.registers
+    def _use_the_bus_wrongly(self, script: BusScript) -> None:
+        registers = script.registers
         beyond = (1 << registers.address_bits) - 4
         for address in FROZEN + 4, *{beyond} - set(registers.addresses):
             script.write(address, 1)
@@ -172,7 +179,7 @@ class ReloadableBench:
 
     def _varied(self, parameters: Parameters, *, wildly: bool) -> Parameters:
         """Random changes to every parameter. With `wildly`, some take their extreme values."""
-        design = self._script.design
+        design = self._image.design
         varied = {}
         for group, values in parameters.items():
             lows, highs = np.array([design.held(group, k) for k in range(len(values))]).T

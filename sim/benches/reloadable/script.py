@@ -15,11 +15,12 @@ from numpy.typing import ArrayLike
 from wavelut.hw.reloadable.control import READY_CYCLES, RESPONSE_CYCLES, SLVERR, axi_lite
 from wavelut.hw.reloadable.core import Timing
 from wavelut.model.arrays import Ints
+from wavelut.model.reloadable.design import Parameters
 from wavelut.model.reloadable.image import Image
-from wavelut.model.reloadable.registers import CAPTURE, COMMAND, COMMIT, register_map
+from wavelut.model.reloadable.registers import CAPTURE, COMMAND, COMMIT, IDENTITY, register_map
 from wavelut.model.reloadable.twin import CoreTwin
 
-_BUS_FLAGS = ("awready", "wready", "bvalid", "arready", "rvalid")
+_BUS_IDLE = {f"s_axi_{flag}": 0 for flag in ("awready", "wready", "bvalid", "arready", "rvalid")}
 
 
 class BusScript:
@@ -54,14 +55,14 @@ class BusScript:
         if design.rule:
             self.widths |= {"true_valid": 1, "true_ready": 1, "true_value": design.outputs[0].width}
             self._drive(true_value=0)
-        self._twin = CoreTwin(image)
+        self.twin = CoreTwin(image)
         self.reset()
 
     @property
     def cycle(self) -> int:
         return len(self.driven) - 1
 
-    def reset(self) -> None:
+    def reset(self, cycles: int = 2) -> None:
         """Samples under way are lost. A core that was learning must be given a commit next."""
         design, self._command = self.design, 0
         self._free_at = self._served_at = self._taken = 0
@@ -70,13 +71,15 @@ class BusScript:
         self._due: deque[tuple[int, Ints]] = deque()
         self._awaited: deque[int] = deque()
         self._steps: deque[int] = deque()
-        self._twin.reset()
+        self.twin.reset()
         flags = ["in_valid", *["true_valid"] * bool(design.rule)]
+        flags += [f"s_axi_{channel}valid" for channel in ("aw", "w", "ar")]
         self._expect(**dict.fromkeys(self._watched))
         self._expect(in_ready=0)
         self._drive(rst=1, **dict.fromkeys(flags, 0))
-        self.driven += [{}, {}]
+        self.driven += [{} for _ in range(cycles)]
         self._drive(rst=0)
+        self._expect(**_BUS_IDLE)
 
     def offer(self, codes: ArrayLike, truths: ArrayLike = ()) -> None:
         """Queue samples (rows, ports), and their true codes if the core learns."""
@@ -91,12 +94,15 @@ class BusScript:
         while len(self._samples) > left:
             self._tick()
 
+    def run(self, cycles: int) -> None:
+        for _ in range(cycles):
+            self._tick()
+
     def drain(self) -> None:
         """Run until the core has nothing more to do."""
         while self._samples or self._due or self._truths or self._is_busy:
             self._tick()
-        for _ in range(self.timing.latency):
-            self._tick()
+        self.run(self.timing.latency)
 
     def write(self, address: int, word: int, strobes: int = 0b1111) -> None:
         self._drive(s_axi_awaddr=address, s_axi_wdata=word, s_axi_wstrb=strobes)
@@ -104,23 +110,39 @@ class BusScript:
             self._drive(**{f"s_axi_{self._random.choice(['aw', 'w'])}valid": 1})
             self._tick()
         self._request("aw", "w")
-        if done := strobes == 0b1111 and self._twin.read(address) is not None:
+        if done := strobes == 0b1111 and self.twin.read(address) is not None:
             if address == COMMAND:
                 self._command = word if word in (COMMIT, CAPTURE) else 0
             else:
-                self._twin.write(address, word)
+                self.twin.write(address, word)
         self._respond("b", s_axi_bresp=0 if done else SLVERR)
 
     def read(self, address: int) -> int:
         """The word that the core must answer with."""
         self._drive(s_axi_araddr=address)
         self._request("ar")
-        word = self._twin.read(address)
+        word = self.twin.read(address)
         self._respond("r", s_axi_rresp=SLVERR if word is None else 0, s_axi_rdata=word or 0)
         return word or 0
 
+    def load(self, parameters: Parameters) -> None:
+        words = self.registers.words(parameters)
+        for address, word in zip(self.registers.addresses, words, strict=True):
+            self.write(address, word)
+        self.write(COMMAND, COMMIT)
+
+    def read_back(self) -> Parameters:
+        self.write(COMMAND, CAPTURE)
+        return self.registers.parameters(list(map(self.read, self.registers.addresses)))
+
+    def abandon(self, writes: bool, cycles: int) -> None:
+        """Begin an access without effect, which a reset must then end."""
+        self._expect(**dict.fromkeys(_BUS_IDLE))
+        self._drive(s_axi_awaddr=IDENTITY, s_axi_awvalid=writes, s_axi_wvalid=writes)
+        self._drive(s_axi_arvalid=not writes)
+        self.run(cycles)
+
     def _request(self, *channels: str) -> None:
-        self._expect(**{f"s_axi_{flag}": 0 for flag in _BUS_FLAGS})
         self._drive(**{f"s_axi_{channel}valid": 1 for channel in channels})
         while self._is_busy:
             self._tick()
@@ -136,7 +158,7 @@ class BusScript:
         self._drive(**{f"s_axi_{channel}ready": 1})
         self._tick()
         self._drive(**{f"s_axi_{channel}ready": 0})
-        self._expect(**dict.fromkeys([*answers, *(f"s_axi_{flag}" for flag in _BUS_FLAGS)]))
+        self._expect(**dict.fromkeys(answers), **_BUS_IDLE)
 
     @property
     def _is_busy(self) -> bool:
@@ -169,19 +191,19 @@ class BusScript:
         self.results += [] if due is None else [due]
         self.driven.append({})
         if valid and ready:
-            self._drive(in_valid=0, **dict.fromkeys(self._inputs, 0))
+            self._drive(in_valid=0, **dict.fromkeys(self._inputs, ~now))
         if took_truth:
-            self._drive(true_valid=0, true_value=0)
+            self._drive(true_valid=0, true_value=now)
 
     def _obey(self) -> None:
         if self._command == COMMIT:
             self.commits.append(len(self.results) + len(self._due))
-        self._twin.write(COMMAND, self._command)
+        self.twin.write(COMMAND, self._command)
         self._command, self._served_at = 0, self.cycle + self.timing.command_latency
         self._free_at = self.cycle + self.design.fold
 
     def _take_sample(self) -> None:
-        result = self._twin.predict(*self._samples.popleft())
+        result = self.twin.predict(*self._samples.popleft())
         self._due.append((self.cycle + self.timing.latency, result))
         if self.design.rule:
             self._awaited.append(self.cycle + self.timing.true_latency)
