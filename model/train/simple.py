@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from wavelut.model.arrays import Floats, Ints
-from wavelut.model.luts import straight_luts
+from wavelut.model.luts import TERM_SITES, straight_luts
 from wavelut.model.wavelets import Bank
 
 from .basis import MARGIN, input_ranges
@@ -200,5 +200,5 @@ def _checkpoint(folds: Folds[LinearNetwork], name: str) -> Checkpoint:
         sensitivity = max(float(np.mean(chances * (1 - chances))), 1e-3)
     spans = np.abs(line.weights).T * np.ptp(line.ranges(), axis=1) / line.problem.spreads
     bits = np.log2(1 + spans[line.target, line.source] / np.sqrt(24 * added / sensitivity))
-    luts = float(straight_luts(np.maximum(bits, 1)).sum())
+    luts = float(np.sum(straight_luts(np.maximum(bits, 1)) + TERM_SITES))
     return Checkpoint(folds, 2 * np.log(2) * added, luts, exact, (1 + ROUNDING) * exact.loss, name)

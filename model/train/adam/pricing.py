@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wavelut.model.arrays import Floats, Mask
-from wavelut.model.luts import MAX_ADDRESS_BITS, NEURON_LUTS, term_luts
+from wavelut.model.luts import MAX_ADDRESS_BITS, NEURON_LUTS, TERM_SITES, term_luts
 from wavelut.model.train.basis import HIDDEN_LIMIT, KNOTS, SHAPES
 
 from . import descent
@@ -87,7 +87,7 @@ def estimate_costs(net: AdamNetwork, price: float, floor: float) -> SynapseCosts
 
     centred = tables - ((curvature * tables).sum(axis=1) / sensitivity)[:, None]
     benefit = (curvature * centred**2).sum(axis=1) / 2
-    luts = per_bit * np.maximum(bits, 1)
+    luts = per_bit * np.maximum(bits, 1) + TERM_SITES
     return SynapseCosts(
         Penalties(price * per_bit / np.log(2), steps, _ridge(net, sensitivity, floor)),
         luts.sum() + NEURON_LUTS * hidden,

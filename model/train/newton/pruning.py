@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wavelut.model.arrays import Floats, Ints
-from wavelut.model.luts import NEURON_LUTS, curved_luts, straight_luts
+from wavelut.model.luts import NEURON_LUTS, TERM_SITES, curved_luts, straight_luts
 
 from .network import NewtonNetwork
 from .steps import Batch, Curvature, inverse, refine
@@ -39,7 +39,7 @@ def _synapse_luts(net: NewtonNetwork, curvature: Curvature, price: float) -> tup
     spans, bends = (np.ptp(net.amounts[:, k:] @ values[k:], axis=1) for k in (0, 1))
     variance = ROUNDINGS * np.minimum(steps, spans) ** 2 / 12
     net.noise = np.sqrt(np.bincount(net.target, variance, len(net.bias)))
-    straight = straight_luts(np.maximum(np.log2(1 + spans / steps), 1))
+    straight = straight_luts(np.maximum(np.log2(1 + spans / steps), 1)) + TERM_SITES
     return straight, curved_luts(np.log2(1 + bends / steps)) + (net.sizes > 1)
 
 

@@ -13,6 +13,10 @@ from .network import ROUGHNESS, NewtonNetwork
 # Weights that cancel amplify the rounding of their arguments, so they are penalised. This is the
 # rounding variance of an 18-bit argument, times 16 so that it ends up a small part of the loss.
 ROUNDING = 16 * 4.0 ** (2 - 18) / 12
+# The lags of a signal that drives a plant may cancel while it is smooth, and then ring at its next
+# jump. So they are taken to carry noise of this share of the errors' variance.
+DRIVE_NOISE = 2e-3
+CORRELATED_ROWS, CORRELATED_LAGS = 4096, 8
 LEAST_DAMPING = 1e-13
 MOST_RETRIES = 8
 STEPS_PER_EVIDENCE = 4
@@ -24,20 +28,36 @@ WORST_SHARE = 0.15
 
 
 class Batch(NamedTuple):
-    """Scaled inputs `x`, `targets` (outputs, rows), and the `roots` of the rows' weights."""
+    """Scaled inputs `x`, `targets` (outputs, rows), and the `roots` of the rows' weights.
+
+    It takes `redundancy` rows to give the evidence of an independent one.
+    """
 
     x: Floats
     targets: Floats
     roots: Floats
+    redundancy: float
 
     @classmethod
     def of(cls, net: NewtonNetwork, rows: Ints, shares: Floats | float = 1.0) -> "Batch":
         weights = shares * net.problem.goal.weights[rows]
         roots = np.sqrt(weights / weights.mean())
-        return cls(net.space.inputs(rows), net.problem.goal.targets[rows].T, roots)
+        return cls(net.space.inputs(rows), net.problem.goal.targets[rows].T, roots, _redundancy(net))
 
     def errors(self, outputs: Floats) -> Floats:
         return ((self.targets - outputs) * self.roots).ravel()
+
+
+def _redundancy(net: NewtonNetwork) -> float:
+    """That of copied rows, or of a series whose errors resemble the ones before them."""
+    problem = net.problem
+    if not problem.data.series:
+        return 1 / problem.distinct
+    rows = np.sort(net.learning)[:CORRELATED_ROWS]
+    errors = problem.goal.targets[rows] - net.predict(rows)
+    errors -= errors.mean(axis=0)
+    alike = sum(np.vdot(errors[lag:], errors[:-lag]) for lag in range(1, CORRELATED_LAGS + 1))
+    return max(1 + 2 * float(alike / (np.vdot(errors, errors) + 1e-300)), 1.0)
 
 
 def draw_batch(net: NewtonNetwork, cells: int) -> Batch:
@@ -67,18 +87,23 @@ def refine(net: NewtonNetwork, batch: Batch, steps: int) -> Curvature:
     """Take up to `steps` steps."""
     count, targets, rows = len(net.weights), batch.targets, len(batch.roots)
     freedom, stalls = targets.size - min(count, targets.size / 2), 0
+    data = net.problem.data
+    driving = [s for s, name in enumerate(data.columns) if data.series and name not in data.targets]
+    drives = np.isin(net.source, driving)
     for step in range(steps + 1):
         found = net.forward(batch.x)
         jacobian, errors = net.jacobian(found, batch.roots), batch.errors(found.outputs)
         halves = in_parallel(lambda half: half @ half.T, np.array_split(jacobian, 2, axis=1))
         matrix = np.add(*halves) / rows
-        variance = max(float(errors @ errors) / freedom, 1e-14) / rows
+        noise = max(float(errors @ errors) / freedom, 1e-14)
+        variance = noise * batch.redundancy / rows
         if step % STEPS_PER_EVIDENCE == STEPS_PER_EVIDENCE - 1:
             determined = _update_smoothing(net, matrix, variance)
             freedom = max(targets.size - determined, targets.size / 4)
         ridge = variance * net.prior
         rounding = np.outer(matrix.diagonal()[net.target], net.space.basis.steepness)
-        ridge[len(net.bias) :] += ROUNDING * rounding[net.active]
+        rounding *= np.maximum(ROUNDING, DRIVE_NOISE * noise * drives)[:, None]
+        ridge[len(net.bias) :] += rounding[net.active]
         matrix[np.diag_indices(count)] += ridge
         if step == steps or stalls == 2:
             break

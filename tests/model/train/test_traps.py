@@ -54,7 +54,7 @@ def numbered_labels(u):
     return [100 + numbers, u[:, 1]], uniform(40, 1, 9)[1][numbers] + u[:, 1]
 
 
-@pytest.mark.parametrize("make", [difference, heavy_tails, numbered_labels])
+@pytest.mark.parametrize("make", [difference, heavy_tails, six_decades, numbered_labels])
 def test_awkward_inputs_are_learned_down_to_the_noise(make):
     assert error(core_of(table(make, 500, 1)), table(make, 2000, 2)) < 1.4 * NOISE
 
