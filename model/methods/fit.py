@@ -8,10 +8,11 @@ from threadpoolctl import threadpool_limits
 
 from wavelut.model.arrays import Floats
 from wavelut.model.dataset import Dataset
+from wavelut.model.errors import WavelutError
 from wavelut.model.train.checks import check_trainable
 from wavelut.model.training import Training
 
-from .options import MethodOptions
+from .options import DEFAULT_METHOD, MethodOptions
 from .outcome import conclude
 from .task import Task
 
@@ -26,6 +27,8 @@ def fit(
 ) -> Training:
     """Train by the method that `options` belong to. The same data and seed give one result."""
     check_trainable(data)
+    if data.weights is not None:
+        raise WavelutError(f"only the method {DEFAULT_METHOD} takes a weight for each row")
     # Imported first: the thread limit covers only the libraries that are already loaded.
     trainer = resolve_name(options.trainer)
     with threadpool_limits(1):

@@ -25,12 +25,15 @@ STRETCHES = 10
 
 
 def front_of(checkpoints: list[Checkpoint]) -> tuple[Point, tuple[Point, ...], Point]:
-    """The most accurate network that can be trusted, the front, and the best simple model."""
+    """The most accurate network that can be trusted, the front, and the simple model.
+
+    That is the smallest of those that are about as good as the best without wavelets.
+    """
     order = sorted(range(len(checkpoints)), key=lambda index: checkpoints[index].exact.loss)
     checkpoints = [checkpoints[index] for index in order]
     runs_free = _free_run_check(checkpoints)
-    simple = next(n for n, each in enumerate(checkpoints) if each.simple and runs_free(n))
-    bar, series = checkpoints[simple], checkpoints[0].folds.delivered.problem.data.series
+    bar = next(each for n, each in enumerate(checkpoints) if each.simple and runs_free(n))
+    series = checkpoints[0].folds.delivered.problem.data.series
 
     def is_trusted(number: int) -> bool:
         each = checkpoints[number]
@@ -40,6 +43,8 @@ def front_of(checkpoints: list[Checkpoint]) -> tuple[Point, tuple[Point, ...], P
         gain = bar.exact.loss - each.exact.loss
         return gain > max(doubt, LEAST_GAIN * bar.exact.loss) and runs_free(number)
 
+    simpler = (n for n, each in enumerate(checkpoints) if each.simple and is_trusted(n))
+    simple = min(simpler, key=lambda number: checkpoints[number].luts)
     best = next(filter(is_trusted, range(len(checkpoints))))
     kept = {*_undominated(checkpoints, lambda _: True), *_undominated(checkpoints, is_trusted)}
     points = {

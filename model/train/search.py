@@ -46,8 +46,8 @@ class Search:
         self.rounds.append(Round(net.hidden, len(net.source), criterion))
         self.say(f"{net.hidden or 'no'} hidden neurons: criterion {criterion:.4g}")
 
-    def by_adam(self, effort: float) -> None:
-        adam, line = Adam(effort), min(map(_loss, self.checkpoints))
+    def by_adam(self, effort: float, more_rounds: int) -> None:
+        adam, line = Adam(effort, more_rounds), min(map(_loss, self.checkpoints))
         # A classifier may start far behind the logistic fit, and still pass it.
         rival = np.inf if self.folds.delivered.problem.goal.classify else line
         grown = adam.start(self.folds)
@@ -60,7 +60,7 @@ class Search:
         parent = others[0] if first is grown[1] else first
         if students := taught(first, parent, min(line, _loss(first))):
             self.say("learning from a teacher")
-            student = TaughtAdam(effort)
+            student = TaughtAdam(effort, more_rounds)
             tried = grow(student, parent._replace(folds=students), np.inf, self.record)
             if _loss(best := min(tried, key=_loss)) < _loss(first):
                 adam, first, second = student, best, first
@@ -84,6 +84,7 @@ def train(
     *,
     seed: int = 0,
     wavelet: str = "adaptive",
+    effort: float = 1.0,
     class_weights: Floats | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> Training:
@@ -97,7 +98,8 @@ def train(
         steps = np.sqrt(len(data) / HOLD_OUT_FROM)
         steps *= SERIES_EFFORT if data.series and not folds.count else 1
         search = Search(folds, say)
-        search.by_adam(float(np.clip(steps, LEAST_EFFORT, MOST_EFFORT)))
+        steps = effort * float(np.clip(steps, LEAST_EFFORT, MOST_EFFORT))
+        search.by_adam(steps, max(round(np.log2(effort)), 0))
         if worth_trying(search.checkpoints):
             search.by_newton()
         best, front, simple = front_of(search.checkpoints)

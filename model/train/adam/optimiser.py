@@ -6,6 +6,7 @@ outputs, so they learn the residual, and all weights are then refined jointly.
 """
 
 from collections.abc import Callable
+from typing import ClassVar
 
 import numpy as np
 
@@ -18,8 +19,6 @@ from .least_squares import fit_outputs
 from .network import AdamNetwork
 from .pricing import RATE, estimate_costs, opening_price, refine
 
-# The number of candidate neurons in each round.
-CANDIDATES, STUDENT_CANDIDATES = (12, 12, 16, 16), (24, 24, 24)
 DENSE_DISCOUNT = 0.01
 SOLVES = 4
 MAX_DEPTH = 3
@@ -35,12 +34,15 @@ FLOOR_SHARE = 0.3
 
 
 class Adam(Optimiser):
-    """`effort` scales the steps of each refinement."""
+    """`effort` scales the steps of each refinement. So many `more_rounds` repeat the last."""
 
     least_gain, patience, luts_per_loss, price_factor = 0.01, 1, np.inf, 1.4
+    # The number of candidate neurons in each round.
+    usual_candidates: ClassVar[tuple[int, ...]] = (12, 12, 16, 16)
 
-    def __init__(self, effort: float) -> None:
+    def __init__(self, effort: float, more_rounds: int) -> None:
         self.effort = effort
+        self.candidates = self.usual_candidates + self.usual_candidates[-1:] * more_rounds
 
     def start(self, folds: Folds) -> list[Checkpoint]:
         folds = folds.fork()
@@ -50,13 +52,13 @@ class Adam(Optimiser):
         return in_parallel(lambda job: job[0](job[1], FIRST_FLOOR, self.effort / 2), starts)
 
     def extend(self, parent: Checkpoint, number: int, stalls: int) -> list[Checkpoint]:
-        if number == len(CANDIDATES):
+        if number == len(self.candidates):
             return []
 
         def attempt(job: tuple[Folds, Callable[[AdamNetwork, int], None]]) -> Checkpoint:
             folds, add = job
             for net in folds.nets:
-                add(net, CANDIDATES[number])
+                add(net, self.candidates[number])
             return _converge(folds, FLOOR_SHARE * parent.exact.loss, self.effort)
 
         return in_parallel(attempt, [(parent.folds.fork(), add) for add in (_widen, _deepen)])
@@ -73,13 +75,14 @@ class TaughtAdam(Adam):
     """With a teacher's rows a network hardly overfits, so one large group of candidates will do."""
 
     least_gain, price_factor = 0.02, 1.7
+    usual_candidates = (24, 24, 24)
 
     def extend(self, parent: Checkpoint, number: int, stalls: int) -> list[Checkpoint]:
-        if number == len(STUDENT_CANDIDATES):
+        if number == len(self.candidates):
             return []
         folds = parent.folds.fork()
         for net in folds.nets:
-            _deepen(net, STUDENT_CANDIDATES[number])
+            _deepen(net, self.candidates[number])
         return [_converge(folds, FLOOR_SHARE * parent.exact.loss, self.effort)]
 
 

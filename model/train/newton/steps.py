@@ -42,7 +42,9 @@ class Batch(NamedTuple):
     def of(cls, net: NewtonNetwork, rows: Ints, shares: Floats | float = 1.0) -> "Batch":
         weights = shares * net.problem.goal.weights[rows]
         roots = np.sqrt(weights / weights.mean())
-        return cls(net.space.inputs(rows), net.problem.goal.targets[rows].T, roots, _redundancy(net))
+        return cls(
+            net.space.inputs(rows), net.problem.goal.targets[rows].T, roots, _redundancy(net)
+        )
 
     def errors(self, outputs: Floats) -> Floats:
         return ((self.targets - outputs) * self.roots).ravel()

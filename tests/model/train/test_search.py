@@ -122,3 +122,8 @@ def test_what_correlated_inputs_say_together_is_found():
     x, noise = uniform(2500, 2)
     data = dataset(np.c_[x[:, 0], x[:, 0] + 0.03 * x[:, 1]], x[:, 1] + 0.01 * noise)
     assert train(data).best.loss < 0.015
+
+
+def test_more_effort_fits_an_interaction_more_closely():
+    data = saddle(2500)
+    assert train(data, effort=1).best.loss < 0.9 * train(data, effort=0.1).best.loss
