@@ -25,6 +25,11 @@ def feeds_back(series: Series | None, targets: Sequence[str]) -> bool:
     return series is not None and any(tap.column in targets for tap in series.taps)
 
 
+def is_plant(data: Dataset) -> bool:
+    """Whether a model of `data` is meant to run free: at horizon 0, from its targets' past."""
+    return bool(data.series and not data.series.horizon and feeds_back(data.series, data.targets))
+
+
 def check_feeds_back(series: Series | None, targets: Sequence[str]) -> Series:
     if series is None:
         raise WavelutError("a free run needs a series: train with --lags")

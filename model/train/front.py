@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from wavelut.model.run.free_run import feeds_back, free_run
+from wavelut.model.run.free_run import free_run, is_plant
 from wavelut.model.training import Point
 
 from .folds import Checkpoint, Validation
@@ -56,13 +56,10 @@ def front_of(checkpoints: list[Checkpoint]) -> tuple[Point, tuple[Point, ...], P
 
 
 def _free_run_check(checkpoints: list[Checkpoint]) -> Callable[[int], bool]:
-    """Whether a checkpoint keeps up with the best line when it reads its own earlier results.
-
-    Only the model of a plant is meant to run so: one at horizon 0 that reads its targets' past.
-    """
+    """Whether a checkpoint keeps up with the best line when it reads its own earlier results."""
     problem = checkpoints[0].folds.delivered.problem
     table = problem.coding.table
-    if not (table.series and not table.series.horizon and feeds_back(table.series, table.targets)):
+    if not is_plant(table):
         return lambda _: True
 
     @cache
