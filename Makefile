@@ -42,6 +42,7 @@ lint: $(READY)
 bench: setup
 	$(BIN)/python benchmarks/fronts.py $(DATA)
 	$(BIN)/python benchmarks/signals.py $(DATA)
+	$(BIN)/python benchmarks/survey.py $(DATA)
 	$(BIN)/python benchmarks/learning.py $(DATA)
 	$(BIN)/python benchmarks/learning_cost.py $(DATA)
 	$(BIN)/python benchmarks/families.py $(DATA)
