@@ -73,8 +73,14 @@ class FormatLosses:
         self._measure_values(readers, mass, moment)
 
         is_input = signal < stats.inputs
-        ends = stats.network.ranges[signal] if is_input or x[0] == x[-1] else x[[0, -1]]
-        lows, highs = np.quantile(x, TAILS), np.quantile(x, 1 - TAILS)
+        ends = stats.network.ranges[signal] if x[0] == x[-1] else x[[0, -1]]
+        if is_input:
+            # The lags of a column are offered the same windows, so that they can share one.
+            lags = stats.rows.lags(signal)
+            ranges = stats.network.ranges[lags]
+            ends = np.array([ranges[:, 0].min(), ranges[:, 1].max()])
+        typical = stats.signals[lags[0]] if is_input else x
+        lows, highs = np.quantile(typical, [TAILS, 1 - TAILS])
         lows[0], highs[0] = ends
         if is_input:
             low, width = (_binary_windows if self.binary else _windows)(lows, highs)

@@ -31,6 +31,7 @@ class CalibrationRows:
         self.targets, self.weights = goal.targets[rows], goal.weights[rows]
         self.whole_inputs, self.whole_targets = _whole(self.x), _whole(data.y[rows])
         self.labels = [data.categories.get(column, ()) for column in data.columns]
+        self._drifts = data.series is not None
         if len(rows) < FEWEST_ROWS:
             self._add_synthetic(FEWEST_ROWS - len(rows), random)
 
@@ -46,13 +47,24 @@ class CalibrationRows:
         known, ranges = network.data_ranges, network.ranges[: len(network.inputs)]
         if np.array_equal(known, ranges):
             return self
-        centre, x = known.mean(axis=1), self.x[:STRETCHED_ROWS]
+        picked = self._at_even_levels() if self._drifts else np.arange(STRETCHED_ROWS)
+        centre, x = known.mean(axis=1), self.x[picked]
         beyond = np.where(x < centre, known[:, 0] - ranges[:, 0], ranges[:, 1] - known[:, 1])
         factor = beyond / np.maximum(known[:, 1] - centre, 1e-300)
         shares = np.sqrt(np.linspace(0, 1, len(x)))[:, None]
         longer = copy.copy(self)
-        longer._append(x + (x - centre) * factor * shares, self.weights[: len(x)])
+        longer._append(x + (x - centre) * factor * shares, self.weights[picked])
         return longer
+
+    def _at_even_levels(self) -> Ints:
+        """Rows in which each input in turn lies anywhere in its range.
+
+        A series may stay at a level that was rare so far.
+        """
+        x, random = self.x[: len(self.targets)], np.random.default_rng(0)
+        columns = np.resize(np.arange(x.shape[1]), STRETCHED_ROWS)
+        levels = random.uniform(x.min(axis=0)[columns], x.max(axis=0)[columns])
+        return np.abs(x[:, columns] - levels).argmin(axis=0)
 
     def _add_synthetic(self, count: int, random: np.random.Generator) -> None:
         """Add rows whose values lie between those of a row and a neighbour, or somewhat beyond."""

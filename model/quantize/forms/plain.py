@@ -22,6 +22,8 @@ COMPANDER_SHARE = 0.8
 # The sites that interpolation must save to be chosen: only plain tables gain from polishing, and
 # their narrow addresses take fewer flip-flops.
 INTERPOLATION_MARGIN = 2.0
+# A lag with a window of its own also needs the bits that the others have dropped to be delayed.
+LAG_LUTS = 2.0
 COMPANDED, INTERPOLATED = MAX_ADDRESS_BITS + 1, MAX_ADDRESS_BITS + 2
 WORD_BITS = np.arange(1, MAX_VALUE_BITS + 1)
 
@@ -52,7 +54,10 @@ class FormatSelector:
         self.address_loss = np.zeros((len(self.stats.source), len(self.bits)))
         self.phase = np.zeros(len(self.stats.network.neurons), np.int64)
         self.window: dict[int, tuple[int, int]] = {}
+        self.window_luts: dict[int, Floats] = {}
         for signal in losses.windows:
+            if signal not in self.window_luts:
+                self._share_window(signal)
             self._choose_window(signal)
         if not losses.binary:
             network = self.stats.network
@@ -83,15 +88,35 @@ class FormatSelector:
         own = self.stats.target == neuron
         return (self.address_loss[own, :, None] + self.as_term[own]).min(axis=1).sum(axis=0)
 
-    def _choose_window(self, signal: int) -> None:
+    def _share_window(self, signal: int) -> None:
+        """Set what each window costs a signal. The lags of a column split the cost of one."""
+        windows = self.losses.windows
+        lags = self.stats.rows.lags(signal) if signal < self.stats.inputs else [signal]
+        lags = [lag for lag in lags if lag in windows]
+        self.window_luts |= {lag: windows[lag].luts.copy() for lag in lags}
+        if len(lags) > 1:
+            costs = np.array([self._readers_costs(lag).min(axis=1) for lag in lags])
+            logic = self.price * (windows[signal].luts + LAG_LUTS)
+            alone = (costs + logic).min(axis=1, keepdims=True)
+            shared = (np.minimum(costs, alone).sum(axis=0) + logic).argmin()
+            for lag in lags:
+                self.window_luts[lag] += LAG_LUTS
+                self.window_luts[lag][shared] /= len(lags)
+
+    def _readers_costs(self, signal: int) -> Floats:
+        """The cost (windows, companders and none) of a signal's readers."""
         windows = self.losses.windows[signal]
         readers = windows.readers
         costs = self.as_term[readers].mean(axis=2)
         direct = (windows.loss + costs[:, :COMPANDED]).min(axis=2)
         direct[-1] = np.minimum(direct[-1], costs[:, INTERPOLATED])
         companded = np.minimum(direct[:, None], windows.companded_loss + costs[:, COMPANDED])
-        totals = np.c_[companded.sum(axis=2) + self.price * self.compander_luts, direct.sum(axis=1)]
-        totals += self.price * windows.luts[:, None]
+        return np.c_[companded.sum(axis=2) + self.price * self.compander_luts, direct.sum(axis=1)]
+
+    def _choose_window(self, signal: int) -> None:
+        windows = self.losses.windows[signal]
+        readers = windows.readers
+        totals = self._readers_costs(signal) + self.price * self.window_luts[signal][:, None]
         neuron = signal - self.stats.inputs
         if neuron >= 0:
             octaves = np.log2(windows.width / self.stats.base[neuron])
@@ -105,7 +130,7 @@ class FormatSelector:
         used = compander < COMPANDERS
         companded_loss = windows.companded_loss[window, compander] if used else np.inf
         self.address_loss[readers, COMPANDED] = companded_loss
-        self.address_loss[readers, INTERPOLATED] = 0 if window == len(direct) - 1 else np.inf
+        self.address_loss[readers, INTERPOLATED] = 0 if window == len(totals) - 1 else np.inf
 
     def formats(self, offer: FormChoice, sites: float | None = None) -> Formats:
         """`offer` must have the steps of each neuron's `phase`.
@@ -156,7 +181,7 @@ class FormatSelector:
     def _address(self, signal: int, way: Ints, bits: Ints) -> tuple[Address, float]:
         stats, windows = self.stats, self.losses.windows[signal]
         (window, compander), readers = self.window[signal], windows.readers
-        luts = windows.luts[window] + NEURON_LUTS * (signal >= stats.inputs)
+        luts = self.window_luts[signal][window] + NEURON_LUTS * (signal >= stats.inputs)
         if (way[readers] == INTERPOLATED).any():
             return self.losses.profile.address(signal, bits), luts
         low, width = float(windows.low[window]), float(windows.width[window])

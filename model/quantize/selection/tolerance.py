@@ -20,6 +20,9 @@ LOG_LOSS_FLOOR = 1e-3
 # The share of the tolerance that may change class on the calibration rows. The rest is a margin for
 # other rows.
 CHANGED_SHARE = 0.5
+# A network may be behind the simple model by this share of the tolerance, and its rounding then
+# gets the rest.
+LEVEL_SHARE = 0.5
 SHORTLIST = 4
 ATTEMPTS = 7
 
@@ -66,16 +69,20 @@ def within_tolerance(
 def _smallest_plan(candidates: Candidates, share: float, floor: float) -> Proposal:
     training = candidates.training
     best, front = training.best, [point for point in training.front if not point.fallback]
-    # Being smaller is no excuse for losing to the simple model.
+    # Being smaller is little excuse for losing to the simple model.
     ceiling = max(training.simple.criterion, best.criterion) if training.simple else float("inf")
 
     def is_as_good(point: Point) -> bool:
         margin = min(SIGNIFICANCE * point.standard_error, MOST_LOST * best.criterion)
         enough = LOG_LOSS_FLOOR if candidates.goal.classify else 0.8 * floor
-        return point.criterion <= min(max(best.criterion + margin, enough), ceiling)
+        return point.criterion <= min(
+            max(best.criterion + margin, enough), (1 + LEVEL_SHARE * share) * ceiling
+        )
 
     def allowed(point: Point) -> float:
-        return max(share * point.criterion, 0.9 * floor - point.criterion)
+        # A network that is only level with the simple model has less to give away.
+        lead = max(ceiling - point.criterion, 0) + LEVEL_SHARE * share * point.criterion
+        return max(min(share * point.criterion, lead), 0.9 * floor - point.criterion)
 
     def plan(point: Point) -> Proposal:
         # The expected loss must fit too, or chance on the validation rows would set the widths.

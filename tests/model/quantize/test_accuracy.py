@@ -16,6 +16,7 @@ from wavelut.model.program import Bits, Table
 from wavelut.model.quantize.quantizer import Quantizer
 from wavelut.model.quantize.selection.deliver import deliver
 from wavelut.model.scores import rmse
+from wavelut.model.series import lagged
 from wavelut.model.train.search import train
 from wavelut.model.wavelets import Bank
 
@@ -164,3 +165,15 @@ def test_more_freedom_never_hurts(regression, budget, factor, blocks):
     tight = core_of(*regression, max_luts=budget)
     loose = core_of(*regression, max_luts=round(factor * budget), **blocks)
     assert error(loose, rows) <= 1.03 * error(tight, rows)
+
+
+def test_the_lags_of_a_column_share_one_window():
+    walk = 50 + np.convolve(uniform(3000, 1)[1], np.ones(4), "same") ** 2
+    data = lagged(dataset(np.empty((3000, 0)), walk), 4, 1)
+    slopes = np.array([0.7, 0.2, -0.2, 0.1])
+    bank, ranges = Bank.single("identity"), np.c_[data.x.min(axis=0), data.x.max(axis=0)]
+    neuron = Neuron(10.0, tuple(Synapse(k, bank, slopes[k : k + 1]) for k in range(4)))
+    network = Network(data.inputs, data.targets, (), (neuron,), ranges)
+    program = core_of(data, conclude(network, data, np.arange(2400, len(data)))).program
+    offsets = [step.bias for step in program.operations if step.name.endswith("offset")]
+    assert len(offsets) > 2 and len(set(offsets)) == 1
