@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from .arrays import Floats, Ints
+from .emit.card import card, headline
 from .program import Input, Program
 from .quantize.words.decision import Decision
 from .training import Point, Stored
@@ -19,7 +20,7 @@ class Accuracy:
     detail: str
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Core(Stored):
     """`program` is `point.network` in integers. A classifier's program gives scores.
 
@@ -58,9 +59,10 @@ class Core(Stored):
         steps = map(program.operations.__getitem__, sorted(live))
         return [step.port.column for step in steps if isinstance(step, Input)]
 
-    def _repr_html_(self) -> str:
-        from .emit.card import card
+    def __repr__(self) -> str:
+        return f"<{headline(self)}>"
 
+    def _repr_html_(self) -> str:
         return card(self)
 
     def bounds(self, class_output: str) -> Floats:

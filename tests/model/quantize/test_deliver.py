@@ -7,11 +7,14 @@ from tables import dataset, saddle, sectors, uniform
 from wavelut.hw.cost import estimate
 from wavelut.model.core import Core
 from wavelut.model.errors import WavelutError
+from wavelut.model.methods.outcome import conclude
+from wavelut.model.network import Network, Neuron, Synapse
 from wavelut.model.program import Table
 from wavelut.model.quantize.agreement import distance
 from wavelut.model.quantize.selection.deliver import deliver
 from wavelut.model.scores import log_loss, rmse
 from wavelut.model.train.search import train
+from wavelut.model.wavelets import Bank
 
 
 def luts(program):
@@ -123,12 +126,16 @@ def test_neurons_that_always_saturate_are_kept():
     assert (program.predict(data.x, data.inputs) == data.y).all()
 
 
-def test_a_skewed_input_gets_a_compander():
-    x, noise = uniform(3000, 3)
-    skewed = np.exp(4 * x[:, 0])
-    y = np.sin(4 * x[:, 0] + 3 * x[:, 1]) * np.cos(3 * x[:, 0] - 3 * x[:, 2]) + 0.05 * noise
-    data = dataset(np.c_[skewed, x[:, 1:]], y)
-    program = core_of(data, max_luts=200, ports="codes").program
+def test_a_skewed_input_with_several_readers_gets_a_compander():
+    x, noise = uniform(3000, 1)
+    skewed, centres = np.exp(4 * x), np.exp(np.linspace(0, 4, 8))
+    bank, random = Bank(centres, 1 / centres, np.zeros(8)), np.random.default_rng(0)
+    neurons = tuple(Neuron(0.0, (Synapse(0, bank, random.normal(0, 1, 8)),)) for _ in range(6))
+    names = dataset(skewed, np.zeros((3000, 6)))
+    network = Network(names.inputs, names.targets, (), neurons, np.array([[1, np.exp(4)]]))
+    data = dataset(skewed, network.predict(skewed) + 0.1 * noise[:, None])
+    training = conclude(network, data, np.arange(600))
+    program = core_of(data, training, max_luts=50, ports="codes").program
     assert "x0 companded" in [step.name for step in program.operations if isinstance(step, Table)]
 
 
