@@ -186,10 +186,9 @@ class Family:
     subfamilies: ClassVar[dict[str, float]] = {}
 
     # For the estimate of a core's size: the LUTs that Yosys takes, on average, for each two-way
-    # choice in a table that is too wide for one LUT, for an adder on top of one LUT per bit, and
-    # to invert each bit that is subtracted. The last two apply where tables do not fold.
+    # choice in a table that is too wide for one LUT, and to invert each bit that is subtracted.
+    # The second applies where tables do not fold.
     multiplexer_luts: ClassVar[float]
-    adder_extra_luts: ClassVar[float] = 0.0
     inverter_luts: ClassVar[int] = 1
     packing: ClassVar[Packing] = Packing()
 

@@ -94,9 +94,12 @@ def ice40(module: Module) -> int:
     lone_ffs = sum(bit not in results or readers[bit] > 1 for bit in stored)
     inside = {pins["CO"][0] for pins in carries}
     entries = sum(pins["CI"][0] not in (*"01", *inside) for pins in carries)
-    onward = {pins["CI"][0] for pins in carries}
-    # Inside a chain, a carry can be read by the next carry and by the LUT beside that.
-    exits = sum(bit not in onward or readers[bit] > 2 for bit in inside)
+    onward, summed = {pins["CI"][0] for pins in carries}, {pins["I3"][0] for pins in luts}
+    exits = sum(readers[bit] > (bit in onward) + (bit in summed) for bit in inside)
+    # The flip-flops of a tile share one set or reset, so a chain may be cut where that changes.
+    sums = {pins["O"][0] for pins in luts if pins["I3"][0] in inside}
+    on_chains = (pins for pins in _cells(module, "SB_DFF") if pins["D"][0] in sums)
+    exits += len({bit for pins in on_chains for pin in "RS" for bit in pins.get(pin, ())})
     return lone_carries + lone_ffs + entries + exits + _CONSTANT_DRIVERS
 
 

@@ -34,8 +34,7 @@ class Ecp5(Family):
     dsp = Dsp((18, 18), narrowest=0)
     # The delays are those of speed grade 8.
     subfamilies: ClassVar = {"ecp5-6": 1.3, "ecp5-7": 1.15}
-    multiplexer_luts = 0.35
-    adder_extra_luts = 0.5
+    multiplexer_luts = 0.25
     inverter_luts = 0
     packing = sites.Packing(chain_step=2, chain_ends=4, soft_adder=4)
     cell_costs: ClassVar = {

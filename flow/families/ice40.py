@@ -31,7 +31,7 @@ class Ice40(Family):
     # The delays are those of an HX. One netlist routed at 116, 86 and 46 MHz on an HX, an LP and
     # an UltraPlus.
     subfamilies: ClassVar = {"ice40lp": 1.35, "ice40up": 2.5}
-    multiplexer_luts = 0.7
+    multiplexer_luts = 1.0
     packing = sites.Packing(chain_ends=1, bypass=False)
     cell_costs: ClassVar = {
         "luts": {"SB_LUT4|ICESTORM_LC": 1},

@@ -91,19 +91,17 @@ def schedule(
         return max(latency - (max_latency or latency), 0), area * (1 + cycle * latency)
 
     def cheapest(period: float) -> Style:
-        # This style has the fewest LUTs where tables fold. The others save flip-flops or time.
+        # This style has the fewest sites where tables fold. The others save flip-flops or time.
         best = Style(period, retimed=not longest_shared_chain(target, period))
-        for name, options in _alternatives(program, target, hurried=hurried):
-            if not hurried and target.folds and not _excess_ffs(plan(best).cost):
+        small = not clock_mhz and plan(best).cost.luts <= _SMALL_CORE
+        roomy = [min(_MORE_LOGIC * period, max(*DEFAULT_PERIODS_NS, period))] * small
+        for name, options in [("period", roomy), *_alternatives(program, target, hurried=hurried)]:
+            if not hurried and target.packing.bypass and not _excess_ffs(plan(best).cost):
                 break
-            best = min(best, *(replace(best, **{name: option}) for option in options), key=price)
+            best = min([best, *(replace(best, **{name: option}) for option in options)], key=price)
         return best
 
-    period = 1000 / clock_mhz if clock_mhz else default_period(target)
-    best = cheapest(period)
-    roomy = min(_MORE_LOGIC * period, max(DEFAULT_PERIODS_NS))
-    if not clock_mhz and plan(best).cost.luts <= _SMALL_CORE:
-        best = min(best, cheapest(roomy), key=price)
+    best = cheapest(1000 / clock_mhz if clock_mhz else default_period(target))
     if not clock_mhz and price(best)[0]:
         fewest = plan(cheapest(_UNHURRIED_NS)).latency
         while price(best)[0] and plan(best).latency > fewest:
