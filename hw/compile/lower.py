@@ -26,7 +26,13 @@ from .builder import Builder, joined, registered
 from .cells import ZERO, Cell, Owner, Source, Word, constant
 from .history import DelayLine, shared_lines
 from .joins import joining_sums
-from .saturation import rotatable, saturate, saturate_rotated
+from .saturation import (
+    rotatable_inputs,
+    rotatable_neurons,
+    saturate,
+    saturate_input,
+    saturate_rotated,
+)
 from .sums import lower_sum
 from .values import START, Complement, Number, PendingTable, PendingWord, Value
 
@@ -76,7 +82,10 @@ class _Lowering:
         self.owners = _owners(program)
         self.built: dict[int, Number] = {}
         self.shared = shared_lines(program)
-        self.rotated = rotatable(program) if style.rotated else set()
+        self.rotatable = rotatable_inputs(program) - self.shared.keys()
+        self.rotatable |= rotatable_neurons(program) if style.rotated else set()
+        # For each rotated Window, what must be added to its wires to get its result.
+        self.rotated: dict[int, int] = {}
         self.joins = joining_sums(program)
         self.lines: dict[Hashable, list[Number]] = {}
         # `roots` has, for each operation, the one that drives its wires: a Bits only selects wires.
@@ -90,7 +99,7 @@ class _Lowering:
 
     def logic(self) -> Logic:
         inner = _inner_sums(self.program, self.joins)
-        inner |= {self.program.operations[window].sources[0] for window in self.rotated}
+        inner |= {self.program.operations[window].sources[0] for window in self.rotatable}
         for position, owner in enumerate(self.owners):
             if position not in inner:
                 self.builder.owner = owner
@@ -142,7 +151,7 @@ class _Lowering:
                 return self.sum(name, *self.terms(operation))
             case Window() if position in self.shared:
                 return self.shared_window(operation, *self.shared[position])
-            case Window() if position in self.rotated:
+            case Window() if position in self.rotatable:
                 return self.rotated_window(position, operation)
             case Window():
                 return self.window(operation, self.value(operation.source))
@@ -199,8 +208,9 @@ class _Lowering:
     def table(self, table: Table) -> PendingTable:
         source, entries = self.values[table.source], table.entries
         if table.source in self.rotated:
-            last = self.program.ranges[table.source].high
-            entries = (entries[last], *entries[:last])
+            size = self.wires(table.source).high + 1 >> table.shift
+            turn, last = self.rotated[table.source] >> table.shift, len(entries) - 1
+            entries = tuple([entries[min((code + turn) % size, last)] for code in range(size)])
         if isinstance(source, PendingTable):
             own_bits = (source.high >> table.shift).bit_length()
             if len(source.address) <= max(self.builder.family.term_inputs, own_bits):
@@ -242,15 +252,17 @@ class _Lowering:
     def rotated_window(self, position: int, window: Window) -> Value:
         total = self.program.operations[window.source]
         assert isinstance(total, Sum)
+        if len(total.sources) == 1:
+            self.rotated[position] = total.bias >> window.shift
+            code, registers = self.wires(total.sources[0]), self.style.clamp_stages
+            return saturate_input(self.builder, window, code, total.bias, registers)
         terms, bias = self.terms(total)
         raised = self.sum(total.name, terms, bias + (1 << window.shift))
-        if (
-            isinstance(raised, Number)
-            and raised.low < 0 < raised.high >> window.shift + window.bits
-        ):
+        above = raised.high >> window.shift + window.bits
+        if isinstance(raised, Number) and raised.low < 0 < above:
+            self.rotated[position] = -1
             return saturate_rotated(self.builder, window, raised)
         # Merged tables have left one table, or a sum that needs no two limits.
-        self.rotated.remove(position)
         return self.window(window, self.sum(total.name, terms, bias))
 
     def argmax(self, argmax: Argmax) -> Number:

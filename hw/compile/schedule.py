@@ -16,7 +16,7 @@ from .blocks import Blocks, count_blocks
 from .builder import longest_shared_chain
 from .lower import Logic, Style, lower
 from .pipeline import Pipeline
-from .saturation import rotatable
+from .saturation import rotatable_neurons
 
 # The period to schedule for if no clock is given. The first is for an ECP5 of speed grade 8, where
 # it routes at 150 MHz or more. A slower family gets as much logic in a stage, up to the second.
@@ -127,7 +127,7 @@ def find_family(name: str | None) -> Family:
 
 def _excess_ffs(cost: AreaEstimate) -> float:
     """The flip-flops above an allowance of 1.2 for each site, and more in a small core."""
-    return max(cost.ffs - max(1.2 * cost.luts, min(1.5 * cost.luts, 140)), 0)
+    return max(cost.ffs - max(1.2 * cost.luts, min(1.5 * cost.luts, 140), 32), 0)
 
 
 def _alternatives(
@@ -146,7 +146,7 @@ def _alternatives(
         chains = [length for length in chains if length > 2]
     if not family.folds:
         chains = []
-    if rotatable(program):
+    if rotatable_neurons(program):
         yield "rotated", [True]
     if family.folds and max(hidden_addresses, default=0) > family.term_inputs:
         yield "patient", [False]

@@ -106,6 +106,26 @@ def test_every_sum_is_saturated(bits, shift, below, above, family, max_latency):
     assert_computes(core, codes, program.run(codes))
 
 
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(
+    offset=st.integers(-70, 40),
+    shift=st.integers(0, 2),
+    bits=st.integers(2, 6),
+    signed=st.booleans(),
+    family=st.sampled_from([None, "ice40"]),
+    max_latency=st.sampled_from([None, 1, 2]),
+)
+def test_every_input_code_is_offset_and_saturated(offset, shift, bits, signed, family, max_latency):
+    draft = Draft()
+    total = draft.add(Sum("offset", (draft.input("x", 8, signed),), offset << shift))
+    window, skipped = draft.add(Window("code", total, shift, bits)), 1 - offset % 2
+    fine, coarse = (Table("t", window, k, tuple(range(1 << bits - k))) for k in (0, skipped))
+    program = draft.finish(y=draft.add(fine), z=draft.add(coarse))
+    codes = np.arange(256)[:, None] - 128 * signed
+    core = Network(program, family=family, max_latency=max_latency)
+    assert_computes(core, codes, program.run(codes))
+
+
 def test_argmax_takes_the_first_of_equal_scores():
     draft = Draft()
     scores = tuple(draft.input(f"x{k}", 1 + k % 2, signed=k == 3) for k in range(5))

@@ -65,6 +65,13 @@ def test_lags_share_their_offset_and_saturation():
     assert shared.ffs < 0.5 * apart.ffs
 
 
+def test_an_input_offset_takes_one_lut_for_each_limit():
+    draft = Draft()
+    shifted = draft.add(Sum("offset", (draft.input("x", 12),), -1152))
+    table = Table("t", draft.add(Window("code", shifted, 5, 5)), 0, wave(5, 8, 1.7, 0))
+    assert estimate(draft.finish(y=draft.add(table))).luts <= 8 + 4
+
+
 def test_narrow_tables_share_their_luts():
     assert estimate(neuron([3, 3], 4)).luts <= 5
 
