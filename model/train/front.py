@@ -16,6 +16,8 @@ from .simple import LINE
 EARNED, EARNED_ON_SERIES = 1.0, 1.645
 # The best of many networks gains this share of the loss by chance alone.
 LEAST_GAIN = 0.02
+# Losses that differ by less than this differ by the rounding of floats.
+EXACT = 1e-12
 # A simple model with fewer inputs may have this many times the loss of the best.
 SIMPLE_SLACK = 1.01
 # In free run, a model may have this many times the loss of the line.
@@ -38,10 +40,10 @@ def front_of(checkpoints: list[Checkpoint]) -> tuple[Point, tuple[Point, ...], P
     def is_trusted(number: int) -> bool:
         each = checkpoints[number]
         if each.simple:
-            return each.exact.loss <= SIMPLE_SLACK * bar.exact.loss and runs_free(number)
+            return each.exact.loss <= SIMPLE_SLACK * bar.exact.loss + EXACT and runs_free(number)
         doubt = (EARNED_ON_SERIES if series else EARNED) * _standard_error(each, bar.exact)
         gain = bar.exact.loss - each.exact.loss
-        return gain > max(doubt, LEAST_GAIN * bar.exact.loss) and runs_free(number)
+        return gain > max(doubt, LEAST_GAIN * bar.exact.loss, EXACT) and runs_free(number)
 
     simpler = (n for n, each in enumerate(checkpoints) if each.simple and is_trusted(n))
     simple = min(simpler, key=lambda number: checkpoints[number].luts)

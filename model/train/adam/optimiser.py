@@ -6,11 +6,12 @@ outputs, so they learn the residual, and all weights are then refined jointly.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
-from wavelut.model.arrays import Ints
+from wavelut.model.arrays import Floats, Ints
 from wavelut.model.compiled import in_parallel
 from wavelut.model.train.folds import Checkpoint, Folds
 from wavelut.model.train.growth import Optimiser
@@ -109,11 +110,16 @@ def _converge(folds: Folds, floor: float, effort: float, discount: float = 1.0) 
     """Refine in three stages. Each takes the validation loss of the one before as its floor."""
     for stage, (start, end) in enumerate([(1, 1), (1, 0.6), (0.6, 0.03)]):
         rates = RATE * np.linspace(start, end, round(STEPS_PER_STAGE * effort))
-        for net in folds.nets:
-            price = discount * opening_price(net, floor)
-            refine(net, price, floor, rates, prune=stage > 0)
+        price = discount * opening_price(folds.delivered, floor)
+        in_parallel(
+            partial(_open, floor=floor, discount=discount, rates=rates, prune=stage > 0), folds.nets
+        )
         floor = max(folds.validate().loss, 1e-9)
     return _checkpoint(folds, price, floor)
+
+
+def _open(net: AdamNetwork, floor: float, discount: float, rates: Floats, prune: bool) -> None:
+    refine(net, discount * opening_price(net, floor), floor, rates, prune=prune)
 
 
 def _widen(net: AdamNetwork, count: int) -> None:

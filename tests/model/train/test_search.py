@@ -127,3 +127,9 @@ def test_what_correlated_inputs_say_together_is_found():
 def test_more_effort_fits_an_interaction_more_closely():
     data = saddle(2500)
     assert train(data, effort=1).best.loss < 0.9 * train(data, effort=0.1).best.loss
+
+
+def test_an_exact_line_stays_a_line():
+    x, _ = uniform(40, 3)
+    training = train(dataset(x, x @ [1, 2, 0]), effort=0.1)
+    assert (training.best.simple, training.simple.network.used_inputs) == ("line", ("x0", "x1"))
