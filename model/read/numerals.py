@@ -23,6 +23,9 @@ _MARKED = r"^[-+]?(0[xX][0-9a-fA-F_]+|0b[01_]+|[0-9]*'[hH][0-9a-fA-F_]+|[0-9]*'[
 def decimals(cells: pa.Array, mark: str | None = None) -> Floats:
     """NaN for a cell that is no decimal number. Only with a known `mark` may digits be grouped."""
     cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
+    if pc.any(pc.or_(pc.starts_with(cells, "("), pc.ends_with(cells, "-"))).as_py():
+        cells = pc.replace_substring_regex(cells, r"^\((\d[\d.,]*)\)$", r"-\1")
+        cells = pc.replace_substring_regex(cells, r"^(\d[\d.,]*)-$", r"-\1")
     if mark:
         other = ".,".replace(mark, "")
         group = rf"[{other}'\x{{2019}} \x{{a0}}\x{{202f}}]"

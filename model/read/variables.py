@@ -21,7 +21,7 @@ from .layout import BLOCK_CELLS, Query, TableLayout, check_width, listing, numbe
 MAX_BYTES = 500_000_000
 
 
-class Variable(NamedTuple):
+class NamedArray(NamedTuple):
     """A vector or a matrix, which may still lie in its file, or one `field` of its records."""
 
     name: str
@@ -45,7 +45,7 @@ class Variable(NamedTuple):
 class Variables(TableLayout):
     """The variables that are as long as the wanted one, or else as the longest."""
 
-    variables: list[Variable]
+    variables: list[NamedArray]
     rows: int
 
     @classmethod
@@ -89,7 +89,7 @@ class Variables(TableLayout):
         return self.rows > rows
 
 
-def _load(path: Path) -> list[Variable]:
+def _load(path: Path) -> list[NamedArray]:
     load = {".wav": _wav, ".npz": _npz, ".mat": _matlab}.get(path.suffix.lower(), _hdf5)
     try:
         return list(load(path))
@@ -97,7 +97,7 @@ def _load(path: Path) -> list[Variable]:
         raise WavelutError(f"{path} cannot be read: {error}") from None
 
 
-def _variables(name: str, array: Any, unit: str = "") -> Iterator[Variable]:
+def _variables(name: str, array: Any, unit: str = "") -> Iterator[NamedArray]:
     """An array of numbers or of text, each field of its records, or each member of a structure."""
     if isinstance(array, Mapping):
         for key, member in array.items():
@@ -106,13 +106,13 @@ def _variables(name: str, array: Any, unit: str = "") -> Iterator[Variable]:
         return
     elif array.dtype.names:
         fields = (field for field in array.dtype.names if array.dtype[field].kind in "biufSU")
-        yield from (Variable(f"{name}/{field}", array, field) for field in fields)
+        yield from (NamedArray(f"{name}/{field}", array, field) for field in fields)
     elif array.dtype.kind == "c" and isinstance(array, np.ndarray):
-        yield from (Variable(f"{name}_re", array.real), Variable(f"{name}_im", array.imag))
+        yield from (NamedArray(f"{name}_re", array.real), NamedArray(f"{name}_im", array.imag))
     elif array.dtype.kind in "biufSU" or (array.dtype.metadata or {}).get("vlen") in (str, bytes):
-        yield Variable(name, array, unit=unit)
+        yield NamedArray(name, array, unit=unit)
     elif isinstance(array, np.ndarray) and all(isinstance(cell, str) for cell in array.flat):
-        yield Variable(name, array)
+        yield NamedArray(name, array)
 
 
 def _check_bytes(path: Path, size: int) -> None:
@@ -123,7 +123,7 @@ def _check_bytes(path: Path, size: int) -> None:
         )
 
 
-def _wav(path: Path) -> Iterator[Variable]:
+def _wav(path: Path) -> Iterator[NamedArray]:
     from scipy.io import wavfile
 
     _check_bytes(path, path.stat().st_size)
@@ -133,16 +133,16 @@ def _wav(path: Path) -> Iterator[Variable]:
     # 24 bits arrive at the top of 32.
     if samples.dtype == np.int32 and not np.bitwise_or.reduce(samples, axis=None) & 0xFF:
         samples = samples >> 8
-    yield Variable("channel", samples)
+    yield NamedArray("channel", samples)
 
 
-def _npz(path: Path) -> Iterator[Variable]:
+def _npz(path: Path) -> Iterator[NamedArray]:
     check_archive(path)
     with path.open("rb") as file:
         yield from _variables("", dict(np.lib.npyio.NpzFile(file, allow_pickle=False)))
 
 
-def _matlab(path: Path) -> Iterator[Variable]:
+def _matlab(path: Path) -> Iterator[NamedArray]:
     from scipy.io import matlab
 
     try:
@@ -176,7 +176,7 @@ def _unpacked_bytes(path: Path) -> int:
     return total
 
 
-def _hdf5(path: Path) -> Iterator[Variable]:
+def _hdf5(path: Path) -> Iterator[NamedArray]:
     import h5py
 
     file, names = h5py.File(path, "r"), list[str]()

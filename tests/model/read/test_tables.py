@@ -46,6 +46,7 @@ SAVED = {
     "trailing separators below the header": CLEAN.replace("5\n", "5,\n"),
     "spaces": CLEAN.replace(",", " , "),
     "quotes": '"' + CLEAN.strip().replace(",", '", "').replace("\n", '"\n"') + '"',
+    "accountants' negatives": CLEAN.replace("-2.5", "(2.5)").replace("-1.5", "1.5-"),
     "minus sign": CLEAN.replace("-", "\N{MINUS SIGN}"),
 }
 
