@@ -1,5 +1,5 @@
 """A Program that takes a sample every N clocks, on shared adders.
 
-`jobs` turns it into sums of small tables, `timetable` gives each table a clock on a shared adder,
-`readers` lays out the multiplexers and memories that feed the adders, and `core` builds them.
+`jobs` turns it into sums of small tables, `packing` shares the adders among those, and `timetable`
+gives each table its clock. `layout` plans the multiplexers and memories, and `core` builds them.
 """

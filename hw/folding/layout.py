@@ -20,10 +20,12 @@ from wavelut.model.program import Program
 from .jobs import Held, Job, Ranking, Term, Unfolded, lower
 from .timetable import Timetable
 
-_ADDRESS_BITS = (4, 5, 6, 7)
-_ORDERS = 12
+_ADDRESS_BITS = (4, 5, 6)
+_SEEDS = 6
 # In LUTs: the price of a block RAM that is allowed and free, and of a clock of latency.
 _BLOCK_PRICE, _CLOCK_PRICE = 4, 0.1
+# The control bits that a block could hold would take this many LUTs.
+_SCARCE_BLOCK_PRICE = 40
 
 
 class Line(NamedTuple):
@@ -83,6 +85,19 @@ class SharedTable(Reader):
             self.show(time, (start >> bit & 1 for bit in range(size, width)), size)
             if term:
                 self.entries[start:end] = term.on(self._spread(term, time, size))
+        for time, term in terms:
+            self._settle(time, term)
+
+    def _settle(self, time: int, term: Term | None) -> None:
+        """Tie the address bits that do not matter to the term's own word, or else to a constant.
+
+        Another sample's word may be undefined in a simulation, and would spoil this result.
+        """
+        own = self.lines(term.word, range(term.word.width), time) if term else []
+        for place, choices in enumerate(self.choices):
+            if time % self.timetable.fold not in choices:
+                usable = (line for line in choices.values() if line in (0, 1, *own))
+                self.show(time, [next(usable, 0)], place)
 
     def _spread(self, term: Term, time: int, size: int) -> list[int | None]:
         """Put each bit of a term on an address bit, if possible one that has its line already."""
@@ -123,7 +138,9 @@ class Layout:
         fetches = [(job, time) for own in self.readers for time, job in own.fetches.items()]
         self.page_bits = max((timetable.age(*own) for own in fetches), default=0).bit_length()
         self.ram_depth = 1 << width_of(0, timetable.fold - 1) + self.page_bits
-        self.used = sum(self._blocks(self.ram_depth, len(ram_bits(own))) for own in self.readers)
+        self.used = sum(
+            blocks_for(self.family, self.ram_depth, len(ram_bits(own))) for own in self.readers
+        )
         for table in sorted(tables, key=lambda table: -self._in_luts(table) / self._in_ram(table)):
             needed = self._in_ram(table)
             if self.used + needed <= self.blocks and self._in_luts(table) > _BLOCK_PRICE * needed:
@@ -141,18 +158,11 @@ class Layout:
             reader.show(time, [*reader.lines(score, range(score.width), time), *[0] * width])
         return reader
 
-    def _blocks(self, depth: int, width: int) -> int:
-        shapes = self.family.ram_shapes.items()
-        return min(math.ceil(depth / words) * math.ceil(width / bits) for words, bits in shapes)
-
     def _in_ram(self, table: SharedTable) -> int:
-        return self._blocks(len(table.entries), table.value_width)
+        return blocks_for(self.family, len(table.entries), table.value_width)
 
     def _in_luts(self, table: SharedTable) -> float:
-        return table.value_width * self._bit_in_luts(len(table.entries))
-
-    def _bit_in_luts(self, depth: int) -> float:
-        return max(depth / 2**self.family.lut_inputs * (1 + self.family.multiplexer_luts), 1)
+        return table.value_width * bit_in_luts(self.family, len(table.entries))
 
     @property
     def control_room(self) -> int:
@@ -174,12 +184,21 @@ class Layout:
         control = sum((len(own) - 1).bit_length() for own in muxes)
         control += sum(bool(own.fetches) for own in self.readers) * self.ram_depth.bit_length()
         cells = per_input * sum(len(own) - 1 for own in muxes) + copies.total()
-        cells += max(control - self.control_room, 0) * self._bit_in_luts(timetable.fold)
+        cells += max(control - self.control_room, 0) * bit_in_luts(self.family, timetable.fold)
         for lane, tables in zip(timetable.lanes, self.tables, strict=True):
             stores = {job in timetable.in_ram for job in lane.starts}
             cells += lane.width * (lane.tables + per_input * len(stores))
             cells += sum(self._in_luts(table) for table in tables if not table.in_ram)
         return cells + _BLOCK_PRICE * self.used + _CLOCK_PRICE * timetable.latency
+
+
+def blocks_for(family: Family, depth: int, width: int) -> int:
+    shapes = family.ram_shapes.items()
+    return min(math.ceil(depth / words) * math.ceil(width / bits) for words, bits in shapes)
+
+
+def bit_in_luts(family: Family, depth: int) -> float:
+    return max(depth / 2**family.lut_inputs * (1 + family.multiplexer_luts), 1)
 
 
 def ram_bits(reader: Reader) -> list[int]:
@@ -204,19 +223,23 @@ def lay_out(
     def delay(word: Unfolded) -> int:
         return schedule(word.program, clock_mhz=clock_mhz, family=family).latency
 
-    def attempt(address_bits: int, use_ram: bool, seed: int) -> Layout:
-        work = lower(program, fold=fold, address_bits=address_bits, copy_inputs=use_ram)
-        return Layout(
-            Timetable(work, fold, use_ram=use_ram, seed=seed, delay=delay), fabric, blocks
-        )
+    @cache
+    def table_price(address_bits: int, width: int) -> float:
+        depth = fold << address_bits
+        in_ram = _SCARCE_BLOCK_PRICE * blocks_for(fabric, depth, width) if blocks else math.inf
+        return min(in_ram, width * bit_in_luts(fabric, depth))
+
+    def attempt(address_bits: int, ram_words: int, seed: int) -> Layout:
+        work = lower(program, fold=fold, address_bits=address_bits, copy_inputs=ram_words > 0)
+        search: dict = {"seed": seed, "table_price": table_price, "delay": delay}
+        return Layout(Timetable(work, fold, ram_words=ram_words, **search), fabric, blocks)
 
     def rank(layout: Layout) -> tuple[bool, int, float]:
         late = max(layout.timetable.latency - max_latency, 0) if max_latency else 0
         return layout.used > blocks, late, layout.price()
 
-    # Every shape gets two orders of filling the lanes, and the two best shapes get more.
-    shapes = list(product(_ADDRESS_BITS, {False, blocks > 0}))
-    tried = {shape: min((attempt(*shape, seed) for seed in (0, 3)), key=rank) for shape in shapes}
-    best = sorted(shapes, key=lambda shape: rank(tried[shape]))[:2]
-    more = (attempt(*shape, seed) for shape in best for seed in range(1, _ORDERS))
-    return min(tried[best[0]], *more, key=rank)
+    # With every step of the bus wanted, a word that is seldom read may take a busy one's step.
+    ram_words = sorted({0, fold, fold - fold // 8} if blocks else {0})
+    tried = {shape: attempt(*shape, 0) for shape in product(_ADDRESS_BITS, ram_words)}
+    best = min(tried, key=lambda shape: rank(tried[shape]))
+    return min(tried[best], *(attempt(*best, seed) for seed in range(1, _SEEDS)), key=rank)

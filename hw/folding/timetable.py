@@ -4,29 +4,33 @@ Time counts clocks since the sample was taken. The same `fold` steps repeat for 
 happens at time t happens at step t % fold, beside the work on other samples.
 """
 
+import math
 import random
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from wavelut.model.port import width_of
 
 from .jobs import Held, Job, Ranking, Sampled, Term, Unfolded, Work
+from .packing import clocks, pack, tables_for
 
 # From a job's sum to the first clock that can read it: in a register, and through block RAM.
 _TO_REGISTER, _THROUGH_RAM = 1, 3
+_ORDERS = 150
 
 
 @dataclass(eq=False)
 class Lane:
-    """An accumulator that takes `tables` terms on each clock. `starts` has each job's first."""
+    """An accumulator that takes `tables` terms on each clock. `starts` has each job's time."""
 
+    jobs: list[Job]
     tables: int
-    free: int
     starts: dict[Job, int] = field(default_factory=dict)
 
     def clocks(self, job: Job) -> int:
-        return -(-len(job.terms) // self.tables)
+        return clocks(job, self.tables)
 
     @property
     def delay(self) -> int:
@@ -52,29 +56,39 @@ class Lane:
 class Timetable:
     """`ready` has the first time at which each word can be read. Those `in_ram` are in block RAM.
 
-    All sums reach that RAM over one bus, so no two may be done at the same step. The other words
-    lie in registers. `seed` varies the order in which the lanes are filled.
+    All sums reach that RAM over one bus, so no two may be done at the same step. At most `ram_words`
+    go there, and the others into registers. `seed` varies the search, and `delay` gives the clocks
+    of logic that is not folded.
     """
 
     def __init__(
-        self, work: Work, fold: int, *, use_ram: bool, seed: int, delay: Callable[[Unfolded], int]
+        self,
+        work: Work,
+        fold: int,
+        *,
+        ram_words: int,
+        seed: int,
+        table_price: Callable[[int, int], float],
+        delay: Callable[[Unfolded], int],
     ) -> None:
-        self.work, self.fold = work, fold
-        self.lanes: list[Lane] = []
-        self.lane_of: dict[Job, Lane] = {}
+        self.work, self.fold, self._chance = work, fold, random.Random(seed)
         self.ready: dict[Held, int] = {}
         self.starts: dict[Held, int] = {}
         self.in_ram: dict[Job, int] = {}
-        self._wanted = self._worth_ram() if use_ram else set()
-        self._ends: dict[Lane, int] = {}
-        self._fill(seed)
+        self._wanted = self._worth_ram(ram_words)
+        jobs = [word for word in work.words if isinstance(word, Job)]
+        packed = pack(jobs, fold, self._wanted, table_price, self._chance)
+        self.lanes = [Lane(own, tables_for(own, fold)) for own in packed]
+        self.lane_of = {job: lane for lane in self.lanes for job in lane.jobs}
+        self._steps: dict[Job, int] = {}
+        self._on_bus: dict[int, Job] = {}
         for word in work.words:
             self._place(word, delay)
         ends = (self.ready[bit.word] for number in work.outputs for bit in number if bit.word)
         self.latency = max([2, *ends])
 
-    def _worth_ram(self) -> set[Job]:
-        """The jobs whose bits are read most often, unless logic needs them all at once."""
+    def _worth_ram(self, most: int) -> dict[Job, int]:
+        """The jobs with the most reads of their bits, unless logic needs those all at once."""
         reads: Counter[Held | None] = Counter()
         wired = list(self.work.outputs)
         for word in self.work.words:
@@ -84,21 +98,8 @@ class Timetable:
                 reads[score] += score.width
             wired += word.operands if isinstance(word, Unfolded) else ()
         needed = {bit.word for number in wired for bit in number}
-        jobs = [job for job, _ in reads.most_common() if isinstance(job, Job) and job not in needed]
-        return set(jobs[: self.fold])
-
-    def _fill(self, seed: int) -> None:
-        """First fit. The longest jobs first pack best, and the earliest first finish soonest."""
-        jobs = [word for word in self.work.words if isinstance(word, Job)]
-        chance = random.Random(seed)
-        if seed:
-            jobs.sort(key=lambda job: -len(job.terms) * (1 + chance.random() * (seed % 3)))
-        for job in jobs:
-            lane = next((lane for lane in self.lanes if lane.clocks(job) <= lane.free), None)
-            if not lane:
-                self.lanes.append(lane := Lane(-(-len(job.terms) // self.fold), self.fold))
-            lane.free -= lane.clocks(job)
-            self.lane_of[job] = lane
+        ranked = reads.most_common()
+        return dict([(j, n) for j, n in ranked if isinstance(j, Job) and j not in needed][:most])
 
     def _place(self, word: Held, delay: Callable[[Unfolded], int]) -> None:
         match word:
@@ -115,23 +116,36 @@ class Timetable:
                 self.ready[word] = self.starts[word] + delay(word) + 1
 
     def _place_job(self, job: Job, lane: Lane) -> None:
-        """A lane's jobs follow each other, with a gap only where that frees the bus to the RAM."""
         job.terms.sort(key=lambda term: self.ready[term.word])
         earliest = max(self.ready[t.word] - k // lane.tables for k, t in enumerate(job.terms))
-        step, gap = self._ends.get(lane, earliest), None
-        if job in self._wanted:
-            taken = {done % self.fold for done in self.in_ram.values()}
-            done = step + lane.clocks(job) + lane.delay
-            gaps = range(lane.free + 1 if lane.starts else self.fold)
-            gap = next((gap for gap in gaps if (done + gap) % self.fold not in taken), None)
-        if gap and lane.starts:
-            lane.free -= gap
-        step += gap or 0
-        lane.starts[job] = earliest + (step - earliest) % self.fold
-        self._ends[lane] = step + lane.clocks(job)
-        if gap is not None:
-            self.in_ram[job] = lane.done(job)
-        self.ready[job] = lane.done(job) + (_TO_REGISTER if gap is None else _THROUGH_RAM)
+        if not lane.starts:
+            self._arrange(lane, earliest)
+        lane.starts[job] = earliest + (self._steps[job] - earliest) % self.fold
+        done = lane.done(job)
+        if self._on_bus.get(done % self.fold) is job:
+            self.in_ram[job] = done
+        self.ready[job] = done + (_THROUGH_RAM if job in self.in_ram else _TO_REGISTER)
+
+    def _arrange(self, lane: Lane, earliest: int) -> None:
+        """Give a lane's jobs their steps: early and in order, unless the bus is taken then."""
+        idle = self.fold - sum(map(lane.clocks, lane.jobs))
+        order: list[Job | None] = [*lane.jobs, *[None] * idle]
+        best: tuple[float, dict[Job, int]] = math.inf, {}
+        for _ in range(_ORDERS):
+            lengths = (lane.clocks(job) if job else 1 for job in order)
+            ends = {job: end for job, end in zip(order, accumulate(lengths), strict=True) if job}
+            wanted = [(ends[j] + lane.delay, self._wanted[j]) for j in ends if j in self._wanted]
+            for start in range(earliest, earliest + self.fold):
+                lost = sum(n for end, n in wanted if (start + end) % self.fold in self._on_bus)
+                if lost < best[0]:
+                    best = lost, {job: start + end - lane.clocks(job) for job, end in ends.items()}
+            if not best[0]:
+                break
+            self._chance.shuffle(order)
+        self._steps |= best[1]
+        for job in filter(self._wanted.__contains__, lane.jobs):
+            done = self._steps[job] + lane.clocks(job) + lane.delay
+            self._on_bus.setdefault(done % self.fold, job)
 
     def copy(self, word: Held, time: int) -> int:
         """A register holds a word for one round of steps. Later, it is read from this copy."""

@@ -51,6 +51,15 @@ def test_a_core_that_ignores_its_pace_fails(right, wrong, message, tmp_path):
     assert message in check.detail
 
 
+@pytest.mark.parametrize("simulator", ["icarus", "ghdl"])
+def test_the_undefined_start_of_block_ram_spoils_no_result(simulator, tmp_path):
+    program = layered_program(0, 4, (6,), 1, address_bits=(2, 3, 5))
+    files, _ = exported(program, family="ice40", pacing=Pacing(fold=8, blocks=30))
+    assert "ram_style" in files["plant.v"]
+    write(files, tmp_path)
+    passed(check_rtl(reference_for(program, vectors=5), tmp_path, simulator))
+
+
 @pytest.mark.parametrize("fold", [2, 7])
 def test_a_folded_core_works_behind_the_bus(fold):
     files, interface = exported(series_program(), "axis", pacing=Pacing(fold=fold))
