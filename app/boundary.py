@@ -169,7 +169,7 @@ class Boundary:
         self.training = replace(training, best=points[training.best], front=front)
         # A decision is made from the scores.
         self.class_output = "scores" if options.detects else options.class_output
-        self._refused: list[int] = []
+        self._latencies: list[int] = []
 
     def whole(self, program: Program) -> Program:
         """A candidate with the ports that its logic would have."""
@@ -182,18 +182,23 @@ class Boundary:
 
         if not limits_latency(self.options):
             return True
-        least = least_latency(self.whole(program), pacing(self.options), **target)
-        if least > (wanted := self.options.exact_latency or 0):
-            self._refused.append(least)
-        return least <= wanted
+        self._latencies.append(least_latency(self.whole(program), pacing(self.options), **target))
+        return self._latencies[-1] <= (self.options.exact_latency or 0)
+
+    def _check_latency(self) -> None:
+        """The candidates came best first. If none fits and no clock is set, the clock gives way."""
+        from wavelut.hw.pacing import too_short
+
+        options, best, least = self.options, self._latencies[0], min(self._latencies)
+        if least <= (wanted := options.exact_latency or 0) < best:
+            self.say(f"The best core needs {best} cycles, so this is a simpler one for {wanted}")
+        elif least > wanted and (options.clock_mhz or options.is_folded):
+            raise too_short(pacing(options), least, options.clock_mhz)
 
     def settled(self, core: Core) -> Core:
         """The delivered core, with its decision, its delay lines and its ports' descriptions."""
-        if self._refused:
-            self.say(
-                f"The latency of {self.options.latency} rules out cores that need "
-                f"{min(self._refused)} cycles or more"
-            )
+        if self._latencies:
+            self._check_latency()
         network = core.point.network
         for name, column, (low, high) in zip(
             self.data.inputs, self.data.columns, network.ranges, strict=False

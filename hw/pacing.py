@@ -68,12 +68,7 @@ class PacedNetwork(wiring.Component):
                 self.is_slowed = usual > max(core.latency, most)
         self.core, self.latency = core, pacing.latency or core.latency
         if core.latency > self.latency:
-            how = f" at {clock_mhz:g} MHz" if clock_mhz else ""
-            how = f" with --fold {self.fold}" if self.fold > 1 else how
-            raise WavelutError(
-                f"a latency of {self.latency} is too short: "
-                f"the least that is possible{how} is {core.latency} cycles"
-            )
+            raise too_short(pacing, core.latency, clock_mhz)
         enable = {"ce": In(1)} if pacing.clock_enable else {}
         super().__init__(enable | dict(core.signature.members))
         self.inputs: list[Signal] = [getattr(self, port.name) for port in core.inputs]
@@ -112,3 +107,12 @@ def least_latency(
         return layout.timetable.latency
     clock_mhz = clock_mhz or 1000 / default_period(find_family(family))
     return schedule(program, clock_mhz=clock_mhz, **target).latency
+
+
+def too_short(pacing: Pacing, least: int, clock_mhz: float | None) -> WavelutError:
+    how = f" at {clock_mhz:g} MHz" if clock_mhz else ""
+    how = f" with --fold {pacing.fold}" if pacing.fold > 1 else how
+    return WavelutError(
+        f"a latency of {pacing.latency} is too short: "
+        f"the least that is possible{how} is {least} cycles"
+    )

@@ -56,9 +56,9 @@ class Lane:
 class Timetable:
     """`ready` has the first time at which each word can be read. Those `in_ram` are in block RAM.
 
-    All sums reach that RAM over one bus, so no two may be done at the same step. At most `ram_words`
-    go there, and the others into registers. `seed` varies the search, and `delay` gives the clocks
-    of logic that is not folded.
+    All sums reach that RAM over one bus, so no two may be done at the same step. At most
+    `ram_words` go there, and the others into registers. `seed` varies the search, and `delay` gives
+    the clocks of logic that is not folded.
     """
 
     def __init__(

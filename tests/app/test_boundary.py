@@ -4,10 +4,12 @@ import csv
 import json
 
 import numpy as np
+import pandas
 import pytest
+from amaranth.hdl import Fragment
 from command_line import contents, report_of, write_table
 
-from wavelut import Options, WaveletClassifier, records
+from wavelut import Options, WaveletClassifier, WaveletRegressor, records
 from wavelut.folder import Folder
 from wavelut.pipeline import cores
 
@@ -131,6 +133,7 @@ def test_a_latency_is_exact_or_the_least_is_named(wavelut, folder):
         assert interface_of(folder)["latency"] == latency
     refused = wavelut("generate", folder, "--latency", 2, "--fold", 8, status=2).err
     least = int(refused.rpartition("the least that is possible with --fold 8 is ")[2].split()[0])
+    wavelut("generate", folder, "--latency", least - 1, "--fold", 8, status=2)
     wavelut("generate", folder, "--latency", least, "--fold", 8)
     assert interface_of(folder)["latency"] == least
 
@@ -194,3 +197,26 @@ def test_an_estimator_decides_as_its_core_does():
     bits = model.program().predict(x, ["x0"])[:, 0]
     assert model.predict(x).tolist() == np.where(bits, "fault", "ok").tolist()
     assert bits.mean() > (y == "fault").mean() + 0.1
+
+
+def test_units_reach_the_header(wavelut, tmp_path):
+    rows = "".join(f"{k % 17} mV,{(k % 17) ** 2 + k % 3}\n" for k in range(200))
+    (tmp_path / "a.csv").write_text(f"u,y\n{rows}")
+    wavelut("run", tmp_path / "a.csv", "--target", "y", "-o", tmp_path / "out", *GENERATE)
+    assert interface_of(tmp_path / "out")["inputs"][0]["unit"] == "mV"
+    assert '"u" in "mV"' in (tmp_path / "out/rtl/a_core.vhd").read_text()
+
+
+def test_python_takes_the_same_options(folder):
+    stored = records.stored_core(Folder(folder))
+    paced = cores.component(stored.core, Options(fold=4, clock_enable=True, latency=99))
+    assert {"ce", "in_ready"} < paced.signature.members.keys()
+    assert paced.latency == 99
+    Fragment.get(paced, None)
+    like = Options(like=folder / "rtl/interface.json")
+    x, y = stored.data.x[:100], stored.data.y[:100, 0]
+    frame = pandas.DataFrame(x, columns=stored.data.inputs).iloc[:, ::-1]
+    model = WaveletRegressor(method="neuron", options=like).fit(frame, pandas.Series(y, name="y"))
+    assert np.std(model.predict(frame) - y) < 0.5
+    kept = cores.export(model.core_, like)["interface.json"]
+    assert kept == (folder / "rtl/interface.json").read_text()

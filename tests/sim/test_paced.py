@@ -53,8 +53,8 @@ def test_a_core_that_ignores_its_pace_fails(right, wrong, message, tmp_path):
 
 @pytest.mark.parametrize("simulator", ["icarus", "ghdl"])
 def test_the_undefined_start_of_block_ram_spoils_no_result(simulator, tmp_path):
-    program = layered_program(0, 4, (6,), 1, address_bits=(2, 3, 5))
-    files, _ = exported(program, family="ice40", pacing=Pacing(fold=8, blocks=30))
+    program = layered_program(4, 4, (5, 5), 1, address_bits=(2, 3, 5))
+    files, _ = exported(program, family="ice40", pacing=Pacing(fold=7, blocks=30))
     assert "ram_style" in files["plant.v"]
     write(files, tmp_path)
     passed(check_rtl(reference_for(program, vectors=5), tmp_path, simulator))
