@@ -150,8 +150,8 @@ class Placer(NamedTuple):
     """A nextpnr, its options, and the commands that pack its result into a bitstream.
 
     They run in a folder that holds `design.json` and the constraints `pins`, and leave `core.bit`
-    there. `pins_options` are added if there are constraints. `untimed` maps the start of a cell
-    type to a description, for the cells whose paths the placer's timing analysis leaves out.
+    there. `pins_options` are added if there are constraints. `untimed` describes the cells whose
+    paths the timing analysis leaves out, by a regular expression for the start of "TYPE NAME".
     `before_packing` is called with the folder, and may mend or refuse what the placer left there.
     """
 

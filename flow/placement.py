@@ -221,9 +221,9 @@ def _check_utilisation(part: Part, log: str) -> None:
 
 
 def _untimed(placer: Placer, placed: Netlist) -> str | None:
-    kinds = {cell["type"] for cell in wrapper.primitives(placed)["cells"].values()}
+    cells = [f"{cell['type']} {name}" for name, cell in wrapper.primitives(placed)["cells"].items()]
     blocks = {
-        what for start, what in placer.untimed.items() for kind in kinds if kind.startswith(start)
+        what for start, what in placer.untimed.items() for cell in cells if re.match(start, cell)
     }
     if not blocks:
         return None

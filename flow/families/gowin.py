@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cache
 from importlib import resources
+from itertools import islice
 from typing import ClassVar
 
 from wavelut.flow import sites, wrapper
 from wavelut.flow.family import NEXTPNR_TIMING, Delays, Device, Dsp, Family, Pad, Part, Placer
-from wavelut.flow.netlist import Module, Primitive, add_pad_buffers
+from wavelut.flow.netlist import Module, Primitive, add_cell, add_pad_buffers, unused_nets
 from wavelut.flow.tools import Tool
 from wavelut.model.errors import WavelutError
 
@@ -25,6 +26,7 @@ _DIES = {"gw1nsr-4": "GW1NS-4", "gw1n-9": "GW1N-9C", "gw1nr-9": "GW1N-9C"}
 _DIES |= dict.fromkeys(GW2A, "GW2A-18C")
 # The series, the supply, the size, the package and the speed grade, as in gw1nr-lv9qn88pc6/i5.
 _NUMBER = re.compile(r"(gw\w+)-([luz]v)(\d+)([a-z]+\d+[a-z]*?)(c\d)[-/]?(i\d)")
+_UNTIMED = {"MULT": "DSPs", r"LUT[1-3] |LUT4 .*_passthrough_lut": "the LUTs that it adds"}
 # Pins of the configuration ports, which a design may use only if the tools are told so.
 _SHARED_PINS = {
     "mspi": {"MCLK", "MCS_N", "MI", "MO", "FASTRD_N"},
@@ -34,26 +36,58 @@ _SHARED_PINS = {
 }
 
 
-def _lone_sites(module: Module) -> int:
-    """nextpnr starts a carry chain with one more ALU, may end it with another, and pairs them up.
-
-    A flip-flop reads only the LUT or ALU beside it, so any other takes a site of its own.
-    """
+def _lone_flip_flops(module: Module) -> list[Module]:
+    """A flip-flop reads only the LUT beside it. These are not sure to get their own LUT there."""
     cells = module["cells"].values()
-    if any(cell["type"] == "GOWIN_VCC" for cell in cells):
+    free = {cell["connections"]["F"][0] for cell in cells if cell["type"].startswith("LUT")}
+    for cell in cells:
+        if cell["type"].startswith("MUX2"):
+            free -= {*cell["connections"]["I0"], *cell["connections"]["I1"]}
+    flip_flops = [cell for cell in cells if cell["type"].startswith("DFF")]
+    readers = Counter(cell["connections"]["D"][0] for cell in flip_flops)
+    hosted = {bit for bit in free if readers[bit] == 1}
+    return [cell for cell in flip_flops if cell["connections"]["D"][0] not in hosted]
+
+
+def _extra_sites(module: Module) -> int:
+    """nextpnr starts a carry chain with one more ALU, may end it with another, and pairs them."""
+    pins = [(cell["type"], cell["connections"]) for cell in module["cells"].values()]
+    if any(kind == "GOWIN_VCC" for kind, _ in pins):
         return 0
-    pins = [(cell["type"], cell["connections"]) for cell in cells]
-    stored = Counter(own["D"][0] for kind, own in pins if kind.startswith("DFF"))
-    results = Counter(bit for _, own in pins for bit in (*own.get("F", ()), *own.get("SUM", ())))
     carries = {own["COUT"][0]: own["CIN"][0] for kind, own in pins if kind == "ALU"}
     read = {bit for _, own in pins for pin, bits in own.items() if pin != "COUT" for bit in bits}
-    extra = (stored - results).total()
+    extra = len(_lone_flip_flops(module))
     for bit in carries.keys() - carries.values():
         ends, length = 1 + (bit in read), 0
         while bit in carries:
             bit, length = carries[bit], length + 1
         extra += ends + (ends + length) % 2
     return extra
+
+
+def _prepare(module: Module) -> None:
+    """Add the pads, and leave no cell whose paths nextpnr would pass over without a word.
+
+    It has delays only for the widest LUT and LUT RAM, and none for a LUT that it adds itself.
+    """
+    add_pad_buffers(module)
+    nets = unused_nets(module)
+    for cell in _lone_flip_flops(module):
+        (source,), fed = cell["connections"]["D"], next(nets)
+        add_cell(module, f"feed${fed}", "LUT1", {"INIT": "10"}, {"I0": source}, {"F": fed})
+        cell["connections"]["D"] = [fed]
+    for cell in module["cells"].values():
+        pins = cell["connections"]
+        if cell["type"] in ("LUT1", "LUT2", "LUT3"):
+            inputs = int(cell["type"][-1])
+            table = cell["parameters"]["INIT"].zfill(16)[-(1 << inputs) :]
+            cell["type"], cell["parameters"] = "LUT4", {"INIT": table * (16 >> inputs)}
+            for index in range(inputs, 4):
+                pins[f"I{index}"], cell["port_directions"][f"I{index}"] = ["0"], "input"
+        elif cell["type"] in ("RAM16SDP1", "RAM16SDP2"):
+            cell["type"], spare = "RAM16SDP4", 4 - len(pins["DI"])
+            pins["DI"] += ["0"] * spare
+            pins["DO"] += islice(nets, spare)
 
 
 class Gowin(Family):
@@ -67,7 +101,7 @@ class Gowin(Family):
         "dsps": {"MULT9X9|MULT18X18": 1, "MULT36X36": 4},
         "rams": {"(SP|S?DP)(X9)?B?": 1},
     }
-    extra_sites = staticmethod(_lone_sites)
+    extra_sites = staticmethod(_extra_sites)
     cell_models = ("gowin",)
     register = Primitive("DFF", {}, {"CLK": "clock", "D": "d"}, "Q")
     xor = Primitive("LUT2", {"INIT": "0110"}, {"I0": "a", "I1": "b"}, "F")
@@ -78,7 +112,7 @@ class Gowin(Family):
     has_open_placer = True
     constraint_suffix = "cst"
     bitstream_suffix = "fs"
-    prepare_for_placer = staticmethod(add_pad_buffers)
+    prepare_for_placer = staticmethod(_prepare)
 
     def parse(self, name: str) -> Part | None:
         match = _NUMBER.fullmatch(name)
@@ -122,7 +156,7 @@ class Gowin(Family):
         options += ["--vopt", "sspi_as_gpio"] * ("sspi_as_gpio" in freed)
         packer = ["gowin_pack", "-d", die, "-o", "core.bit", *(f"--{each}" for each in freed)]
         packers = [[*packer, "placed.json"]]
-        return Placer(_PLACER, [*options, *NEXTPNR_TIMING], [], packers, {"MULT": "DSPs"})
+        return Placer(_PLACER, [*options, *NEXTPNR_TIMING], [], packers, _UNTIMED)
 
 
 def _die(part: Part) -> str:
@@ -146,7 +180,8 @@ def _pinout(part: Part) -> dict[str, list[str]]:
     return {pin: list(uses) for pin, (_, uses) in database.pinout[device][package].items()}
 
 
+# A register's delay includes the LUT before it.
 FAMILIES = [
-    Gowin("gw1n", "Gowin GW1N", Delays(0.9, 1.6, 2.6, 0.06, 0.5, 4, 0.25), GW1N),
-    Gowin("gw2a", "Gowin GW2A", Delays(0.5, 0.9, 1.5, 0.035, 0.3, 4, 0.14), GW2A),
+    Gowin("gw1n", "Gowin GW1N", Delays(2.2, 1.6, 2.6, 0.06, 0.5, 4, 0.25), GW1N),
+    Gowin("gw2a", "Gowin GW2A", Delays(1.2, 0.9, 1.5, 0.035, 0.3, 4, 0.14), GW2A),
 ]

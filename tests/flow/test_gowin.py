@@ -23,6 +23,7 @@ ARITHMETIC = designs.design(
     designs.registers("o4", 14, "o4 <= $signed(d[6:0]) * $signed(r[6:0]);"),
     designs.registers("o5", 56, "o5 <= $signed(d[29:0]) * $signed(d[55:30]);"),
     designs.rom("o6", 36, 6),
+    designs.lut_ram("o7", 1, 4),
 )
 
 
@@ -73,9 +74,19 @@ def test_both_netlists_equal_their_source_and_give_a_bitstream(source, part):
     netlist, placement = placed(source, part)
     assert differing_cycles(source, netlist) == 0
     assert differing_cycles(source, placement.netlist, wrapped=True) == 0
-    assert placement.untimed.endswith("does not time the paths through DSPs")
+    assert "does not time the paths through DSPs" in placement.untimed
     assert placement.bitstream_name == "top.unpinned.fs"
     assert b"\n1010010111000011\n" in placement.bitstream[:400]  # the preamble, as text
+
+
+def test_the_placer_times_every_cell_but_the_dsps():
+    _, placement = placed(designs.EVERY_KIND, NANO_9K)
+    assert placement.untimed.endswith("DSPs")
+    entries = placement.sdf.decode().split("(CELLTYPE ")[2:]
+    untimed = {entry.split('"')[1] for entry in entries if "IOPATH" not in entry}
+    # The ALUs that start a chain have no input, and the LUTs that hold a LUT RAM have no output.
+    assert not [kind for kind in untimed - {"LUT4"} if kind.startswith(("LUT", "DFF", "RAM"))]
+    assert "passthrough" not in placement.sdf.decode()
 
 
 def test_the_sites_are_close_to_those_that_the_placer_takes():
@@ -91,3 +102,16 @@ def test_a_configuration_pin_is_freed_only_if_it_is_used():
         return [word for word in packer if word.endswith("_as_gpio")]
 
     assert (freed(10), freed(59)) == ([], ["--mspi_as_gpio"])
+
+
+@pytest.mark.slow
+def test_a_pins_file_must_place_every_port(tmp_path):
+    source = "module top(input clk, input [1:0] a, output y); assign y = ^a; endmodule"
+    netlist, pins = synthesize(source, "top", NANO_9K), tmp_path / "board.cst"
+    places = {"clk": 52, "a[0]": 3, "a[1]": 56, "y": 10}
+    lines = [f'IO_LOC "{port}" {pin};\r\n' for port, pin in places.items()]
+    pins.write_text("".join(lines), newline="")
+    assert place(netlist, NANO_9K, pins=pins).bitstream_name == "top.fs"
+    pins.write_text("".join(lines[:-1]), newline="")
+    with pytest.raises(WavelutError, match="Unconstrained IO"):
+        place(netlist, NANO_9K, pins=pins)

@@ -209,3 +209,13 @@ def test_a_xilinx_board_goes_on_with_an_open_placer(folder, tmp_path, wavelut, q
     assert statuses(folder)["placed arty_a7 icarus"] == "passed"
     assert (tmp_path / "loaded").read_bytes() == b"bits of frames of fasm"
     assert (tmp_path / "arguments").read_text().startswith("--board arty_a7_35t ")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["tangnano9k", "tangprimer20k_dock"])
+def test_a_gowin_board_passes_its_self_test(folder, tmp_path, wavelut, quick, monkeypatch, name):
+    mock_loader(tmp_path, monkeypatch)
+    wavelut("build", folder, "--board", name, "--program")
+    assert statuses(folder)[f"placed {name} icarus"] == "passed"
+    assert (tmp_path / "loaded").read_bytes() == (folder / name / f"{TOP}.fs").read_bytes()
+    assert (tmp_path / "arguments").read_text() == f"--board {name.removesuffix('_dock')} top.fs\n"
