@@ -168,6 +168,7 @@ class Chain:
             entries[home] = Implementation(*identity, netlist.cost, target.clock_mhz)
         self._store(target, "synth", netlist)
         entry = entries[home]
+        entry.cost = netlist.cost
         if target.wants_bitstream or target.pinned or not entry.handover:
             for name in entry.handover:
                 self.folder.remove(name)
