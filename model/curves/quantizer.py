@@ -29,8 +29,8 @@ from .ports import input_port
 _FLOAT_MARGIN = 1e-9
 # The share of a row's slack that rounding an input may take, and that the synapses may take.
 _INPUT_SHARE, _SYNAPSE_SHARE = 1 / 6, 0.9
-# A network of more synapses than this has each one's designs ranked by their rough size alone.
-_FEW_SYNAPSES = 6
+# The designs whose sites are estimated, for all synapses together.
+_ESTIMATES = 24
 # A float network that needs more of the bound than this leaves no room for logic.
 MOST_FLOAT_SHARE = 0.97
 
@@ -92,7 +92,7 @@ class BoundQuantizer:
 
     def _assembled(self, band_of: Callable[..., Band], *, wide: bool = False) -> Program:
         platform = self.platform
-        most = 10 if self.network.synapse_count <= _FEW_SYNAPSES else 2
+        most = max(_ESTIMATES // self.network.synapse_count, 2)
         choose = partial(smallest, fabrics=platform.fabrics, sites=platform.sites, most=most)
         assembly = Assembly(self.network, band_of, choose, wide=wide)
         return assembly.program(self.ports, self.data.x, self.outputs, binary=platform.binary)

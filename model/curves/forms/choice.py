@@ -10,14 +10,14 @@ from wavelut.model.port import Port
 from wavelut.model.program import Input, Output, Program
 
 from .band import Band
-from .circuit import Circuit, span
+from .circuit import Circuit, Design, span
 from .fabric import Fabric
-from .search import Design, designs
+from .search import designs
 
 Sites = Callable[[Program], float]
 
 # So many designs are estimated, and the rest go by their rough size.
-_ESTIMATED = 10
+_ESTIMATED = 24
 
 
 class Chosen(NamedTuple):

@@ -1,7 +1,7 @@
 """Small pieces of logic that all forms are made of."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -64,6 +64,19 @@ class Circuit(OperationList):
         lift = known.signed << known.width - 1
         word = self.wrapped(name, terms.plus(Terms((), lift)), known.width)
         return self.offset(name, word, -lift)
+
+
+class Design(Protocol):
+    """A curve as logic, in whole multiples of `step`."""
+
+    @property
+    def step(self) -> float: ...
+
+    @property
+    def rough_sites(self) -> float: ...
+
+    def build(self, circuit: Circuit, name: str, code: int) -> Terms:
+        """Add the operations that compute the curve of the unsigned `code`."""
 
 
 def span(values: Ints | Floats) -> Range:

@@ -18,6 +18,8 @@ from .pieces import Horner, Layout, Pieces, Precision
 _VALUE_REACH, _SLOPE_REACH, _BEND_REACH = 5, 2, 1
 # A precision is first tried on the few segments that are hardest to fit.
 _HARD_SEGMENTS = 4
+# The place is tried with up to so many bits less than its products can use.
+_SPARE_PLACE_BITS = 3
 
 
 class _Places(NamedTuple):
@@ -70,16 +72,39 @@ class LayoutFitter:
         limited = np.logical_or.reduceat(self.band.limited, starts[::halves])
         self.limited = limited & (np.diff(starts[::halves], prepend=-1) > 0)
         self.coefficients[~self.limited.repeat(halves), 1:] = 0
-        self.need = float(need.max())
         segments = np.flatnonzero(self.limited)
         hardest = np.argsort(-need.reshape(-1, halves).max(axis=1)[segments])
         self.hard = np.sort(segments[hardest[:_HARD_SEGMENTS]])
 
-    def cheapest(self, step: float) -> Pieces | None:
-        """The pieces of the lowest precision found to fit, in multiples of `step`."""
+    def fitted(self, step: float) -> list[Pieces]:
+        """Pieces in multiples of `step`, with the fewest bits of the place that fit, or one more.
+
+        More bits are not always more accurate, since each row of a product adds its truncation.
+        """
+        generous, found = self._generous(step), []
+        most = generous.place_bits
+        has_rows = bool(self.layout.degree and not self.fabric.dsp)
+        for bits in range(max(most - _SPARE_PLACE_BITS, min(most, 2)), most + 1):
+            had_some = bool(found)
+            for top_offset in (2, 1)[: 1 + has_rows]:
+                for carries in (False, True)[: 1 + generous.carries]:
+                    start = generous._replace(
+                        place_bits=bits,
+                        bend_bits=min(generous.bend_bits, bits),
+                        carries=carries,
+                        top_offset=top_offset,
+                    )
+                    if pieces := self._cheapest(start):
+                        found.append(pieces)
+                        break
+            if had_some or (found and not has_rows):
+                break
+        return found
+
+    def _cheapest(self, start: Precision) -> Pieces | None:
         segments = np.flatnonzero(self.limited)
-        while precision := self._descend(step):
-            horner = self._horner(precision)
+        while self._fits_hard(start):
+            horner = self._horner(self._lowered(start))
             choices = self._choices(horner, segments)
             stuck = self._stuck(choices)
             if not len(stuck):
@@ -92,7 +117,7 @@ class LayoutFitter:
         """A guess at the size that no precision with this `step` undercuts by much."""
         generous = self._generous(step)
         lean = generous._replace(
-            place_bits=max(generous.place_bits - 3, min(generous.place_bits, 2)),
+            place_bits=max(generous.place_bits - _SPARE_PLACE_BITS, min(generous.place_bits, 2)),
             bend_bits=max(generous.bend_bits - 4, min(generous.bend_bits, 2)),
             guard=0,
             value_zeros=1,
@@ -117,20 +142,11 @@ class LayoutFitter:
         carries = bool(self.band.direction) and not dsp
         return Precision(step, place_bits, bend_bits, guard, carries=carries)
 
-    def _descend(self, step: float) -> Precision | None:
-        """Start from a generous precision, and lower one thing at a time while the hard fit."""
-        generous = self._generous(step)
-        starts = [generous]
-        if self.layout.degree and not self.fabric.dsp:
-            starts += [generous._replace(top_offset=1)]
-            starts += [own._replace(carries=False) for own in starts if own.carries]
-        best = next(filter(self._fits_hard, starts), None)
-        if best is None:
-            return None
+    def _lowered(self, best: Precision) -> Precision:
+        """Lower one thing at a time, for as long as the hard segments fit."""
         for name, change, limit in self._savings():
             while getattr(best, name) != limit:
                 leaner = best._replace(**{name: getattr(best, name) + change})
-                leaner = leaner._replace(bend_bits=min(leaner.bend_bits, leaner.place_bits))
                 if not self._fits_hard(leaner):
                     break
                 best = leaner
@@ -138,12 +154,10 @@ class LayoutFitter:
 
     def _savings(self) -> Iterator[tuple[str, int, int]]:
         """Each field of a Precision with its change and its limit, the largest saving first."""
-        if self.layout.degree:
-            yield from [("place_bits", -1, 2), ("guard", -1, 0)]
         if self.layout.degree == 2:
-            yield from [("bend_bits", -1, 2), ("bend_zeros", 1, 3)]
+            yield from [("bend_bits", -1, 2), ("guard", -1, 0), ("bend_zeros", 1, 3)]
         if self.layout.degree:
-            yield from [("value_zeros", 1, 3), ("slope_zeros", 1, 4), ("carries", -1, 0)]
+            yield from [("guard", -1, 0), ("value_zeros", 1, 3), ("slope_zeros", 1, 4)]
 
     def _fits_hard(self, precision: Precision) -> bool:
         horner = self._horner(precision)

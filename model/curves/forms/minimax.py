@@ -27,14 +27,17 @@ class BlockFit(NamedTuple):
 
 
 class BlockFits:
-    """`fit(degree, level)` fits every block of `2 ** level` codes."""
+    """`fit` and `need` work out each answer once."""
 
     def __init__(self, band: Band) -> None:
         self.band = band
-        self.fit = cache(self._fit)
+        self.fit, self.need = cache(self._fit), cache(self._need)
 
     def _fit(self, degree: int, level: int) -> BlockFit:
-        """Lawson's algorithm: least squares, each round with more weight on large errors."""
+        """Fit every block of `2 ** level` codes.
+
+        This is Lawson's algorithm: least squares, each round with more weight on large errors.
+        """
         band, size = self.band, 1 << level
         count = min(size, max(_SAMPLES >> band.bits - level, _LEAST_SAMPLES))
         places = np.linspace(0, size - 1, count).round().astype(np.int64)
@@ -59,7 +62,7 @@ class BlockFits:
         coefficients[:, :1] += level_of
         return BlockFit(coefficients, errors.max(axis=1) / np.maximum(narrowest[:, 0], least))
 
-    def need(self, degree: int, start: int, level: int, segment_bits: int) -> float:
+    def _need(self, degree: int, start: int, level: int, segment_bits: int) -> float:
         """The greatest need of the `2 ** segment_bits` segments of one block."""
         own = max(level - segment_bits, 0)
         return float(self.fit(degree, own).need[start >> own : start + (1 << level) >> own].max())

@@ -4,6 +4,7 @@ For a logarithm the regions are octaves, and this is normalising by leading zero
 """
 
 import heapq
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,14 +27,25 @@ class Regions:
     levels: tuple[int, ...]
 
     @classmethod
-    def split(cls, bits: int, count: int, need: Callable[[int, int], float]) -> "Regions":
-        """`count` regions, made by halving the one with the greatest `need(start, level)`."""
+    def split(
+        cls, bits: int, count: int, need: Callable[[int, int], float], levels: range
+    ) -> "Regions":
+        """`count` regions, made by halving the one with the greatest `need(start, level)`.
+
+        As far as their number allows, all have one of the `levels`.
+        """
+
+        def rank(start: int, level: int) -> float:
+            if level <= levels.start:
+                return math.inf
+            return -need(start, level) if level in levels else -math.inf
+
         heap = [(0.0, -bits, 0)]
         while len(heap) < count:
             _, negated, start = heapq.heappop(heap)
             level = -negated - 1
             for half in start, start + (1 << level):
-                heapq.heappush(heap, (-need(half, level) if level else 1.0, -level, half))
+                heapq.heappush(heap, (rank(half, level), -level, half))
         return cls(tuple(-negated for _, negated, _ in sorted(heap, key=lambda own: own[2])))
 
     @cached_property
@@ -129,7 +141,7 @@ class Regions:
             passed = region(blocks) - region(blocks[:, :1])
             terms = terms.plus(circuit.term(f"{name} region{level}", address, passed.ravel()))
             blocks = blocks.ravel()
-        index = circuit.wrapped(f"{name} index", Terms(*terms), self.index_bits)
+        index = circuit.wrapped(f"{name} index", terms, self.index_bits)
         return index, np.arange(len(self.levels))
 
     def _settled_block(self, level: int) -> int:

@@ -1,97 +1,114 @@
 """Searches the forms for the smallest ones that keep within a band."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Protocol
+from itertools import chain, islice, product
 
 import numpy as np
 
 from .band import Band
-from .circuit import Circuit, Terms
+from .circuit import Design
 from .fabric import Fabric
 from .fitting import LayoutFitter
 from .minimax import BlockFits
+from .multipartite import multipartite
 from .pieces import Layout
 from .regions import Regions
+from .symmetry import Folded, folds
 
-MAX_CODE_BITS = 20
-_REGION_BITS = (0, 1, 2, 3, 4, 5, 6)
+_MOST_REGION_BITS = 6
 # A layout whose polynomials alone use more of the band than this leaves no room for rounding.
 _MOST_NEED = 0.9
 # The steps to try below the coarsest one that the band allows.
 _FINER_STEPS = 4
 # Rough sizes are off by about this factor, so all designs this close to the best are offered.
 _SPREAD = 1.25
+# A layout is fitted if its least rough size is within this factor of the best. Past so many bits
+# of code, fitting takes too long for that, and it must promise to be smaller.
+_TRIED, _QUICK_BITS = 1.2, 14
 
 
-class Design(Protocol):
-    """A curve as logic, in whole multiples of `step`."""
+def designs(band: Band, fabric: Fabric, best: float = math.inf) -> list[Design]:
+    """The designs that may be the smallest, by their rough size. Each step is a power of two.
 
-    @property
-    def step(self) -> float: ...
-
-    @property
-    def rough_sites(self) -> float: ...
-
-    def build(self, circuit: Circuit, name: str, code: int) -> Terms:
-        """Add the operations that compute the curve of the unsigned `code`."""
-
-
-def designs(band: Band, fabric: Fabric, unit: float = 1.0, finest: float = 0.0) -> list[Design]:
-    """The designs that may be the smallest, by their rough size.
-
-    Their steps are `unit` times a power of two, and at least `finest`. The list is empty only if no
-    such step has a multiple within the band at every code.
+    The list is empty only if the band leaves no room at some code, or if no design comes near a
+    `best` rough size that is known already.
     """
     band = band.tightened()
+    steps = _steps(band)
+    found = _unfolded(band, fabric, steps, best)
+    for fold in folds(band, steps):
+        halves = designs(fold.band, fabric, min(best, _least(found)) - fold.sites(fabric))
+        found += [Folded(fold, half, fabric) for half in halves if fold.suits(half.step)]
+    found.sort(key=lambda design: design.rough_sites)
+    return [design for design in found if design.rough_sites <= _least(found) * _SPREAD]
+
+
+def _least(found: Sequence[Design]) -> float:
+    return min((design.rough_sites for design in found), default=math.inf)
+
+
+def _unfolded(band: Band, fabric: Fabric, steps: list[float], best: float) -> list[Design]:
+    """Designs on all codes, as far as they may come near the `best` rough size."""
     sign = band.direction or (1 if band.middle[-1] >= band.middle[0] else -1)
     band = band if sign > 0 else band.negated()
-    steps, fits = _steps(band, unit, finest), BlockFits(band)
+    fits = BlockFits(band)
     fitters = [LayoutFitter(fits, layout, fabric, sign) for layout in _layouts(fits)]
     trials = [(own.least_sites(step), step, own) for own in fitters for step in steps]
     found: list[Design] = []
     settled: dict[LayoutFitter, float] = {}
-    best = math.inf
     for least, step, fitter in sorted(trials, key=lambda trial: trial[0]):
-        if least > best * _SPREAD / 1.15:
+        if least > best * (_TRIED if band.bits <= _QUICK_BITS else 1):
             break
         # One step finer than a layout needs can still pay, since its tables may end in zeros.
-        if step >= settled.get(fitter, 0.0) / 2 and (pieces := fitter.cheapest(step)):
-            found.append(pieces)
-            best = min(best, pieces.rough_sites)
+        if step >= settled.get(fitter, 0.0) / 2 and (pieces := fitter.fitted(step)):
+            found += pieces
+            best = min(best, _least(pieces))
             settled.setdefault(fitter, step)
-    found.sort(key=lambda design: design.rough_sites)
-    return [design for design in found if design.rough_sites <= best * _SPREAD]
+    return [*found, *multipartite(band, fabric, steps, sign, best * _SPREAD)]
 
 
-def _steps(band: Band, unit: float, finest: float) -> list[float]:
+def _steps(band: Band) -> list[float]:
+    """The coarsest power of two that has a multiple within the band at every code, and finer ones."""
     widths = (band.high - band.low)[band.limited]
-    floor = max(finest, np.abs(band.middle).max() * 2.0**-44, np.finfo(float).tiny)
-    step = unit * 2.0 ** math.floor(math.log2(max(np.median(widths), floor) / unit) + 1)
+    floor = max(np.abs(band.middle).max() * 2.0**-44, np.finfo(float).tiny)
+    step = 2.0 ** math.floor(math.log2(max(np.median(widths), floor)) + 1)
     while step >= floor and np.any(np.greater(*band.in_steps(step))):
         step /= 2
-    return [own for own in step / 2.0 ** np.arange(_FINER_STEPS + 1) if own >= floor]
+    return [step / 2**finer for finer in range(_FINER_STEPS + 1) if step / 2**finer >= floor]
 
 
-def _layouts(fits: BlockFits) -> Iterator[Layout]:
+def _layouts(fits: BlockFits) -> list[Layout]:
     """For each kind of layout, the fewest segments that can fit, and twice as many."""
     bits = fits.band.bits
-    seen = set()
-    for degree, halved in (0, False), (1, False), (1, True), (2, False):
-        for region_bits in _REGION_BITS[: bits + 1]:
-            fitting = 0
-            for segment_bits in range(bits - region_bits + 1 - 2 * bool(degree)):
-                need = partial(fits.need, degree, segment_bits=segment_bits + halved)
-                regions = Regions.split(bits, 1 << region_bits, need)
-                if max(map(need, regions.starts.tolist(), regions.levels)) > _MOST_NEED:
-                    continue
-                layout = Layout(regions, segment_bits, degree, halved)
-                if len(set(regions.levels)) == 1:
-                    layout = Layout(Regions((bits,)), layout.address_bits, degree, halved)
-                if layout not in seen:
-                    seen.add(layout)
-                    yield layout
-                if (fitting := fitting + 1) == 2:
-                    break
-    yield Layout(Regions((bits,)), bits, 0)
+    found = [Layout(Regions((bits,)), bits, 0)]
+    kinds = (0, False), (1, False), (1, True), (2, False)
+    for (degree, halved), region_bits in product(kinds, range(min(_MOST_REGION_BITS, bits) + 1)):
+        counts = range(bits - region_bits + 1 - 2 * bool(degree))
+        each = (list(_divided(fits, region_bits, count, degree, halved)) for count in counts)
+        found += chain.from_iterable(islice(filter(None, each), 2))
+    return list(dict.fromkeys(found))
+
+
+def _divided(
+    fits: BlockFits, region_bits: int, segment_bits: int, degree: int, halved: bool
+) -> Iterator[Layout]:
+    """Layouts of this size that can fit: with any regions, and with few sizes for a small shifter."""
+    bits = fits.band.bits
+    need = partial(fits.need, degree, segment_bits=segment_bits + halved)
+
+    def can_fit(regions: Regions) -> bool:
+        return max(map(need, regions.starts.tolist(), regions.levels)) <= _MOST_NEED
+
+    free = Regions.split(bits, 1 << region_bits, need, range(bits + 1))
+    if not can_fit(free):
+        return
+    least, even = min(free.levels), bits - region_bits
+    spans = (range(low, low + sizes) for sizes in (2, 4) for low in range(least, even + 1))
+    bounded = (Regions.split(bits, 1 << region_bits, need, own) for own in spans if even in own)
+    for regions in filter(can_fit, [free, *bounded]):
+        if len(set(regions.levels)) == 1:
+            yield Layout(Regions((bits,)), region_bits + segment_bits, degree, halved)
+        else:
+            yield Layout(regions, segment_bits, degree, halved)

@@ -66,7 +66,7 @@ def test_the_rows_of_a_product_equal_their_arithmetic(
 )
 def test_regions_are_found_and_stretched(seed, code_bits, index_bits, kept, lut_inputs):
     random = np.random.default_rng(seed)
-    regions = Regions.split(code_bits, 1 << index_bits, lambda start, level: random.random())
+    regions = Regions.split(code_bits, 1 << index_bits, lambda *_: random.random(), range(14))
     kept, circuit = min(kept, max(regions.levels)), Circuit()
     code = circuit.add(Input("x", Port("x", code_bits)))
     word = regions.build(circuit, "x", code, kept, lut_inputs)
