@@ -52,6 +52,19 @@ class Band:
             self, low=np.where(limited, low, -np.inf), high=np.where(limited, high, np.inf)
         )
 
+    def within_word(self) -> "Band | None":
+        """The band without values just below 0 or past a power of two, which take one more bit."""
+        top = 2.0 ** np.frexp(max(self.low.max(), -self.high.min()))[1]
+        bottom = 0.0 if self.high.min() > 0 else -top
+        low, high = self.low[self.limited], self.high[self.limited]
+        if low.min() >= bottom and high.max() < top:
+            return None
+        low, high = np.maximum(self.low, bottom), np.minimum(self.high, np.nextafter(top, 0))
+        limited = self.limited
+        return replace(
+            self, low=np.where(limited, low, -np.inf), high=np.where(limited, high, np.inf)
+        )
+
     def in_steps(self, step: float) -> tuple[Ints, Ints]:
         """The least and the greatest multiple of `step` at each code."""
         low, high = np.clip([self.low / step, self.high / step], -UNLIMITED, UNLIMITED)

@@ -1,6 +1,7 @@
 """Picks the design that takes the fewest sites, and proves it on every code."""
 
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ Sites = Callable[[Program], float]
 
 # So many designs are estimated, and the rest go by their rough size.
 _ESTIMATED = 24
+# With more than so many, there is time to search a second band too.
+_FEW = 12
 
 
 class Chosen(NamedTuple):
@@ -32,23 +35,31 @@ def smallest(
     band: Band, fabrics: Sequence[Fabric], sites: Sites, *, most: int = _ESTIMATED
 ) -> Chosen | None:
     """The smallest of the `most` likely designs on each fabric, or None if the band has no room."""
-    offered = [design for fabric in fabrics for design in designs(band, fabric)[:most]]
-    sized = [(sites(_alone(design, band, narrow=True)), design) for design in offered]
-    for size, design in sorted(sized, key=lambda own: own[0]):
-        codes = np.arange(len(band.low))[:, None]
-        values = _alone(design, band, narrow=False).run(codes)[:, 0]
-        if band.holds(values * design.step):
-            return Chosen(design, size, values)
-    return None
+
+    def search(own: Band) -> list[Chosen]:
+        offered = (design for fabric in fabrics for design in designs(own, fabric)[:most])
+        return list(filter(None, (_proven(design, band, sites) for design in offered)))
+
+    best = min(search(band), key=attrgetter("sites"), default=None)
+    narrow = band.within_word()
+    if best and narrow and most > _FEW and not narrow.holds(best.values * best.design.step):
+        return min([*search(narrow), best], key=attrgetter("sites"))
+    return best
 
 
-def _alone(design: Design, band: Band, *, narrow: bool) -> Program:
-    """The design as a whole Program. If `narrow`, its result has only the bits of the band."""
+def _proven(design: Design, band: Band, sites: Sites) -> Chosen | None:
+    """The design with its size, if its operations keep within the band."""
     circuit = Circuit()
     terms = design.build(circuit, "y", circuit.add(Input("x", Port("x", band.bits))))
-    if narrow:
-        result = circuit.narrowed("y", terms, span(band.middle / design.step))
-    else:
-        result = circuit.total("y", terms)
-    output = Output.fitted(result, Port("y", 1), circuit.ranges)
-    return Program(tuple(circuit.operations), (output,))
+
+    def program(result: Callable[[Circuit], int]) -> Program:
+        whole = Circuit(circuit.operations, circuit.ranges)
+        output = Output.fitted(result(whole), Port("y", 1), whole.ranges)
+        return Program(tuple(whole.operations), (output,))
+
+    codes = np.arange(len(band.low))[:, None]
+    values = program(lambda whole: whole.total("y", terms)).run(codes)[:, 0]
+    if not band.holds(values * design.step):
+        return None
+    size = sites(program(lambda whole: whole.narrowed("y", terms, span(values))))
+    return Chosen(design, size, values)

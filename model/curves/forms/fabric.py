@@ -37,7 +37,8 @@ class Fabric(NamedTuple):
         if self.in_ram(address_bits):
             return bits * 2.0**address_bits / 4096
         luts = 2.0 ** max(address_bits - self.lut_inputs, 0)
-        each = luts if self.folds else 1.6 * luts - 0.6
+        # Beyond one LUT, a bit also takes multiplexers.
+        each = 1.3 * luts + 0.4 if luts > 1 else 1.0
         smooth = min(_SMOOTH_BITS, bits)
         return (smooth + (bits - smooth) * each) * bool(address_bits)
 
@@ -48,4 +49,4 @@ class Fabric(NamedTuple):
     def row_sites(self, widths: Sequence[int]) -> float:
         if self.dsp:
             return 0.0
-        return sum(widths) if self.folds else 2.5 * sum(widths) - widths[0]
+        return sum(widths) + len(widths) if self.folds else 2 * sum(widths) + 3 * len(widths)

@@ -13,6 +13,7 @@ from .circuit import span
 from .fabric import Fabric
 from .minimax import BlockFits
 from .pieces import Horner, Layout, Pieces, Precision
+from .products import CENTRED
 
 # How many steps each coefficient may lie from that of the minimax polynomial.
 _VALUE_REACH, _SLOPE_REACH, _BEND_REACH = 5, 2, 1
@@ -20,6 +21,7 @@ _VALUE_REACH, _SLOPE_REACH, _BEND_REACH = 5, 2, 1
 _HARD_SEGMENTS = 4
 # The place is tried with up to so many bits less than its products can use.
 _SPARE_PLACE_BITS = 3
+_VARIED_ROWS = 4
 
 
 class _Places(NamedTuple):
@@ -76,23 +78,25 @@ class LayoutFitter:
         hardest = np.argsort(-need.reshape(-1, halves).max(axis=1)[segments])
         self.hard = np.sort(segments[hardest[:_HARD_SEGMENTS]])
 
-    def fitted(self, step: float) -> list[Pieces]:
+    def fitted(self, step: float, *, thorough: bool = False) -> list[Pieces]:
         """Pieces in multiples of `step`, with the fewest bits of the place that fit, or one more.
 
         More bits are not always more accurate, since each row of a product adds its truncation.
+        A `thorough` search tries all choices of digits for the top rows, which truncate differently.
         """
         generous, found = self._generous(step), []
         most = generous.place_bits
         has_rows = bool(self.layout.degree and not self.fabric.dsp)
         for bits in range(max(most - _SPARE_PLACE_BITS, min(most, 2)), most + 1):
             had_some = bool(found)
-            for top_offset in (2, 1)[: 1 + has_rows]:
+            choices = range(1 << min(bits // 2, _VARIED_ROWS)) if thorough else CENTRED
+            for lowered in choices if has_rows else CENTRED[:1]:
                 for carries in (False, True)[: 1 + generous.carries]:
                     start = generous._replace(
                         place_bits=bits,
                         bend_bits=min(generous.bend_bits, bits),
                         carries=carries,
-                        top_offset=top_offset,
+                        lowered=lowered,
                     )
                     if pieces := self._cheapest(start):
                         found.append(pieces)

@@ -49,7 +49,9 @@ class Multipartite:
         terms = self.fabric.term(circuit, f"{name} value", address, self.values)
         for (start, bits, coarse), entries in self.offsets.items():
             label = f"{name} bits {start} up"
-            address = circuit.fields(f"{label} address", code, (start, bits), (self.bits - coarse, coarse))
+            address = circuit.fields(
+                f"{label} address", code, (start, bits), (self.bits - coarse, coarse)
+            )
             terms = terms.plus(self.fabric.term(circuit, label, address, entries.ravel()))
         return terms
 
@@ -152,7 +154,10 @@ def _values(band: Band, offsets: dict[Slice, Ints], step: float) -> Ints | None:
         return None if np.any(least > most) else wanted
     # Less what the earlier segments have risen, the values must never fall.
     risen = np.cumsum(np.r_[0, rises[:-1, -1] - rises[1:, 0]])
-    least, most = np.maximum.accumulate(least - risen), np.minimum.accumulate((most - risen)[::-1])[::-1]
+    least, most = (
+        np.maximum.accumulate(least - risen),
+        np.minimum.accumulate((most - risen)[::-1])[::-1],
+    )
     if np.any(least > most) or np.any(np.diff(rises) < 0):
         return None
     return np.maximum.accumulate(np.clip(wanted - risen, least, most)) + risen

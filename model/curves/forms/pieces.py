@@ -15,7 +15,7 @@ from wavelut.model.program import Range
 
 from .circuit import Circuit, Terms, span
 from .fabric import Fabric
-from .products import BoothRows, DspProduct, Factor
+from .products import CENTRED, BoothRows, DspProduct, Factor
 from .regions import Regions
 
 
@@ -40,7 +40,7 @@ class Precision(NamedTuple):
 
     The slope is multiplied by `place_bits` bits of the place in the segment, and the bend by
     `bend_bits` of them. The slope has `guard` bits more than the product reads. Each table's
-    entries end in so many `zeros`. `carries` and `top_offset` are those of BoothRows.
+    entries end in so many `zeros`. `carries` and `lowered` are those of BoothRows.
     """
 
     step: float
@@ -51,7 +51,7 @@ class Precision(NamedTuple):
     slope_zeros: int = 0
     bend_zeros: int = 0
     carries: bool = False
-    top_offset: int = 2
+    lowered: int = CENTRED[0]
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Horner:
         bits, shift = own.place_bits, own.place_bits - 1 + own.guard
         if self.fabric.dsp:
             return DspProduct(bits, shift, self.sign)
-        return BoothRows(bits, shift, own.carries, own.top_offset)
+        return BoothRows(bits, shift, own.carries, own.lowered)
 
     @cached_property
     def inner(self) -> BoothRows | DspProduct:

@@ -15,6 +15,10 @@ from wavelut.model.program import Product, Range
 from .circuit import Circuit, Field, Terms
 
 
+# The rows to lower so that the origin lies nearest the middle: only the top one, or all others.
+CENTRED = (1, ~1)
+
+
 class Factor(NamedTuple):
     """An operation that has the two's complement bits of a number in the range `values`."""
 
@@ -34,8 +38,8 @@ class _Row(NamedTuple):
 class BoothRows:
     """About `factor * (position - origin) >> shift`, for a position of `bits` bits, in LUTs.
 
-    Two bits of the position choose among four multiples, from -1 to 2 or from -2 to 1. Each bit of
-    such a row depends on four wires, so it shares the LUT of its adder. Every row is truncated on
+    Two bits of the position choose among four multiples, from -1 to 2. They run from -2 to 1 in
+    the rows whose bit is set in `lowered`, counted from the top. Each bit of a row depends on four wires, so it shares the LUT of its adder. Every row is truncated on
     its own. A negative one is a one's complement, which is up to 1 too low. If `rising`, a carry
     corrects that wherever it could make the product of a positive factor fall.
     """
@@ -43,14 +47,13 @@ class BoothRows:
     bits: int
     shift: int
     rising: bool = False
-    top_offset: int = 2
+    lowered: int = CENTRED[0]
 
     @cached_property
     def rows(self) -> list[_Row]:
-        odd, top = self.bits % 2, self.bits - 2
-        offsets = dict.fromkeys(range(odd, top, 2), 3 - self.top_offset)
-        offsets |= {top: self.top_offset} if top >= 0 else {}
-        return [_Row(0, 1, 0)] * odd + [_Row(start, 2, own) for start, own in offsets.items()]
+        starts = reversed(range(self.bits % 2, self.bits, 2))
+        pairs = [_Row(start, 2, 1 + (self.lowered >> k & 1)) for k, start in enumerate(starts)]
+        return [_Row(0, 1, 0)] * (self.bits % 2) + pairs[::-1]
 
     @property
     def origin(self) -> int:

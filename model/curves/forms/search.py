@@ -27,6 +27,8 @@ _SPREAD = 1.25
 # A layout is fitted if its least rough size is within this factor of the best. Past so many bits
 # of code, fitting takes too long for that, and it must promise to be smaller.
 _TRIED, _QUICK_BITS = 1.2, 14
+# The best few layouts are searched again, thoroughly.
+_THOROUGH_TRIALS = 3
 
 
 def designs(band: Band, fabric: Fabric, best: float = math.inf) -> list[Design]:
@@ -49,6 +51,10 @@ def _least(found: Sequence[Design]) -> float:
     return min((design.rough_sites for design in found), default=math.inf)
 
 
+def _smallest(found: Sequence[Design]) -> list[Design]:
+    return sorted(found, key=lambda design: design.rough_sites)[:2]
+
+
 def _unfolded(band: Band, fabric: Fabric, steps: list[float], best: float) -> list[Design]:
     """Designs on all codes, as far as they may come near the `best` rough size."""
     sign = band.direction or (1 if band.middle[-1] >= band.middle[0] else -1)
@@ -57,15 +63,21 @@ def _unfolded(band: Band, fabric: Fabric, steps: list[float], best: float) -> li
     fitters = [LayoutFitter(fits, layout, fabric, sign) for layout in _layouts(fits)]
     trials = [(own.least_sites(step), step, own) for own in fitters for step in steps]
     found: list[Design] = []
+    sizes = {}
     settled: dict[LayoutFitter, float] = {}
     for least, step, fitter in sorted(trials, key=lambda trial: trial[0]):
         if least > best * (_TRIED if band.bits <= _QUICK_BITS else 1):
             break
         # One step finer than a layout needs can still pay, since its tables may end in zeros.
         if step >= settled.get(fitter, 0.0) / 2 and (pieces := fitter.fitted(step)):
-            found += pieces
+            found += _smallest(pieces)
+            sizes[fitter, step] = _least(pieces)
             best = min(best, _least(pieces))
             settled.setdefault(fitter, step)
+    if band.bits <= _QUICK_BITS:
+        for fitter, step in sorted(sizes, key=sizes.__getitem__)[:_THOROUGH_TRIALS]:
+            for own in (2 * step, step) if 2 * step in steps else (step,):
+                found += _smallest(fitter.fitted(own, thorough=True))
     return [*found, *multipartite(band, fabric, steps, sign, best * _SPREAD)]
 
 

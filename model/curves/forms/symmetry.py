@@ -36,7 +36,9 @@ class Fold:
     def sites(self, fabric: Fabric) -> float:
         band, adder = self.band, 1 if fabric.folds else 2
         value_bits = np.log2(1 + np.ptp(band.middle) / np.min(band.high - band.low)) + 3
-        return band.bits * (adder if self.exact else 1) + (self.level is not None) * adder * value_bits
+        return (
+            band.bits * (adder if self.exact else 1) + (self.level is not None) * adder * value_bits
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,9 @@ class Folded:
         if fold.exact:
             mirrored = mirrored.plus(circuit.term(f"{name} lower", upper, np.array([1, 0])))
         argument = circuit.wrapped(f"{name} folded", mirrored, bits + (not fold.wraps))
-        terms = self.half.build(circuit, name, circuit.add(Window(f"{name} folded", argument, 0, bits)))
+        terms = self.half.build(
+            circuit, name, circuit.add(Window(f"{name} folded", argument, 0, bits))
+        )
         if fold.level is None:
             return terms
         band = fold.band

@@ -36,13 +36,13 @@ def values_of(design, bits):
     width=st.integers(1, 7),
     signed=st.booleans(),
     rising=st.booleans(),
-    top_offset=st.sampled_from([1, 2]),
+    lowered=st.integers(0, 7),
     sign=st.sampled_from([1, -1]),
 )
 def test_the_rows_of_a_product_equal_their_arithmetic(
-    bits, guard, width, signed, rising, top_offset, sign
+    bits, guard, width, signed, rising, lowered, sign
 ):
-    rows, word = BoothRows(bits, bits - 1 + guard, rising, top_offset), Port("f", width, signed)
+    rows, word = BoothRows(bits, bits - 1 + guard, rising, lowered), Port("f", width, signed)
     circuit = Circuit()
     wires = [circuit.add(Input(name, Port(name, n))) for name, n in (("f", width), ("t", bits))]
     terms = rows.build(circuit, "p", Factor(wires[0], Range(word.low, word.high)), wires[1], sign)
