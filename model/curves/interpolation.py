@@ -13,6 +13,8 @@ Curve = Callable[[Floats], Floats]
 _TESTABLE_POINTS = 8
 # Rows are exact if a spline through their neighbours is this much nearer than a straight line.
 _SMOOTHNESS = 0.25
+# Where a line of a grid gets more rows, in steps from its end, and about how many lines get them.
+_EDGE_PLACES, _EDGE_LINES = np.r_[1:16, 20:64:4] / 16, 32
 
 
 def _interpolated(x: Floats, y: Floats, degree: int) -> Curve:
@@ -52,3 +54,33 @@ def is_exact_and_curved(x: Floats, y: Floats) -> bool:
     places = (x - x.min()) / np.ptp(x)
     misses = y - np.vander(places, 2) @ np.polyfit(places, y, 1)
     return bool(np.any(np.abs(misses) > 1e-6 * np.ptp(y, axis=0)))
+
+
+def with_rows_near_the_edges(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """A grid of exact rows, and more rows that are interpolated along its lines, near their ends.
+
+    A surface such as an angle is smooth at its edges, while the curves that make it up are steep
+    there. So only the surface can tell what lies between the rows. Other tables stay as they are.
+    """
+    xs, ys = [x], [y]
+    for axis, column in enumerate(x.T):
+        levels = np.unique(column)
+        if not _TESTABLE_POINTS <= len(levels) <= len(x) // _TESTABLE_POINTS:
+            continue
+        lines = np.unique(np.delete(x, axis, 1), axis=0, return_inverse=True)[1].ravel()
+        order = np.lexsort((column, lines))
+        each = np.split(order, np.flatnonzero(np.diff(lines[order])) + 1)
+        whole = [rows for rows in each if np.array_equal(column[rows], levels)]
+        places = np.r_[_EDGE_PLACES, len(levels) - 1 - _EDGE_PLACES]
+        added = np.interp(places, np.arange(len(levels)), levels)
+        added = np.setdiff1d(added.round() if np.all(levels == levels.round()) else added, levels)
+        if not (whole and len(added) and exact_curve(levels, y[whole[len(whole) // 2]])):
+            continue
+        # The first lines and the last are all kept, since the surface changes fastest there.
+        kept = np.r_[:_EDGE_LINES, -_EDGE_LINES:0, : len(whole) : len(whole) // _EDGE_LINES + 1]
+        rows = np.array(whole)[np.unique(kept % len(whole))]
+        more = np.repeat(x[rows[:, 0]], len(added), axis=0)
+        more[:, axis] = np.tile(added, len(rows))
+        xs.append(more)
+        ys.append(make_interp_spline(levels, y[rows], axis=1)(added).ravel())
+    return np.vstack(xs), np.concatenate(ys)

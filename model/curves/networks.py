@@ -1,6 +1,5 @@
 """The float network for a bound: splines that learn from every row."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from wavelut.model.network import Network, Neuron
 from wavelut.model.scores import rmse
 
 from .bound import Bound
-from .interpolation import Curve, exact_curve
+from .interpolation import Curve, exact_curve, with_rows_near_the_edges
 from .polylines import Polyline
 from .splines import Nomogram, Spline, fit_nomogram
 
@@ -58,8 +57,10 @@ def spline_network(data: Dataset, bound: Bound) -> Network:
 
 class _TargetFit:
     def __init__(self, data: Dataset, sources: Ints, y: Floats, bound: Bound) -> None:
-        self.data, self.sources, self.x, self.y = data, sources.tolist(), data.x[:, sources], y
-        self.bound = bound
+        self.data, self.sources, self.bound = data, sources.tolist(), bound
+        self.x, self.y = data.x[:, sources], y
+        if len(sources) > 1:
+            self.x, self.y = with_rows_near_the_edges(self.x, y)
         self.level, self.unit = float(y.mean()), float(np.ptp(y) or abs(y[0])) or 1.0
         self.error = bound.max_error or DEFAULT_SHARE * self.unit
         self.tolerance = _CORNERS * min(self.error, 16 * DEFAULT_SHARE * self.unit)
@@ -88,13 +89,9 @@ class _TargetFit:
         error, y = self.error / self.unit, self._scaled
         is_bounded = self.bound.max_error is not None and len(self.sources) > 1
         needed = _NEEDED * error if is_bounded else np.inf
-
-        def models() -> Iterator[Nomogram]:
-            for with_outer in (False, True)[: len(self.sources)]:
-                yield fit_nomogram(self.x, y, with_outer=with_outer, enough=_AIM * error)
-
         found = []
-        for model in models():
+        for with_outer in (False, True)[: len(self.sources)]:
+            model = fit_nomogram(self.x, y, with_outer=with_outer, enough=_AIM * error)
             found.append(model)
             if np.abs(model(self.x) - y).max() <= min(needed, error / 2):
                 return model

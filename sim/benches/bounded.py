@@ -11,13 +11,14 @@ from wavelut.model.dataset import Dataset
 from wavelut.sim.run.failure import CheckFailed
 from wavelut.sim.run.simulation import Passed, Simulation
 from wavelut.sim.stimulus.cycles import CycleLayout, Script
+from wavelut.sim.stimulus.paced import paced, rounds
 
 from .player import play
 from .tables import TablesBench
 
 # Up to so many combinations of input codes are all played. Past that, all rows are.
 MAX_COMBINATIONS = 1 << 20
-_SCRIPT_SAMPLES = 30_000
+_SCRIPT_CYCLES = 30_000
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,17 @@ class BoundedBench(TablesBench):
     def _play(self, simulation: Simulation, codes: Ints) -> None:
         reference, interface = self.reference, self.interface
 
+        length = _SCRIPT_CYCLES // (reference.fold * (reference.program.depth + 1)) + 1
+
         def scripts() -> Iterator[Script]:
-            for start in range(0, len(codes), _SCRIPT_SAMPLES):
+            for start in range(0, len(codes), length):
                 seed = [reference.seed, 5, start]
-                layout = CycleLayout(reference.program, reference.sampler, interface.latency, seed)
-                layout.samples("bounded code", codes[start : start + _SCRIPT_SAMPLES])
+                layout = CycleLayout(reference.program, reference.sampler, rounds(interface), seed)
+                layout.samples("bounded code", codes[start : start + length])
                 stimulus = layout.finish()
-                yield stimulus.script(stimulus.results(reference.program), interface.latency)
+                yield paced(
+                    stimulus, stimulus.results(reference.program), interface, reference.seed
+                )
 
         outcome = play(simulation, interface, scripts(), self._cycle_seconds)
         if outcome.fault is not None:

@@ -82,7 +82,7 @@ class LayoutFitter:
         """Pieces in multiples of `step`, with the fewest bits of the place that fit, or one more.
 
         More bits are not always more accurate, since each row of a product adds its truncation.
-        A `thorough` search tries all choices of digits for the top rows, which truncate differently.
+        A `thorough` search tries all digits for the top rows, since each truncates differently.
         """
         generous, found = self._generous(step), []
         most = generous.place_bits

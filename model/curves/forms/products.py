@@ -14,7 +14,6 @@ from wavelut.model.program import Product, Range
 
 from .circuit import Circuit, Field, Terms
 
-
 # The rows to lower so that the origin lies nearest the middle: only the top one, or all others.
 CENTRED = (1, ~1)
 
@@ -39,9 +38,10 @@ class BoothRows:
     """About `factor * (position - origin) >> shift`, for a position of `bits` bits, in LUTs.
 
     Two bits of the position choose among four multiples, from -1 to 2. They run from -2 to 1 in
-    the rows whose bit is set in `lowered`, counted from the top. Each bit of a row depends on four wires, so it shares the LUT of its adder. Every row is truncated on
-    its own. A negative one is a one's complement, which is up to 1 too low. If `rising`, a carry
-    corrects that wherever it could make the product of a positive factor fall.
+    the rows whose bit is set in `lowered`, counted from the top. Each bit of a row depends on four
+    wires, so it shares the LUT of its adder. Every row is truncated on its own. A negative one is a
+    one's complement, which is up to 1 too low. If `rising`, a carry corrects that wherever it could
+    make the product of a positive factor fall.
     """
 
     bits: int

@@ -13,7 +13,7 @@ import numpy as np
 
 from wavelut.model.arrays import Ints
 
-from .circuit import Circuit, Terms
+from .circuit import Circuit
 
 # The most bits of the code that one table reads to find the region, and the bits that each further
 # table adds.

@@ -82,7 +82,7 @@ def _unfolded(band: Band, fabric: Fabric, steps: list[float], best: float) -> li
 
 
 def _steps(band: Band) -> list[float]:
-    """The coarsest power of two that has a multiple within the band at every code, and finer ones."""
+    """The coarsest power of two with a multiple within the band at every code, and finer ones."""
     widths = (band.high - band.low)[band.limited]
     floor = max(np.abs(band.middle).max() * 2.0**-44, np.finfo(float).tiny)
     step = 2.0 ** math.floor(math.log2(max(np.median(widths), floor)) + 1)
@@ -106,7 +106,7 @@ def _layouts(fits: BlockFits) -> list[Layout]:
 def _divided(
     fits: BlockFits, region_bits: int, segment_bits: int, degree: int, halved: bool
 ) -> Iterator[Layout]:
-    """Layouts of this size that can fit: with any regions, and with few sizes for a small shifter."""
+    """Layouts of this size that can fit. Regions of few sizes need a smaller shifter."""
     bits = fits.band.bits
     need = partial(fits.need, degree, segment_bits=segment_bits + halved)
 

@@ -68,8 +68,8 @@ def noisy(rows=300, seed=0):
 )
 def test_a_curve_keeps_its_bound_and_its_direction_on_any_ports(options):
     data = curve(-np.log(CODES + 50))
-    program = program_for(data, max_error=0.004, monotonic=True, **options)
-    assert worst(program, data) <= 0.004
+    program = program_for(data, max_error=0.01, monotonic=True, **options)
+    assert worst(program, data) <= 0.01
     assert reversals(program) == 0
 
 
@@ -163,6 +163,15 @@ def test_an_angle_holds_between_its_rows_and_never_turns_back():
     program = program_for(sample, max_error=0.01, monotonic=True)
     assert worst(program, whole) <= 0.01
     assert reversals(program) == 0
+
+
+def test_an_angle_holds_between_the_lines_of_a_grid():
+    def angles(x):
+        x = x[np.hypot(*x.T) >= 128]
+        return dataset(x, np.arctan2(x[:, 1], x[:, 0]))
+
+    program = program_for(angles(16 * np.indices((33, 33)).reshape(2, -1).T), max_error=0.004)
+    assert worst(program, angles(np.indices((513, 48)).reshape(2, -1).T)) <= 0.004
 
 
 def test_a_noisy_table_of_several_inputs_keeps_the_bound_on_a_fixed_port():

@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 from wavelut.model.curves.forms.band import Band
 from wavelut.model.curves.forms.circuit import Circuit, Terms
 from wavelut.model.curves.forms.fabric import Fabric
+from wavelut.model.curves.forms.multipartite import Multipartite
 from wavelut.model.curves.forms.products import BoothRows, Factor
 from wavelut.model.curves.forms.regions import Regions
 from wavelut.model.curves.forms.search import designs
+from wavelut.model.curves.forms.symmetry import Folded
 from wavelut.model.port import Port
 from wavelut.model.program import Input, Output, Program, Range
 
@@ -107,6 +109,23 @@ def test_every_design_keeps_its_band(shape, bits, error, ends, monotonic, fabric
         values = values_of(design, bits)
         assert np.all(np.abs(values - function(x)) <= room)
         assert np.all(band.direction * np.diff(values) >= 0)
+
+
+@pytest.mark.parametrize(
+    ("function", "direction", "kind"),
+    [
+        (lambda x: 0.3137 * x, 1, Multipartite),
+        (lambda x: np.cos(2 * np.pi * x), 0, Folded),
+        (lambda x: np.cos(5 * (x - 0.5 + 2**-11)), 0, Folded),
+        (lambda x: np.sin(4 * np.pi * x), 0, Folded),
+    ],
+    ids=["line", "even", "even between codes", "odd"],
+)
+def test_lines_get_sliced_tables_and_symmetric_curves_a_fold(function, direction, kind):
+    middle = function(np.arange(1024) / 1024)
+    band = Band(middle - 1e-4, middle + 1e-4, direction)
+    found = [design for design in designs(band, Fabric(4)) if isinstance(design, kind)]
+    assert found and all(band.holds(values_of(design, 10)) for design in found)
 
 
 @pytest.mark.parametrize("direction", [1, -1])
