@@ -15,7 +15,7 @@ from wavelut.model.program import Input, Output, Program, Range, Sum, Table, Win
 from .bands import Cells
 from .forms.band import Band
 from .forms.choice import Chosen
-from .forms.circuit import Circuit, Terms, span
+from .forms.circuit import CurveCircuit, Terms, span
 from .ports import MAX_ARGUMENT_BITS
 
 
@@ -23,7 +23,7 @@ class NoDesign(Exception):
     """A band is too narrow for any form."""
 
 
-class Argument(NamedTuple):
+class ArgumentWord(NamedTuple):
     """The unsigned word of `bits` bits that synapses read: `signal - start >> shift`, saturated."""
 
     start: int
@@ -46,7 +46,7 @@ class Signal:
     codes: Ints
     wanted: Range
 
-    def arguments(self, whole: Range) -> Iterator[Argument]:
+    def arguments(self, whole: Range) -> Iterator[ArgumentWord]:
         """The narrowest word for the wanted codes, and a wider one if that needs no adder.
 
         `whole` is the range of the signal itself.
@@ -60,9 +60,9 @@ class Signal:
         for own, width in dict.fromkeys([(start, bits), (free, block)]):
             shift = max(width - MAX_ARGUMENT_BITS, 0)
             if width <= bits + 1:
-                yield Argument(own, shift, width - shift)
+                yield ArgumentWord(own, shift, width - shift)
 
-    def cells(self, argument: Argument) -> Cells:
+    def cells(self, argument: ArgumentWord) -> Cells:
         first = argument.start + (np.arange(1 << argument.bits) << argument.shift)
         ends = np.clip([first, first + (1 << argument.shift) - 1], *self.wanted)
         low, high = argument.of(np.array(self.wanted)).tolist()
@@ -70,10 +70,10 @@ class Signal:
 
 
 # Gives the band of a synapse, by the number of its neuron and its own number in that neuron.
-Bands = Callable[[int, int, Signal, Argument], Band]
+Bands = Callable[[int, int, Signal, ArgumentWord], Band]
 
 
-class Assembly:
+class CurveAssembly:
     """`choose` picks a design for a band. The bands of an output on a fixed port are in its codes.
 
     With `wide`, an input's synapses read the wider of its arguments.
@@ -88,9 +88,9 @@ class Assembly:
         wide: bool = False,
     ) -> None:
         self.network, self.bands, self.choose, self.wide = network, bands, choose, wide
-        self.circuit = Circuit()
+        self.circuit = CurveCircuit()
         self.signals: list[Signal] = []
-        self._words: dict[int, tuple[Argument, int]] = {}
+        self._words: dict[int, tuple[ArgumentWord, int]] = {}
 
     def program(
         self, ports: Sequence[Port], x: Floats, outputs: Sequence[Port | None], *, binary: bool
@@ -173,7 +173,7 @@ class Assembly:
         return chosen
 
 
-def _pruned(circuit: Circuit, outputs: Sequence[Output]) -> Program:
+def _pruned(circuit: CurveCircuit, outputs: Sequence[Output]) -> Program:
     """The Program without the operations and inputs that no output depends on."""
     live = {output.source for output in outputs}
     for position in reversed(range(len(circuit.operations))):

@@ -16,7 +16,7 @@ from wavelut.model.program import Program, Range
 from wavelut.model.scores import rmse
 
 from . import bands
-from .assembly import Argument, Assembly, NoDesign, Signal
+from .assembly import ArgumentWord, CurveAssembly, NoDesign, Signal
 from .bound import Bound, OutOfReach, check_rows_agree
 from .forms.band import Band
 from .forms.choice import Sites, smallest
@@ -94,7 +94,7 @@ class BoundQuantizer:
         platform = self.platform
         most = max(_ESTIMATES // self.network.synapse_count, 2)
         choose = partial(smallest, fabrics=platform.fabrics, sites=platform.sites, most=most)
-        assembly = Assembly(self.network, band_of, choose, wide=wide)
+        assembly = CurveAssembly(self.network, band_of, choose, wide=wide)
         return assembly.program(self.ports, self.data.x, self.outputs, binary=platform.binary)
 
     def _direction(self, number: int, index: int, signal: Signal) -> int:
@@ -111,7 +111,7 @@ class BoundQuantizer:
         source = self.network.synapses[0].source
         x, port = self.data.x[:, source], self.ports[source]
 
-        def band_of(number: int, index: int, signal: Signal, argument: Argument) -> Band:
+        def band_of(number: int, index: int, signal: Signal, argument: ArgumentWord) -> Band:
             curve, output = self.network.neurons[number].synapses[0], self.outputs[number]
             direction, codes = self._direction(number, index, signal), argument.of(signal.codes)
             y, limit = self.data.y[:, number], self.limits[number]
@@ -165,7 +165,7 @@ class BoundQuantizer:
         number: int,
         index: int,
         signal: Signal,
-        argument: Argument,
+        argument: ArgumentWord,
     ) -> Band:
         neuron, output = self.network.neurons[number], number - self.network.hidden_count
         synapse, tolerance = neuron.synapses[index], tolerances[number][index]

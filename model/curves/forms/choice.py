@@ -11,7 +11,7 @@ from wavelut.model.port import Port
 from wavelut.model.program import Input, Output, Program
 
 from .band import Band
-from .circuit import Circuit, Design, span
+from .circuit import CurveCircuit, CurveDesign, span
 from .fabric import Fabric
 from .search import designs
 
@@ -26,7 +26,7 @@ _FEW = 12
 class Chosen(NamedTuple):
     """A `design`, its estimated `sites`, and its `values` at every code, in its steps."""
 
-    design: Design
+    design: CurveDesign
     sites: float
     values: Ints
 
@@ -47,13 +47,13 @@ def smallest(
     return best
 
 
-def _proven(design: Design, band: Band, sites: Sites) -> Chosen | None:
+def _proven(design: CurveDesign, band: Band, sites: Sites) -> Chosen | None:
     """The design with its size, if its operations keep within the band."""
-    circuit = Circuit()
+    circuit = CurveCircuit()
     terms = design.build(circuit, "y", circuit.add(Input("x", Port("x", band.bits))))
 
-    def program(result: Callable[[Circuit], int]) -> Program:
-        whole = Circuit(circuit.operations, circuit.ranges)
+    def program(result: Callable[[CurveCircuit], int]) -> Program:
+        whole = CurveCircuit(circuit.operations, circuit.ranges)
         output = Output.fitted(result(whole), Port("y", 1), whole.ranges)
         return Program(tuple(whole.operations), (output,))
 

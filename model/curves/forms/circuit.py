@@ -21,7 +21,7 @@ class Terms(NamedTuple):
         return Terms(self.sources + other.sources, self.bias + other.bias)
 
 
-class Circuit(OperationList):
+class CurveCircuit(OperationList):
     """Operations under construction. Each method returns the position of its result."""
 
     def fields(self, name: str, source: int, *fields: Field, zeros: int = 0) -> int:
@@ -66,7 +66,7 @@ class Circuit(OperationList):
         return self.offset(name, word, -lift)
 
 
-class Design(Protocol):
+class CurveDesign(Protocol):
     """A curve as logic, in whole multiples of `step`."""
 
     @property
@@ -75,7 +75,7 @@ class Design(Protocol):
     @property
     def rough_sites(self) -> float: ...
 
-    def build(self, circuit: Circuit, name: str, code: int) -> Terms:
+    def build(self, circuit: CurveCircuit, name: str, code: int) -> Terms:
         """Add the operations that compute the curve of the unsigned `code`."""
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from wavelut.model.arrays import Ints
 
-from .circuit import Circuit, Terms
+from .circuit import CurveCircuit, Terms
 
 # A smaller table is not worth a block RAM.
 _LEAST_RAM_ADDRESS_BITS = 7
@@ -28,7 +28,7 @@ class Fabric(NamedTuple):
     def in_ram(self, address_bits: int) -> bool:
         return self.ram and address_bits >= _LEAST_RAM_ADDRESS_BITS
 
-    def term(self, circuit: Circuit, name: str, address: int, entries: Ints) -> Terms:
+    def term(self, circuit: CurveCircuit, name: str, address: int, entries: Ints) -> Terms:
         in_ram = self.in_ram(len(entries).bit_length() - 1)
         return circuit.term(name, address, entries, in_ram=in_ram)
 

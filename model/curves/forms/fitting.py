@@ -12,7 +12,7 @@ from .band import UNLIMITED, Band
 from .circuit import span
 from .fabric import Fabric
 from .minimax import BlockFits
-from .pieces import Horner, Layout, Pieces, Precision
+from .pieces import Horner, PiecePrecision, Pieces, SegmentLayout
 from .products import CENTRED
 
 # How many steps each coefficient may lie from that of the minimax polynomial.
@@ -57,7 +57,7 @@ class _Choices(NamedTuple):
 class LayoutFitter:
     """Fits one layout to a band that rises, or has no direction."""
 
-    def __init__(self, fits: BlockFits, layout: Layout, fabric: Fabric, sign: int) -> None:
+    def __init__(self, fits: BlockFits, layout: SegmentLayout, fabric: Fabric, sign: int) -> None:
         self.band, self.layout, self.fabric, self.sign = fits.band, layout, fabric, sign
         self._places = cache(self._sampled)
         regions, halves = layout.regions, 1 + layout.halved
@@ -84,7 +84,8 @@ class LayoutFitter:
         More bits are not always more accurate, since each row of a product adds its truncation.
         A `thorough` search tries all digits for the top rows, since each truncates differently.
         """
-        generous, found = self._generous(step), []
+        generous = self._generous(step)
+        found: list[Pieces] = []
         most = generous.place_bits
         has_rows = bool(self.layout.degree and not self.fabric.dsp)
         for bits in range(max(most - _SPARE_PLACE_BITS, min(most, 2)), most + 1):
@@ -105,7 +106,7 @@ class LayoutFitter:
                 break
         return found
 
-    def _cheapest(self, start: Precision) -> Pieces | None:
+    def _cheapest(self, start: PiecePrecision) -> Pieces | None:
         segments = np.flatnonzero(self.limited)
         while self._fits_hard(start):
             horner = self._horner(self._lowered(start))
@@ -131,22 +132,22 @@ class LayoutFitter:
         value_bits = int(np.ptp(self.band.middle) / step).bit_length()
         return self._horner(lean).rough_sites(value_bits, span(slopes).width, span(bends).width)
 
-    def _horner(self, precision: Precision) -> Horner:
+    def _horner(self, precision: PiecePrecision) -> Horner:
         return Horner(self.layout, precision, self.fabric, self.sign)
 
-    def _generous(self, step: float) -> Precision:
+    def _generous(self, step: float) -> PiecePrecision:
         layout, dsp = self.layout, self.fabric.dsp
         if not layout.degree:
-            return Precision(step)
+            return PiecePrecision(step)
         _, rise, bend = np.abs(self.coefficients).max(axis=0) / step
         most = max(layout.regions.levels) - layout.segment_bits
         place_bits = min(max(int(rise + bend).bit_length() + 1, 2), most)
         bend_bits = min(max(int(bend).bit_length() + 2, 2), place_bits) * (layout.degree == 2)
         guard = 2 * (dsp or layout.degree == 2)
         carries = bool(self.band.direction) and not dsp
-        return Precision(step, place_bits, bend_bits, guard, carries=carries)
+        return PiecePrecision(step, place_bits, bend_bits, guard, carries=carries)
 
-    def _lowered(self, best: Precision) -> Precision:
+    def _lowered(self, best: PiecePrecision) -> PiecePrecision:
         """Lower one thing at a time, for as long as the hard segments fit."""
         for name, change, limit in self._savings():
             while getattr(best, name) != limit:
@@ -157,13 +158,13 @@ class LayoutFitter:
         return best
 
     def _savings(self) -> Iterator[tuple[str, int, int]]:
-        """Each field of a Precision with its change and its limit, the largest saving first."""
+        """Each field to lower, with its change and its limit, the largest saving first."""
         if self.layout.degree == 2:
             yield from [("bend_bits", -1, 2), ("guard", -1, 0), ("bend_zeros", 1, 3)]
         if self.layout.degree:
             yield from [("guard", -1, 0), ("value_zeros", 1, 3), ("slope_zeros", 1, 4)]
 
-    def _fits_hard(self, precision: Precision) -> bool:
+    def _fits_hard(self, precision: PiecePrecision) -> bool:
         horner = self._horner(precision)
         if self.band.direction and not self.limited.all() and np.any(np.diff(horner.flat) < 0):
             return False

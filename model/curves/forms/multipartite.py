@@ -14,7 +14,7 @@ import numpy as np
 from wavelut.model.arrays import Floats, Ints
 
 from .band import UNLIMITED, Band
-from .circuit import Circuit, Terms
+from .circuit import CurveCircuit, Terms
 from .fabric import Fabric
 
 _MOST_VALUE_BITS, _MOST_SLICES = 8, 3
@@ -24,7 +24,7 @@ _TRIED_PLANS = 60
 _ROUNDINGS = (0.5, 0.0, 0.25, 0.75)
 
 
-class Slice(NamedTuple):
+class BitSlice(NamedTuple):
     """A table of `bits` bits from bit `start` on, and of the `coarse` top bits."""
 
     start: int
@@ -38,12 +38,12 @@ class Multipartite:
 
     bits: int
     values: Ints
-    offsets: dict[Slice, Ints]
+    offsets: dict[BitSlice, Ints]
     step: float
     rough_sites: float
     fabric: Fabric
 
-    def build(self, circuit: Circuit, name: str, code: int) -> Terms:
+    def build(self, circuit: CurveCircuit, name: str, code: int) -> Terms:
         value_bits = len(self.values).bit_length() - 1
         address = circuit.fields(f"{name} segment", code, (self.bits - value_bits, value_bits))
         terms = self.fabric.term(circuit, f"{name} value", address, self.values)
@@ -98,12 +98,12 @@ class _Planner:
         misses = np.abs(slopes - chosen[:, None]) / widths
         return chosen, float(misses.max()), float((np.abs(slopes) / widths).max())
 
-    def offsets(self, own: Slice, first: Slice, step: float, rounding: float) -> Ints:
+    def offsets(self, own: BitSlice, first: BitSlice, step: float, rounding: float) -> Ints:
         slopes = self._slopes(first.start + first.bits, own.coarse)[0]
         exact = slopes[:, None] * (np.arange(1 << own.bits) << own.start) / step
         return np.floor(exact + rounding).astype(np.int64)
 
-    def plans(self, step: float, most_sites: float) -> Iterator[tuple[float, tuple[Slice, ...]]]:
+    def plans(self, step: float, most_sites: float) -> Iterator[tuple[float, tuple[BitSlice, ...]]]:
         """Slices whose slopes alone keep within the band, each with the rough size of the whole."""
         bits, fabric = self.band.bits, self.fabric
         value_bits = int(np.ptp(self.band.middle) / step).bit_length()
@@ -111,8 +111,8 @@ class _Planner:
         rounding = 0.4 * step / np.median(self.widths[self.band.limited])
 
         def extended(
-            level: int, slices: tuple[Slice, ...], top: int, share: float, sites: float
-        ) -> Iterator[tuple[float, tuple[Slice, ...]]]:
+            level: int, slices: tuple[BitSlice, ...], top: int, share: float, sites: float
+        ) -> Iterator[tuple[float, tuple[BitSlice, ...]]]:
             if share > 1 or sites > most_sites:
                 return
             if slices and share + self._slopes(level, 0)[2] * ((1 << top) - 1) <= 1:
@@ -127,7 +127,7 @@ class _Planner:
                     entry_bits = int(np.abs(slopes).max() * reach / step).bit_length()
                     yield from extended(
                         level,
-                        (*slices, Slice(top - width, width, coarse)),
+                        (*slices, BitSlice(top - width, width, coarse)),
                         top - width,
                         share + missed * reach + rounding,
                         sites + fabric.term_sites(coarse + width, entry_bits),
@@ -138,11 +138,11 @@ class _Planner:
             yield from extended(level, (), level, rounding, sites)
 
 
-def _values(band: Band, offsets: dict[Slice, Ints], step: float) -> Ints | None:
+def _values(band: Band, offsets: dict[BitSlice, Ints], step: float) -> Ints | None:
     """The table of values that completes these slices, if there is one."""
     codes, first = np.arange(len(band.low)), next(iter(offsets))
     size = 1 << first.start + first.bits
-    rises = np.zeros(len(codes), np.int64)
+    rises: Ints = np.zeros(len(codes), np.int64)
     for (start, bits, coarse), entries in offsets.items():
         rises += entries[codes >> band.bits - coarse, codes >> start & (1 << bits) - 1]
     low, high = (limit.reshape(-1, size) for limit in band.in_steps(step))

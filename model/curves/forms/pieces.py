@@ -13,13 +13,13 @@ import numpy as np
 from wavelut.model.arrays import Ints
 from wavelut.model.program import Range
 
-from .circuit import Circuit, Terms, span
+from .circuit import CurveCircuit, Terms, span
 from .fabric import Fabric
 from .products import CENTRED, BoothRows, DspProduct, Factor
 from .regions import Regions
 
 
-class Layout(NamedTuple):
+class SegmentLayout(NamedTuple):
     """Each region has `2 ** segment_bits` segments. If `halved`, a segment has two slopes.
 
     Two lines that meet near the middle of a segment need only one entry in the table of values.
@@ -35,8 +35,8 @@ class Layout(NamedTuple):
         return self.regions.index_bits + self.segment_bits
 
 
-class Precision(NamedTuple):
-    """How finely a Layout is computed, in multiples of `step`.
+class PiecePrecision(NamedTuple):
+    """How finely a SegmentLayout is computed, in multiples of `step`.
 
     The slope is multiplied by `place_bits` bits of the place in the segment, and the bend by
     `bend_bits` of them. The slope has `guard` bits more than the product reads. Each table's
@@ -58,8 +58,8 @@ class Precision(NamedTuple):
 class Horner:
     """`value + (slope + bend * place) * place`. The logic gives `sign` times that."""
 
-    layout: Layout
-    precision: Precision
+    layout: SegmentLayout
+    precision: PiecePrecision
     fabric: Fabric
     sign: int
 
@@ -129,7 +129,7 @@ class Pieces:
         widths = span(self.slopes).width, span(self.bends).width
         return self.horner.rough_sites(int(np.ptp(self.values)).bit_length(), *widths)
 
-    def build(self, circuit: Circuit, name: str, code: int) -> Terms:
+    def build(self, circuit: CurveCircuit, name: str, code: int) -> Terms:
         """The curve of the unsigned `code`, in steps."""
         horner, layout = self.horner, self.horner.layout
         bits, fabric = horner.precision.place_bits, horner.fabric
@@ -160,7 +160,7 @@ class Pieces:
 
 
 def _product(
-    circuit: Circuit,
+    circuit: CurveCircuit,
     name: str,
     product: BoothRows | DspProduct,
     factor: Terms,

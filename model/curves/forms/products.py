@@ -12,7 +12,7 @@ import numpy as np
 from wavelut.model.arrays import Ints
 from wavelut.model.program import Product, Range
 
-from .circuit import Circuit, Field, Terms
+from .circuit import CurveCircuit, Field, Terms
 
 # The rows to lower so that the origin lies nearest the middle: only the top one, or all others.
 CENTRED = (1, ~1)
@@ -81,7 +81,9 @@ class BoothRows:
         """The bits of each row."""
         return [max(factor_bits - self.shift + row.start, 0) + row.bits for row in self.rows]
 
-    def build(self, circuit: Circuit, name: str, factor: Factor, position: int, sign: int) -> Terms:
+    def build(
+        self, circuit: CurveCircuit, name: str, factor: Factor, position: int, sign: int
+    ) -> Terms:
         """The product times `sign`."""
         wires = circuit.joined(f"{name} factors", factor.position, position, self.bits)
         terms = Terms()
@@ -91,7 +93,7 @@ class BoothRows:
         return terms
 
     def _build_row(
-        self, circuit: Circuit, name: str, wires: int, values: Range, row: _Row, sign: int
+        self, circuit: CurveCircuit, name: str, wires: int, values: Range, row: _Row, sign: int
     ) -> Terms:
         shift, width = self.shift - row.start, values.width
 
@@ -134,6 +136,6 @@ class DspProduct:
     def widths(self, factor_bits: int) -> list[int]:
         return [max(factor_bits + self.bits - self.shift, 1)]
 
-    def build(self, circuit: Circuit, name: str, factor: int, position: int) -> Terms:
+    def build(self, circuit: CurveCircuit, name: str, factor: int, position: int) -> Terms:
         """The product times `sign`, of a `factor` that already has that sign."""
         return Terms((circuit.add(Product(name, (factor, position), self.shift)),))

@@ -13,7 +13,7 @@ import numpy as np
 
 from wavelut.model.arrays import Ints
 
-from .circuit import Circuit
+from .circuit import CurveCircuit
 
 # The most bits of the code that one table reads to find the region, and the bits that each further
 # table adds.
@@ -95,7 +95,7 @@ class Regions:
         """The bits that each stage passes on."""
         return [bits + sum(max(own) for own, _ in stages[at + 1 :]) for at in range(len(stages))]
 
-    def build(self, circuit: Circuit, name: str, code: int, bits: int, lut_inputs: int) -> int:
+    def build(self, circuit: CurveCircuit, name: str, code: int, bits: int, lut_inputs: int) -> int:
         """A word of the region's index above `bits` bits of the place in the region."""
         width = max(self.levels)
         if width == min(self.levels):
@@ -111,7 +111,7 @@ class Regions:
         index = circuit.table(f"{name} region", address, regions)
         return circuit.joined(f"{name} stretched", index, word, bits)
 
-    def _find(self, circuit: Circuit, name: str, code: int) -> tuple[int, Ints]:
+    def _find(self, circuit: CurveCircuit, name: str, code: int) -> tuple[int, Ints]:
         """An address, and the region at each of its values.
 
         Where the top bits leave the region open, further tables count the regions below.
@@ -150,7 +150,13 @@ class Regions:
 
 
 def _shifted(
-    circuit: Circuit, name: str, word: int, width: int, kept: int, choice: int, shifts: list[int]
+    circuit: CurveCircuit,
+    name: str,
+    word: int,
+    width: int,
+    kept: int,
+    choice: int,
+    shifts: list[int],
 ) -> int:
     """The top `kept` of the `width` lowest bits of `word << shifts[choice]`."""
     wires = circuit.joined(f"{name} inputs", choice, word, width)

@@ -8,12 +8,12 @@ from itertools import chain, islice, product
 import numpy as np
 
 from .band import Band
-from .circuit import Design
+from .circuit import CurveDesign
 from .fabric import Fabric
 from .fitting import LayoutFitter
 from .minimax import BlockFits
 from .multipartite import multipartite
-from .pieces import Layout
+from .pieces import SegmentLayout
 from .regions import Regions
 from .symmetry import Folded, folds
 
@@ -31,7 +31,7 @@ _TRIED, _QUICK_BITS = 1.2, 14
 _THOROUGH_TRIALS = 3
 
 
-def designs(band: Band, fabric: Fabric, best: float = math.inf) -> list[Design]:
+def designs(band: Band, fabric: Fabric, best: float = math.inf) -> list[CurveDesign]:
     """The designs that may be the smallest, by their rough size. Each step is a power of two.
 
     The list is empty only if the band leaves no room at some code, or if no design comes near a
@@ -47,22 +47,22 @@ def designs(band: Band, fabric: Fabric, best: float = math.inf) -> list[Design]:
     return [design for design in found if design.rough_sites <= _least(found) * _SPREAD]
 
 
-def _least(found: Sequence[Design]) -> float:
+def _least(found: Sequence[CurveDesign]) -> float:
     return min((design.rough_sites for design in found), default=math.inf)
 
 
-def _smallest(found: Sequence[Design]) -> list[Design]:
+def _smallest(found: Sequence[CurveDesign]) -> list[CurveDesign]:
     return sorted(found, key=lambda design: design.rough_sites)[:2]
 
 
-def _unfolded(band: Band, fabric: Fabric, steps: list[float], best: float) -> list[Design]:
+def _unfolded(band: Band, fabric: Fabric, steps: list[float], best: float) -> list[CurveDesign]:
     """Designs on all codes, as far as they may come near the `best` rough size."""
     sign = band.direction or (1 if band.middle[-1] >= band.middle[0] else -1)
     band = band if sign > 0 else band.negated()
     fits = BlockFits(band)
     fitters = [LayoutFitter(fits, layout, fabric, sign) for layout in _layouts(fits)]
     trials = [(own.least_sites(step), step, own) for own in fitters for step in steps]
-    found: list[Design] = []
+    found: list[CurveDesign] = []
     sizes = {}
     settled: dict[LayoutFitter, float] = {}
     for least, step, fitter in sorted(trials, key=lambda trial: trial[0]):
@@ -91,10 +91,10 @@ def _steps(band: Band) -> list[float]:
     return [step / 2**finer for finer in range(_FINER_STEPS + 1) if step / 2**finer >= floor]
 
 
-def _layouts(fits: BlockFits) -> list[Layout]:
+def _layouts(fits: BlockFits) -> list[SegmentLayout]:
     """For each kind of layout, the fewest segments that can fit, and twice as many."""
     bits = fits.band.bits
-    found = [Layout(Regions((bits,)), bits, 0)]
+    found = [SegmentLayout(Regions((bits,)), bits, 0)]
     kinds = (0, False), (1, False), (1, True), (2, False)
     for (degree, halved), region_bits in product(kinds, range(min(_MOST_REGION_BITS, bits) + 1)):
         counts = range(bits - region_bits + 1 - 2 * bool(degree))
@@ -105,7 +105,7 @@ def _layouts(fits: BlockFits) -> list[Layout]:
 
 def _divided(
     fits: BlockFits, region_bits: int, segment_bits: int, degree: int, halved: bool
-) -> Iterator[Layout]:
+) -> Iterator[SegmentLayout]:
     """Layouts of this size that can fit. Regions of few sizes need a smaller shifter."""
     bits = fits.band.bits
     need = partial(fits.need, degree, segment_bits=segment_bits + halved)
@@ -121,6 +121,6 @@ def _divided(
     bounded = (Regions.split(bits, 1 << region_bits, need, own) for own in spans if even in own)
     for regions in filter(can_fit, [free, *bounded]):
         if len(set(regions.levels)) == 1:
-            yield Layout(Regions((bits,)), region_bits + segment_bits, degree, halved)
+            yield SegmentLayout(Regions((bits,)), region_bits + segment_bits, degree, halved)
         else:
-            yield Layout(regions, segment_bits, degree, halved)
+            yield SegmentLayout(regions, segment_bits, degree, halved)

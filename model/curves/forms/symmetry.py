@@ -8,7 +8,7 @@ import numpy as np
 from wavelut.model.program import Range, Window
 
 from .band import Band
-from .circuit import Circuit, Design, Terms
+from .circuit import CurveCircuit, CurveDesign, Terms
 from .fabric import Fabric
 
 # A fold is tried if it leaves this share of the band at nearly every code.
@@ -44,7 +44,7 @@ class Fold:
 @dataclass(frozen=True, eq=False)
 class Folded:
     fold: Fold
-    half: Design
+    half: CurveDesign
     fabric: Fabric
 
     @property
@@ -55,7 +55,7 @@ class Folded:
     def rough_sites(self) -> float:
         return self.half.rough_sites + self.fold.sites(self.fabric)
 
-    def build(self, circuit: Circuit, name: str, code: int) -> Terms:
+    def build(self, circuit: CurveCircuit, name: str, code: int) -> Terms:
         fold, bits = self.fold, self.fold.band.bits
         upper = circuit.fields(f"{name} upper", code, (bits, 1))
         mirrored = _inverted(circuit, f"{name} mirrored", code, bits, upper)
@@ -76,7 +76,7 @@ class Folded:
         return signed.plus(circuit.term(f"{name} level", upper, levels))
 
 
-def _inverted(circuit: Circuit, name: str, word: int, bits: int, upper: int) -> Terms:
+def _inverted(circuit: CurveCircuit, name: str, word: int, bits: int, upper: int) -> Terms:
     """The lowest `bits` bits of `word`, complemented unless `upper` is 1."""
     wires, parts = circuit.joined(f"{name} inputs", upper, word, bits), []
     for bit in range(bits):

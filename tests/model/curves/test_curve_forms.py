@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wavelut.model.curves.forms.band import Band
-from wavelut.model.curves.forms.circuit import Circuit, Terms
+from wavelut.model.curves.forms.circuit import CurveCircuit, Terms
 from wavelut.model.curves.forms.fabric import Fabric
 from wavelut.model.curves.forms.multipartite import Multipartite
 from wavelut.model.curves.forms.products import BoothRows, Factor
@@ -26,7 +26,7 @@ def results(circuit, terms, codes):
 
 
 def values_of(design, bits):
-    circuit = Circuit()
+    circuit = CurveCircuit()
     terms = design.build(circuit, "y", circuit.add(Input("x", Port("x", bits))))
     return design.step * results(circuit, terms, np.arange(1 << bits)[:, None])
 
@@ -45,7 +45,7 @@ def test_the_rows_of_a_product_equal_their_arithmetic(
     bits, guard, width, signed, rising, lowered, sign
 ):
     rows, word = BoothRows(bits, bits - 1 + guard, rising, lowered), Port("f", width, signed)
-    circuit = Circuit()
+    circuit = CurveCircuit()
     wires = [circuit.add(Input(name, Port(name, n))) for name, n in (("f", width), ("t", bits))]
     terms = rows.build(circuit, "p", Factor(wires[0], Range(word.low, word.high)), wires[1], sign)
     factor, place = np.meshgrid(np.arange(word.low, word.high + 1), np.arange(1 << bits))
@@ -69,7 +69,7 @@ def test_the_rows_of_a_product_equal_their_arithmetic(
 def test_regions_are_found_and_stretched(seed, code_bits, index_bits, kept, lut_inputs):
     random = np.random.default_rng(seed)
     regions = Regions.split(code_bits, 1 << index_bits, lambda *_: random.random(), range(14))
-    kept, circuit = min(kept, max(regions.levels)), Circuit()
+    kept, circuit = min(kept, max(regions.levels)), CurveCircuit()
     code = circuit.add(Input("x", Port("x", code_bits)))
     word = regions.build(circuit, "x", code, kept, lut_inputs)
     codes = np.arange(1 << code_bits)
