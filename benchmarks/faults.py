@@ -153,9 +153,8 @@ def vhdl_mutant(text: str, rng: random.Random) -> tuple[str, str]:
     return made
 
 
-def lut_mutant(placed: Netlist, rng: random.Random) -> tuple[str, HdlDesign]:
+def lut_mutant(placed: Netlist, sound: HdlDesign, rng: random.Random) -> tuple[str, HdlDesign]:
     """Flips one ECP5 LUT bit that the connected inputs can address. Any other would be no fault."""
-    sound = netlist_design(placed, placed.top)
     while True:
         module = placed.module()
         luts = sorted(name for name, cell in module["cells"].items() if _table(cell))

@@ -14,8 +14,10 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import count, islice
 from pathlib import Path
 
 import harness
@@ -78,6 +80,8 @@ class Mutant:
     bench: Bench
     simulators: tuple[str, ...]
     differs: Callable[[], object]
+    # A brief attempt, where the whole proof would take longer than the slower simulators.
+    differs_plainly: Callable[[], object] | None = None
 
 
 def _of_tables(core: Core, what: str, text: str) -> Mutant:
@@ -109,11 +113,16 @@ def _in_vhdl(core: Core, rng: random.Random) -> Mutant:
     return Mutant(what, designs[1], core.bench, ("ghdl",), differs)
 
 
+@cache
+def _placed(run: Path, top: str) -> tuple[Netlist, HdlDesign]:
+    placed = Netlist("ecp5", top, (run / PART / "placed.json").read_text())
+    return placed, netlist_design(placed, top)
+
+
 def _in_placed(core: Core, rng: random.Random) -> Mutant:
-    placed = Netlist("ecp5", core.interface.top, (core.run / PART / "placed.json").read_text())
-    what, design = lut_mutant(placed, rng)
-    designs = netlist_design(placed, placed.top), design
-    differs = partial(find_difference, core.interface, *designs, timeout=PROOF_SECONDS)
+    placed, sound = _placed(core.run, core.interface.top)
+    what, design = lut_mutant(placed, sound, rng)
+    differs = partial(find_difference, core.interface, sound, design, timeout=PROOF_SECONDS)
     return Mutant(what, design, core.bench, ("icarus",), differs)
 
 
@@ -143,7 +152,8 @@ def _in_reloadable(core: Core, rng: random.Random) -> Mutant:
     what, text = verilog.mutant([each for each in verilog.statements if each.name in live], rng)
     miter = _miter({n: w for n, w in widths.items() if n != "clk"}, outputs, "clk", "rst", 2)
     differs = partial(_differs, miter, verilog.text, text, core.interface.top, 2)
-    return Mutant(what, core.design(text), core.bench, ("icarus", "verilator"), differs)
+    plainly = partial(differs, quick=True)
+    return Mutant(what, core.design(text), core.bench, ("icarus", "verilator"), differs, plainly)
 
 
 def _miter(
@@ -168,9 +178,13 @@ def _miter(
     return "\n".join([*lines, f"assign differs = on && ({' || '.join(tests)});", "endmodule"])
 
 
-def _differs(miter: str, sound: str, faulty: str, top: str, cycles: int) -> str | None:
+def _differs(
+    miter: str, sound: str, faulty: str, top: str, cycles: int, quick: bool = False
+) -> str | None:
     with proof_session(PROOF_SECONDS) as session:
-        example = run_miter(session, miter, sound.encode(), faulty.encode(), top, cycles)
+        example = run_miter(
+            session, miter, sound.encode(), faulty.encode(), top, cycles, quick=quick
+        )
     return None if example is None else f"after {len(example.split()) - 1} cycles"
 
 
@@ -197,35 +211,45 @@ KINDS: dict[str, tuple[list[str], Callable[[Core, random.Random], Mutant]]] = {
 
 
 def fails(bench: Bench, design: HdlDesign, simulator: str) -> bool:
-    """Whether the bench sees a wrong output. HDL that does not compile is an error instead."""
+    """Whether the check fails. HDL that does not compile is an error instead."""
     try:
         bench(Simulation(simulator, design, explains=False))
     except CheckFailed as failure:
-        if "does not compile" in str(failure) or "broke off" in str(failure):
+        if "does not compile" in str(failure):
             raise
         return True
     return False
 
 
-def judge(work: Path, seed: int, chosen: list[str], number: int) -> tuple[str, str, str]:
+def judge(work: Path, seed: int, kind: str, number: int) -> tuple[str, str, str]:
     """A mutant's kind, its verdict, and its description."""
-    kind = chosen[number % len(chosen)]
     cores, make = KINDS[kind]
-    rng = random.Random(f"{seed} {kind} {number // len(chosen)}")
-    mutant = make(load(work / (core := rng.choice(cores))), rng)
-    what, (first, *slower) = f"{core}, {mutant.what}", mutant.simulators
+    rng = random.Random(f"{seed} {kind} {number}")
+    while True:
+        mutant = make(load(work / (core := rng.choice(cores))), rng)
+        # A text that does not compile would be caught for nothing, so another is drawn.
+        with suppress(CheckFailed):
+            return kind, *_verdict(mutant, f"{core}, {mutant.what}")
+
+
+def _verdict(mutant: Mutant, what: str) -> tuple[str, str]:
+    first, *slower = mutant.simulators
     if fails(mutant.bench, mutant.design, first):
-        return kind, CAUGHT, what
+        return CAUGHT, what
     # The prover is quicker than Verilator's compiler, and spares it the harmless ones.
+    verdict, why = _proven(mutant.differs_plainly or mutant.differs)
+    if verdict != HARMLESS and any(fails(mutant.bench, mutant.design, each) for each in slower):
+        return CAUGHT, what
+    if verdict == UNDECIDED and mutant.differs_plainly:
+        verdict, why = _proven(mutant.differs)
+    return verdict, what + why
+
+
+def _proven(differs: Callable[[], object]) -> tuple[str, str]:
     try:
-        if not (difference := mutant.differs()):
-            return kind, HARMLESS, what
-        verdict, what = MISSED, f"{what}: it shows {difference}"
+        return (MISSED, f": it shows {found}") if (found := differs()) else (HARMLESS, "")
     except Undecided as reason:
-        verdict, what = UNDECIDED, f"{what}: {reason}"
-    if any(fails(mutant.bench, mutant.design, simulator) for simulator in slower):
-        verdict = CAUGHT
-    return kind, verdict, what
+        return UNDECIDED, f": {reason}"
 
 
 def prepare(data: Path, work: Path, chosen: list[str]) -> None:
@@ -251,8 +275,10 @@ def main() -> int:
     chosen, counts = arguments.kind or list(KINDS), Counter[tuple[str, str]]()
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(arguments.jobs) as pool:
         prepare(arguments.data, work := arguments.work or Path(folder), chosen)
-        each = partial(judge, work, arguments.seed, chosen)
-        for kind, verdict, what in pool.map(each, range(arguments.count)):
+        # The kinds take turns. A reloadable core's mutants cost far more, and get every other one.
+        turns = ((kind, n) for n in count() for kind in chosen if n % 2 == 0 or "core" not in kind)
+        drawn = zip(*islice(turns, arguments.count), strict=True)
+        for kind, verdict, what in pool.map(partial(judge, work, arguments.seed), *drawn):
             counts[kind, verdict] += 1
             print(f"{verdict}: {kind}: {what}", flush=True)
     rows = [[kind, *(counts[kind, verdict] for verdict in VERDICTS)] for kind in chosen]

@@ -32,9 +32,11 @@ write_blif miter.blif
 # A register that the reset leaves undefined becomes a free input.
 _PROVE = """
 read_blif miter.blif; strash; cycle -x -F {reset_cycles}; logic; undc; strash; zero
-&get; &scl; &scorr -C 20000; &put
-dprove; write_cex -a example
+&get; &scl; &scorr -C {conflicts}; &put
+dprove{options}; write_cex -a example
 """
+# No bounded search, retiming, induction over several cycles, interpolation, BDDs or PDR.
+_QUICK = " -b -r -m -j -p -V 0 -F 1 -C 100"
 
 
 def prove(
@@ -71,15 +73,26 @@ def find_difference(
 
 
 def run_miter(
-    session: ProofSession, miter: str, gold: bytes, other: bytes, top: str, reset_cycles: int
+    session: ProofSession,
+    miter: str,
+    gold: bytes,
+    other: bytes,
+    top: str,
+    reset_cycles: int,
+    *,
+    quick: bool = False,
 ) -> str | None:
-    """None if the output of `miter` stays low. It holds two modules `top`, which are renamed."""
+    """None if the output of `miter` stays low. It holds two modules `top`, which are renamed.
+
+    A `quick` proof only merges registers that are plainly equal, and is often Undecided.
+    """
     texts = {"miter.v": miter.encode(), "look_up.v": fill("look_up.v").encode()}
     for name, text in (texts | {"gold.v": gold, "other.v": other}).items():
         (session.work / name).write_bytes(text)
     session.yosys(_READ.format(top=top))
+    effort = {"conflicts": 100, "options": _QUICK} if quick else {"conflicts": 20000, "options": ""}
     _check_clocks((session.work / "miter.blif").read_text())
-    return session.example(_PROVE.format(reset_cycles=reset_cycles))
+    return session.example(_PROVE.format(reset_cycles=reset_cycles, **effort))
 
 
 def as_verilog(session: ProofSession, vhdl: HdlDesign) -> bytes:
