@@ -109,7 +109,7 @@ def trapped(interface: Interface, verilog: str, vhdl: str) -> tuple[str, str]:
     ).replace("\0", "")
 
 
-def proof_row(run: Path) -> list[str]:
+def proof_row(run: Path, netlist: bool) -> list[str]:
     """The verdict and the CPU seconds of each proof of a run folder's core."""
     rtl, reference = run / "rtl", tables.KIND.reference(stored_core(Folder(run)), Plan())
     interface = Interface.read(rtl)
@@ -121,8 +121,9 @@ def proof_row(run: Path) -> list[str]:
         partial(prove_program, reference, interface, traps[0].encode()),
         partial(prove, rtl, replace(vhdl, source=traps[1].encode()), in_vhdl=True),
     ]
-    made = synthesis.synthesize(verilog.source.decode(), interface.top, "xcup")
-    proofs.append(partial(prove, rtl, netlist_design(made, interface.top)))
+    if netlist:
+        made = synthesis.synthesize(verilog.source.decode(), interface.top, "xcup")
+        proofs.append(partial(prove, rtl, netlist_design(made, interface.top)))
 
     def verdict(proof: Callable[[], Passed]) -> str:
         before, status = sum(os.times()[:4]), attempt("", "", proof).status
@@ -132,25 +133,17 @@ def proof_row(run: Path) -> list[str]:
     return list(map(verdict, proofs))
 
 
-def proofs(data: Path, work: Path, every: bool) -> str:
+def proofs(data: Path, work: Path, every: bool, netlist: bool) -> str:
     peers = [peer for peer in read_peers(data) if peer.is_target and peer.budget < 1000]
     if not every:
         peers = list({p.dataset: p for p in sorted(peers, key=lambda p: p.budget)}.values())
     rows = []
     for peer in sorted(peers, key=lambda peer: (peer.dataset, peer.budget)):
         run = generated(trained(data, peer, 0, work), peer)
-        rows.append([peer.dataset, peer.budget, *proof_row(run)])
+        rows.append([peer.dataset, peer.budget, *proof_row(run, netlist)])
         print(*rows[-1], sep=" | ", flush=True)
-    header = (
-        "data",
-        "budget",
-        "Program",
-        "VHDL",
-        "trap in the Verilog",
-        "trap in the VHDL",
-        "netlist",
-    )
-    return harness.table(header, rows)
+    header = ["data", "budget", "Program", "VHDL", "trap in the Verilog", "trap in the VHDL"]
+    return harness.table(header + ["netlist"] * netlist, rows)
 
 
 def main() -> None:
@@ -158,13 +151,16 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the data sets")
     parser.add_argument("--only", choices=PARTS, action="append", help="rebuild just this part")
     parser.add_argument("--every", action="store_true", help="prove the smaller cores too")
+    parser.add_argument("--netlist", action="store_true", help="prove a netlist of each too")
     arguments = parser.parse_args()
     data, parts = arguments.data.resolve(), arguments.only or PARTS
     with tempfile.TemporaryDirectory() as folder:
         if "speed" in parts:
             harness.publish(PAGE, "speed", speed(data, Path(folder)))
         if "proofs" in parts:
-            harness.publish(PAGE, "proofs", proofs(data, Path(folder), arguments.every))
+            harness.publish(
+                PAGE, "proofs", proofs(data, Path(folder), arguments.every, arguments.netlist)
+            )
 
 
 if __name__ == "__main__":

@@ -13,7 +13,10 @@ from wavelut.sim.run.failure import CheckFailed
 # Every simulation holds the HDL to these keys, so they may follow an edit of it.
 _SIMULATED = ("latency", "true_latency", "update_latency", "command_latency", "interval", "port")
 # Users rely on the absence of these. Any other key that was added is the user's own note.
-_OPTIONAL = ("class", "classes", "horizon", "warmup", "flags", "bus", "fold", "frozen")
+_OPTIONAL = (
+    *("class", "classes", "positive"),
+    *("horizon", "warmup", "flags", "bus", "fold", "clock_enable", "frozen"),
+)
 _ABSENT = "absent"
 
 

@@ -26,7 +26,7 @@ def resized(word: Sequence[int], width: int, *, signed: bool = False) -> list[in
     return [*word[:width], *[word[-1] if signed and word else FALSE] * (width - len(word))]
 
 
-def _packed(values: Ints) -> int:
+def _packed(values: np.ndarray) -> int:
     return int.from_bytes(np.packbits(values & 1, bitorder="little").data, "little")
 
 
@@ -38,7 +38,7 @@ class Aig:
         self._known: dict[tuple[int, int], int] = {}
         self._random = random.Random(0)
 
-    def input(self, values: Ints | None = None) -> int:
+    def input(self, values: np.ndarray | None = None) -> int:
         """A free bit. It is simulated with the lowest bits of `values`, or else at random."""
         if values is None:
             return self._node((), self._random.getrandbits(PATTERNS))

@@ -60,8 +60,9 @@ class ProgramModel:
         """Each operation must give what the interpreter's does, on all simulated patterns."""
         values = [self.aig.values(number.bits, signed=True) for number in self.results]
         for step, found in zip(self.operations, values, strict=True):
-            reads_ports = isinstance(step, ops.Input | ops.Delay | ops.Warmup)
-            if not reads_ports and np.any(found != step.apply([values[k] for k in step.sources])):
+            if isinstance(step, ops.Input | ops.Delay | ops.Warmup):
+                continue
+            if np.any(found != step.apply([values[k] for k in step.sources])):
                 raise Undecided(f"not proven: the model of {step.name} is not the interpreter's")
 
     def _compute(self, step: ops.Operation) -> Number:
@@ -114,7 +115,7 @@ class ProgramModel:
 
     def _terms(self, step: ops.Sum) -> tuple[list[Number], int]:
         """The terms and the bias, with those of the sums within."""
-        terms, bias = [], step.bias
+        terms, bias = list[Number](), step.bias
         for source in step.sources:
             inner = self.operations[source]
             own = self._terms(inner) if isinstance(inner, ops.Sum) else ([self.results[source]], 0)

@@ -159,7 +159,7 @@ class SumRewriter:
 
     def _binary(self, terms: Iterable[tuple[int, int]], width: int) -> list[int]:
         """The lowest bits of a linear form, by full adders on each column."""
-        form, columns = _Form(), defaultdict(list)
+        form, columns = _Form(), defaultdict[int, list[int]](list)
         form.add(terms)
         bias, half = form.pop(TRUE, 0), 1 << width >> 1
         for literal, weight in form.items():

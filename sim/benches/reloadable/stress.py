@@ -98,7 +98,7 @@ class Stress:
             case 3:
                 script.write(int(random.choice([COMMAND, IDENTITY])), odd)
             case 4:
-                script.write(FROZEN, int(random.choice([0, 1 << random.integers(32)])))
+                script.write(FROZEN, int(random.integers(2) << random.integers(32)))
                 script.read(FROZEN)
             case _:
                 script.write(COMMAND, int(random.choice([COMMIT, CAPTURE])))
