@@ -75,7 +75,7 @@ class _Cell(NamedTuple):
         return sums
 
 
-class Circuit:
+class HdlCircuit:
     """`registers` gives, for the net that each one drives, the net that it takes at the clock.
 
     `adders` grows with each cycle that is laid out.

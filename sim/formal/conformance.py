@@ -21,8 +21,8 @@ from wavelut.sim.run.simulation import Passed
 from wavelut.sim.stimulus.reference import Reference
 
 from .aig import FALSE, PATTERNS, TRUE, Aig
-from .circuit import Circuit, Levels
-from .program_model import Number, ProgramModel, number_of
+from .circuit import HdlCircuit, Levels
+from .program_model import BoundedWord, ProgramModel, number_of
 from .session import ProofSession, proof_session
 from .state import Cycle, DelayLines, idle, phases
 from .sums import SumRewriter
@@ -39,7 +39,7 @@ def prove_program(
     if interface.fold > 1 and interface.warmup:
         raise Undecided("not proven: the proof does not cover a folded core with delay lines")
     with proof_session(timeout) as session:
-        proof = _Proof(session, Circuit(session, verilog, interface.top), reference, interface)
+        proof = _Proof(session, HdlCircuit(session, verilog, interface.top), reference, interface)
         proof.control()
         proof.results()
     return Passed("the Verilog is proven equal to the Program, for all inputs after a reset")
@@ -47,7 +47,7 @@ def prove_program(
 
 class _Proof:
     def __init__(
-        self, session: ProofSession, circuit: Circuit, reference: Reference, interface: Interface
+        self, session: ProofSession, circuit: HdlCircuit, reference: Reference, interface: Interface
     ) -> None:
         self.session, self.circuit, self.aig = session, circuit, Aig()
         self.reference, self.program, self.interface = reference, reference.program, interface
@@ -152,7 +152,7 @@ class _Proof:
                 cycle[name] = [aig.both(taken, bit) for bit in cycle[name]]
         return cycles
 
-    def _given(self, samples: Sequence[Cycle]) -> dict[int, Number]:
+    def _given(self, samples: Sequence[Cycle]) -> dict[int, BoundedWord]:
         """The operations that read the ports, for the last of the `samples`."""
         steps, given = self.program.operations, {}
         positions = [at for at, step in enumerate(steps) if isinstance(step, Input)]

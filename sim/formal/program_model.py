@@ -15,7 +15,7 @@ from .aig import FALSE, TRUE, Aig, constant, resized
 from .sums import SumRewriter, weighted
 
 
-class Number(NamedTuple):
+class BoundedWord(NamedTuple):
     """An integer from `low` to `high`, in two's complement. The last of its `bits` is the sign."""
 
     bits: list[int]
@@ -31,15 +31,15 @@ def _width(low: int, high: int) -> int:
     return max(~low, low, ~high, high).bit_length() + 1
 
 
-def _number(bits: Sequence[int], low: int, high: int) -> Number:
+def _number(bits: Sequence[int], low: int, high: int) -> BoundedWord:
     """The number in these bits, which must be at least as many as its range needs."""
     if low == high:
-        return Number(constant(low, _width(low, high)), low, high)
+        return BoundedWord(constant(low, _width(low, high)), low, high)
     sign = FALSE if low >= 0 else bits[_width(low, high) - 1]
-    return Number([*bits[: _width(low, high) - 1], sign], low, high)
+    return BoundedWord([*bits[: _width(low, high) - 1], sign], low, high)
 
 
-def number_of(word: Sequence[int], *, signed: bool = False) -> Number:
+def number_of(word: Sequence[int], *, signed: bool = False) -> BoundedWord:
     """Any number that these bits can hold."""
     low = -(1 << len(word) - 1) if signed else 0
     return _number(word, low, low + (1 << len(word)) - 1)
@@ -49,10 +49,10 @@ class ProgramModel:
     """`given` has the result of each Input, Delay and Warmup, by its position in the Program."""
 
     def __init__(
-        self, aig: Aig, program: ops.Program, given: Mapping[int, Number], sums: SumRewriter
+        self, aig: Aig, program: ops.Program, given: Mapping[int, BoundedWord], sums: SumRewriter
     ) -> None:
         self.aig, self.operations, self.sums = aig, program.operations, sums
-        self.results: list[Number] = []
+        self.results: list[BoundedWord] = []
         for position, step in enumerate(program.operations):
             self.results.append(given[position] if position in given else self._compute(step))
 
@@ -65,7 +65,7 @@ class ProgramModel:
             if np.any(found != step.apply([values[k] for k in step.sources])):
                 raise Undecided(f"not proven: the model of {step.name} is not the interpreter's")
 
-    def _compute(self, step: ops.Operation) -> Number:
+    def _compute(self, step: ops.Operation) -> BoundedWord:
         operands = [self.results[source] for source in step.sources]
         match step:
             case ops.Table():
@@ -82,7 +82,7 @@ class ProgramModel:
                 return self._argmax(operands, 0)[0]
         raise TypeError(f"there is no model of {type(step).__name__}")
 
-    def _table(self, step: ops.Table, source: Number) -> Number:
+    def _table(self, step: ops.Table, source: BoundedWord) -> BoundedWord:
         first, last = source.low >> step.shift, source.high >> step.shift
         # Entries out of reach repeat the nearest one. An address beyond them has no defined result.
         first, last = (min(max(end, 0), len(step.entries) - 1) for end in (first, last))
@@ -95,7 +95,7 @@ class ProgramModel:
             words = [self.aig.choose_word(bit, *pair) for pair in pairs]
         return _number(words[0], low, high)
 
-    def _bits(self, step: ops.Bits, source: Number) -> Number:
+    def _bits(self, step: ops.Bits, source: BoundedWord) -> BoundedWord:
         bits, low, high = [FALSE] * step.zeros, 0, 0
         for start, count in step.fields:
             full = (1 << count) - 1
@@ -106,30 +106,30 @@ class ProgramModel:
             bits += [bit ^ step.inverted for bit in source.word(count, start)]
         return _number(bits, low, high)
 
-    def _product(self, step: ops.Product, first: Number, second: Number) -> Number:
+    def _product(self, step: ops.Product, first: BoundedWord, second: BoundedWord) -> BoundedWord:
         corners = [a * b for a in first[1:] for b in second[1:]]
         low, high = min(corners), max(corners)
         width = _width(low, high)
-        product = Number(self.aig.multiply(first.word(width), second.word(width)), low, high)
+        product = BoundedWord(self.aig.multiply(first.word(width), second.word(width)), low, high)
         return _number(product.word(width, step.shift), low >> step.shift, high >> step.shift)
 
-    def _terms(self, step: ops.Sum) -> tuple[list[Number], int]:
+    def _terms(self, step: ops.Sum) -> tuple[list[BoundedWord], int]:
         """The terms and the bias, with those of the sums within."""
-        terms, bias = list[Number](), step.bias
+        terms, bias = list[BoundedWord](), step.bias
         for source in step.sources:
             inner = self.operations[source]
             own = self._terms(inner) if isinstance(inner, ops.Sum) else ([self.results[source]], 0)
             terms, bias = terms + own[0], bias + own[1]
         return terms, bias
 
-    def _sum(self, terms: list[Number], bias: int) -> Number:
+    def _sum(self, terms: list[BoundedWord], bias: int) -> BoundedWord:
         low, high = bias + sum(t.low for t in terms), bias + sum(t.high for t in terms)
         bits = [(TRUE, bias)]
         for term in terms:
             bits += [*weighted(term.bits[:-1]), (term.bits[-1], -1 << len(term.bits) - 1)]
         return _number(self.sums.total(bits, _width(low, high) - (low >= 0)), low, high)
 
-    def _window(self, step: ops.Window, source: Number) -> Number:
+    def _window(self, step: ops.Window, source: BoundedWord) -> BoundedWord:
         aig, top = self.aig, (1 << step.bits) - 1
         low, high = source.low >> step.shift, source.high >> step.shift
         above = aig.any(source.bits[step.shift + step.bits : -1]) if high > top else FALSE
@@ -137,7 +137,7 @@ class ProgramModel:
         bits = [aig.both(source.bits[-1] ^ 1, aig.either(above, bit)) for bit in word]
         return _number(bits, min(max(low, 0), top), min(max(high, 0), top))
 
-    def _argmax(self, scores: Sequence[Number], first: int) -> tuple[Number, Number]:
+    def _argmax(self, scores: Sequence[BoundedWord], first: int) -> tuple[BoundedWord, BoundedWord]:
         """The position of the first of the largest `scores`, from `first` on, and its score."""
         if len(scores) == 1:
             return _number([], first, first), scores[0]
@@ -150,7 +150,7 @@ class ProgramModel:
             late_wins, early[1], late[1]
         )
 
-    def _choose(self, select: int, first: Number, second: Number) -> Number:
+    def _choose(self, select: int, first: BoundedWord, second: BoundedWord) -> BoundedWord:
         low, high = min(first.low, second.low), max(first.high, second.high)
         words = (each.word(_width(low, high)) for each in (first, second))
         return _number(self.aig.choose_word(select, *words), low, high)

@@ -10,7 +10,7 @@ from wavelut.flow.netlist import Bit
 from wavelut.sim.run.failure import Undecided
 
 from .aig import FALSE, TRUE, Aig
-from .circuit import Circuit, Levels
+from .circuit import HdlCircuit, Levels
 
 # The word on each input port in one cycle.
 Cycle = dict[str, list[int]]
@@ -36,7 +36,7 @@ def _constants(state: Levels) -> Levels:
     return {net: level for net, level in state.items() if level <= TRUE}
 
 
-def phases(circuit: Circuit, aig: Aig, cycle: MakeCycle, fold: int) -> list[Levels]:
+def phases(circuit: HdlCircuit, aig: Aig, cycle: MakeCycle, fold: int) -> list[Levels]:
     """The registers that count the clocks of a folded core, in each clock from a reset on."""
 
     def step(state: Levels) -> Levels:
@@ -61,7 +61,7 @@ class DelayLines:
     Each lies in one of the pipeline's `stages`, and sees an input so many cycles late.
     """
 
-    def __init__(self, circuit: Circuit, aig: Aig, cycle: MakeCycle, latency: int) -> None:
+    def __init__(self, circuit: HdlCircuit, aig: Aig, cycle: MakeCycle, latency: int) -> None:
         self.circuit, self.aig, self.cycle = circuit, aig, cycle
         self.stages: dict[Bit, int] = {}
         self.cleared: Levels = {}
