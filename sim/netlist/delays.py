@@ -106,6 +106,11 @@ class _TimedModule:
         # Only skew matters. The latency that all registers share would put the bench out of step.
         self.clock_latency = min(arrivals, default=0)
 
+    def _delays_of(self, name: str) -> CellDelays:
+        if not ((delays := self.delays.get(name)) and delays.wires and delays.paths):
+            raise Undecided(f"placed.sdf has no delays for the {self.cells[name]['type']} {name}")
+        return delays
+
     def _outputs(self, name: str) -> Iterator[Bit]:
         yield from _connected(self.cells[name], "output").values()
 
@@ -152,7 +157,7 @@ class _TimedModule:
             if port["direction"] == "input" and port_name != CLOCK:
                 for index, net in enumerate(port["bits"]):
                     name, output = drivers[net]
-                    delays, inputs = self.delays[name], _connected(self.cells[name], "input")
+                    delays, inputs = self._delays_of(name), _connected(self.cells[name], "input")
                     pin = next(pin for pin in inputs if inputs[pin] in self.clocks)
                     clock = self._later(inputs[pin], delays.wires[pin] - self.clock_latency)
                     port["bits"][index] = data = next(self.nets)
@@ -161,11 +166,10 @@ class _TimedModule:
 
     def add_delays(self) -> None:
         for name in sorted(self.cells.keys() - self.pads - self.buffers):
-            cell, delays = self.cells[name], self.delays.get(name, CellDelays())
+            cell = self.cells[name]
             inputs, outputs = _connected(cell, "input"), _connected(cell, "output")
             changing = [pin for pin, net in inputs.items() if not isinstance(net, str)]
-            if changing and outputs and not (delays.wires and delays.paths):
-                raise Undecided(f"placed.sdf has no delays for the {cell['type']} {name}")
+            delays = self._delays_of(name) if changing and outputs else CellDelays()
             # One copy of the cell serves all outputs whose paths take the same time.
             groups: dict[tuple, list[str]] = defaultdict(list)
             for output in outputs:
