@@ -46,6 +46,7 @@ bench: setup
 	$(BIN)/python benchmarks/learning.py $(DATA)
 	$(BIN)/python benchmarks/learning_cost.py $(DATA)
 	$(BIN)/python benchmarks/families.py $(DATA)
+	$(BIN)/python benchmarks/curves.py $(DATA)
 	$(BIN)/python benchmarks/system.py $(DATA)
 
 papers: setup

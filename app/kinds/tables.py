@@ -48,8 +48,7 @@ class TablesKind(CoreKind):
 
         fitted = Boundary(training, data, options, progress or (lambda message: None))
         if bounded.governs(training, options):
-            how = fitted.words, _blocks(options, progress), schedule(options), progress
-            return fitted.settled(bounded.quantize(fitted.training, data, options, *how))
+            return bounded.quantize(fitted, _blocks(options, progress), schedule(options))
         targets, whole = list(map(parts.parse, options.parts)), fitted.whole
 
         # Folding changes no result, so a core is chosen by its size at the full rate.

@@ -56,6 +56,18 @@ def test_the_check_fails_for_a_core_that_misses_the_bound(run, tmp_path, tools):
         assert found.status == "failed" and message in found.detail
 
 
+@pytest.mark.parametrize(
+    "options",
+    [("--fold", 2), ("--latency", 2, "--clock", 100), ("--input-range", "x=0:9000")],
+    ids=lambda options: options[0],
+)
+def test_the_bound_holds_with_other_demands_on_the_interface(run, tmp_path, tools, options):
+    x = np.arange(0, 4200, 8)
+    run(x, np.sqrt(x + 50), "--max-error", 0.1, "--monotonic", *options)
+    found = check(tmp_path / "out")
+    assert found.status == "passed" and "no reversal" in found.detail, found.detail
+
+
 def test_a_wild_row_counts(run, tmp_path):
     x = np.arange(512)
     run(x, np.where(x == 100, 9999, np.sin(x / 200)), "--max-error", 0.01)
