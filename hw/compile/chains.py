@@ -21,7 +21,7 @@ from .builder import Builder
 from .values import Number, PendingTable, Value
 
 
-class Shape(NamedTuple):
+class TermShape(NamedTuple):
     """What the plan knows of a term, which lies between 0 and `high`.
 
     It is ready in `stage`, and its lowest `zeros` bits are 0. If it `folds`, it takes no LUTs
@@ -46,7 +46,7 @@ class Shape(NamedTuple):
         return (1 << self.top) - (1 << self.zeros) - self.high if self.table else 0
 
 
-class Plan(NamedTuple):
+class ChainPlan(NamedTuple):
     """The order of a chain, by the positions of its terms. The last term of each run closes it.
 
     `carried` maps a term to the one whose bit or step enters its adder as the carry. A table that
@@ -92,20 +92,20 @@ def add_chain(
     return total
 
 
-def _shape(builder: Builder, term: Value) -> Shape:
+def _shape(builder: Builder, term: Value) -> TermShape:
     folds, steps, inputs = builder.folds(term), 0, builder.family.term_inputs
     if isinstance(term, PendingTable) and len(term.address) == inputs + 1:
         coarse, lacking = term.coarse(inputs)
         if builder.folds(coarse) and lacking.high >> term.zeros < term.value_bits:
             steps = lacking.high >> term.zeros
-    return Shape(
+    return TermShape(
         term.ready.stage, term.high, term.zeros, folds, isinstance(term, PendingTable), steps
     )
 
 
 def _split(
     terms: Sequence[Value],
-    shapes: Sequence[Shape],
+    shapes: Sequence[TermShape],
     runs: list[list[int]],
     carried: dict[int, int],
     inputs: int,
@@ -143,7 +143,7 @@ def _close(
 
 
 def _offsets(
-    shapes: Sequence[Shape], head: int, runs: list[list[int]], bias: int
+    shapes: Sequence[TermShape], head: int, runs: list[list[int]], bias: int
 ) -> dict[int, int]:
     """What to add to which table, so that only bits above the last term are left of `bias`."""
     last = runs[-1][-1]
@@ -168,7 +168,7 @@ def _offsets(
 
 
 @lru_cache(maxsize=4096)
-def _plan(shapes: tuple[Shape, ...], bias: int, most_carries: int, patient: bool) -> Plan:
+def _plan(shapes: tuple[TermShape, ...], bias: int, most_carries: int, patient: bool) -> ChainPlan:
     """The cheapest plan with the early and narrow terms first."""
     order = sorted(range(len(shapes)), key=shapes.__getitem__)
     early = [k for k in order if shapes[k].stage == shapes[order[0]].stage]
@@ -182,8 +182,8 @@ def _plan(shapes: tuple[Shape, ...], bias: int, most_carries: int, patient: bool
 
 
 def _plan_from(
-    shapes: tuple[Shape, ...], head: int, order: list[int], bias: int, most_carries: int
-) -> Plan:
+    shapes: tuple[TermShape, ...], head: int, order: list[int], bias: int, most_carries: int
+) -> ChainPlan:
     """The cheapest way to cut `order` into runs.
 
     Its `sites` serve only to compare plans. They leave out the tables that cannot fold, and count
@@ -220,10 +220,10 @@ def _plan_from(
         end -= len(run)
     own = sum(shapes[k].top if shapes[k].folds else shapes[k].zeros for k in alone)
     own -= sum(shapes[k].top - shapes[k].zeros - shapes[k].steps for k in thinned)
-    return Plan(best[-1][0] + own, head, runs, carried)
+    return ChainPlan(best[-1][0] + own, head, runs, carried)
 
 
-def _carried(shapes: Sequence[Shape], order: list[int]) -> tuple[dict[int, int], set[int]]:
+def _carried(shapes: Sequence[TermShape], order: list[int]) -> tuple[dict[int, int], set[int]]:
     """Gives steps and bits of tables to adders that start at that bit, the best savings first.
 
     The second result has the tables that give steps.

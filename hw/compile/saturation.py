@@ -3,7 +3,7 @@
 A flip-flop has only one of the two, so each limit takes a register. Where only tables read the
 result, they can take it in any order, and the window can be *rotated*: it holds its result less a
 constant, wrapped. That has two uses. An input's offset needs no adder. And a neuron that holds its
-result plus 1 has 0 for its highest value and 1 for its lowest, so one register does for both limits.
+result plus 1 has 0 for its highest value and 1 for its lowest, so both limits fit one register.
 """
 
 from collections import defaultdict
@@ -140,7 +140,7 @@ def rotatable_inputs(program: Program) -> set[int]:
 
 
 def rotatable_neurons(program: Program) -> set[int]:
-    """The Windows that limit a Sum of several terms on both sides, and can do so in one register."""
+    """The Windows that limit a Sum of several terms on both sides, which one register can do."""
     found = set()
     for position, window, total, shift in _read_by_tables(program):
         low, high = (end >> window.shift for end in program.ranges[window.source])
