@@ -7,6 +7,7 @@ from dataclasses import replace
 from wavelut.flow.family import Family
 from wavelut.model.program import Range
 
+from .banks import in_banks, irregular_bits, selected
 from .cells import (
     ONE,
     ZERO,
@@ -32,6 +33,8 @@ from .values import START, Number, PendingTable, PendingWord, Time, Value, low_z
 # These were checked against nextpnr on an ECP5 only.
 PRODUCT_LUT_DELAYS = 6.5
 RAM_LUT_DELAYS = 7.0
+# A bank's decoder, with its wires to the flip-flops, is as slow as a table of so many address bits.
+_BANK_DELAY_BITS = 5
 # Adders share a carry chain if that saves them at least this many sites each. The ripple through
 # a shared chain may take this part of a clock period, up to a length that is still easy to place.
 _WORTH_SHARING, _RIPPLE_SHARE, _LONGEST_CHAIN = 2, 0.14, 48
@@ -46,8 +49,9 @@ def longest_shared_chain(family: Family, period: float) -> int:
 class Builder:
     """Collects `cells` in the order of evaluation. New cells belong to `owner`."""
 
-    def __init__(self, family: Family, period: float) -> None:
+    def __init__(self, family: Family, period: float, bank_bits: int = 0) -> None:
         self.family = family
+        self.bank_bits = bank_bits
         self.delays = family.delays
         self.budget = period - self.delays.register
         self.longest_chain = longest_shared_chain(family, period)
@@ -76,8 +80,21 @@ class Builder:
         """When `value` can be on wires, if any table for it lies in `stage` or later."""
         if isinstance(value, Number) or not value.address:
             return value.ready
-        delay = self.delays.table(len(value.address), self.loads[value.address[-1]])
-        return self.after(max(value.ready, Time(stage)), delay)
+        if isinstance(value, PendingTable) and self._banked_bits(value):
+            first = self._read(value, 0, _BANK_DELAY_BITS).stage + 1
+            if stage >= first or len(value.address) >= self.bank_bits:
+                gates = 1 + (len(value.address) > self.family.lut_inputs + 2)
+                return self.after(Time(max(first, stage)), gates * self.delays.lut)
+        return self._read(value, stage, len(value.address))
+
+    def _read(self, table: PendingTable | PendingWord, stage: int, address_bits: int) -> Time:
+        delay = self.delays.table(address_bits, self.loads[table.address[-1]])
+        return self.after(max(table.ready, Time(stage)), delay)
+
+    def _banked_bits(self, table: PendingTable) -> tuple[int, ...]:
+        if not self.bank_bits:
+            return ()
+        return irregular_bits(_varying(table), self.family.lut_inputs)
 
     def wires(self, value: Value, stage: int = 0) -> Number:
         """`value` on wires. A table is built in `stage`, or as soon after as it can be."""
@@ -98,9 +115,19 @@ class Builder:
         if low == high:
             return Number.of((), low, high)
         width = varying_bits(low, high) - zeros
-        entries = tuple([entry >> zeros & (1 << width) - 1 for entry in table.entries])
-        word = self.place(kind(f"table {table.name}", width, (table.address,), entries), time)
-        return Number.of(constant(low, zeros) + word, low, high, time)
+        cell = kind(f"table {table.name}", width, (table.address,), _varying(table))
+        if isinstance(cell, Lookup) and (banked := self._banked_bits(table)):
+            read = self._read(table, time.stage - 1, _BANK_DELAY_BITS)
+            if read.stage < time.stage:
+                wires = in_banks(self.place, cell, banked, self.family.lut_inputs, read, time)
+                if rest := [bit for bit in range(width) if bit not in wires]:
+                    cell = replace(cell, width=len(rest), entries=selected(cell.entries, rest))
+                    whole = self._read(table, read.stage, len(table.address))
+                    wires |= dict(zip(rest, self.place(cell, whole), strict=True))
+                    time = max(time, whole)
+                word = tuple(wires[bit] for bit in range(width))
+                return Number.of(constant(low, zeros) + word, low, high, time)
+        return Number.of(constant(low, zeros) + self.place(cell, time), low, high, time)
 
     def folds(self, value: Value) -> bool:
         """Whether `value` is a table that can lie in the LUTs of an adder, and meet the clock."""
@@ -155,7 +182,9 @@ class Builder:
         numbers = []
         for value in values:
             too_slow = self.after(self.earliest(value, time.stage), delay).stage > time.stage
-            numbers.append(self.wires(value, time.stage - too_slow))
+            # Where a lone flip-flop takes a site, a word waits more cheaply than its factors.
+            waits = isinstance(value, PendingWord) and not self.family.packing.bypass
+            numbers.append(self.wires(value, max(time.stage - (too_slow or waits), 0)))
         return numbers, max(time, self.after(max(number.ready for number in numbers), delay))
 
     def _adder(
@@ -258,6 +287,12 @@ class Builder:
         time = self.after(ready, self.delays.table(3, width))
         operands = (condition.bits, chosen.extended(width), other.extended(width))
         return Number.of(self.place(Select(name, width, operands), time), low, high, time)
+
+
+def _varying(table: PendingTable) -> tuple[int, ...]:
+    """The entries without the bits that are the same in all, at either end."""
+    zeros, mask = table.zeros, (1 << varying_bits(table.low, table.high)) - 1
+    return tuple([(entry & mask) >> zeros for entry in table.entries])
 
 
 def joined(parts: Sequence[Number]) -> Number:

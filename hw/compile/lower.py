@@ -46,7 +46,9 @@ class Style:
     `clamp_stages` is the most registers that a saturation gets: before a register, it uses the
     flip-flops' set or reset and takes no LUTs. If `rotated`, those that can do with one
     register and one LUT. If `retimed`, cells then move to the stages in which
-    they need the fewest flip-flops.
+    they need the fewest flip-flops. With `bank_bits`, a wide table that has a stage to spare is
+    split into banks, and one of at least so many address bits gets a stage for that. If
+    `held_joins`, a table has a register before its bits become part of an address.
     """
 
     period: float
@@ -55,6 +57,8 @@ class Style:
     clamp_stages: int = 2
     rotated: bool = False
     retimed: bool = False
+    bank_bits: int = 0
+    held_joins: bool = True
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,7 @@ class Logic:
 
 
 def lower(program: Program, family: Family, style: Style) -> Logic:
-    return _Lowering(program, Builder(family, style.period), style).logic()
+    return _Lowering(program, Builder(family, style.period, style.bank_bits), style).logic()
 
 
 class _Lowering:
@@ -202,7 +206,7 @@ class _Lowering:
             # Without a register, synthesis copies a table into the tables that it addresses.
             held = isinstance(self.values[source], PendingTable | PendingWord)
             wires = self.wires(source)
-            parts.append(registered(wires) if held and self.style.clamp_stages else wires)
+            parts.append(registered(wires) if held and self.style.held_joins else wires)
         return joined(parts)
 
     def table(self, table: Table) -> PendingTable:

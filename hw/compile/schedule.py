@@ -12,8 +12,10 @@ from wavelut.model.errors import WavelutError
 from wavelut.model.program import Delay, Input, Program, Sum, Table, Window
 
 from .area import AreaEstimate, count
+from .banks import MOST_ADDRESS_BITS
 from .blocks import Blocks, count_blocks
 from .builder import longest_shared_chain
+from .joins import joining_sums
 from .lower import Logic, Style, lower
 from .pipeline import Pipeline
 from .saturation import rotatable_neurons
@@ -153,6 +155,10 @@ def _alternatives(
     if chains:
         yield "chain", chains
     yield "retimed", [True]
+    if not family.packing.bypass:
+        yield "bank_bits", [family.lut_inputs + 2, MOST_ADDRESS_BITS + 1]
+    if (hurried or not family.packing.bypass) and joining_sums(program):
+        yield "held_joins", [False]
     if hidden_addresses or any(isinstance(step, Window) for step in operations):
         yield "clamp_stages", [1, 0] if hurried else [1]
     if chains and hurried:

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from programs import Draft, layered_program, random_codes, wave
 
-from wavelut.hw.compile.cells import Add, Lookup, Register, Source, Subtract
+from wavelut.hw.compile.cells import Add, Force, Lookup, Register, Source, Subtract
 from wavelut.hw.compile.schedule import schedule
 from wavelut.hw.cost import estimate
 from wavelut.model.program import Bits, Sum, Table
@@ -32,6 +32,8 @@ def evaluate(program, codes, **options):
                 values[cell] = np.array(cell.entries)[operands[0]]
             case Add() | Register():
                 values[cell] = sum(operands)
+            case Force():
+                values[cell] = np.where(operands[1], -cell.level, operands[0])
             case Subtract():
                 values[cell] = operands[0] - operands[1]
     return [number(word) for word in logic.outputs[1:]]
@@ -72,6 +74,16 @@ def test_sums_of_any_shape_are_exact(seed, clock_mhz, family):
     found = evaluate(program, codes, clock_mhz=clock_mhz, family=family)
     for ours, expected, output in zip(found, program.run(codes).T, program.outputs, strict=True):
         assert np.all(ours == expected % (1 << output.port.width))
+
+
+@pytest.mark.parametrize("address_bits", [6, 7, 8])
+def test_a_wide_table_is_exact_in_banks_on_an_ice40(address_bits):
+    draft = Draft()
+    entries = wave(address_bits, 12, 0.8, 1)
+    program = draft.finish(y=draft.add(Table("t", draft.input("x", address_bits), 0, entries)))
+    assert any(isinstance(c, Force) for c in schedule(program, family="ice40").logic().cells)
+    (found,) = evaluate(program, np.arange(1 << address_bits)[:, None], family="ice40")
+    assert np.array_equal(found, np.array(entries) % (1 << program.outputs[0].port.width))
 
 
 def neuron(value_bits):
