@@ -38,7 +38,7 @@ def measure(marker: str, *training: object) -> None:
     with tempfile.TemporaryDirectory() as folder:
         run = Path(folder) / "run"
         wavelut("run", *training, "-o", run, "--until", "quantize")
-        header = ["part", "LUTs", "flip-flops", "DSPs", "block RAMs", "samples that match"]
+        header = ["part", "LUT sites", "flip-flops", "DSPs", "block RAMs", "samples that match"]
         publish("parts.md", marker, table(header, costs(run)))
 
 

@@ -87,7 +87,9 @@ class _Lowering:
         self.built: dict[int, Number] = {}
         self.shared = shared_lines(program)
         self.rotatable = rotatable_inputs(program) - self.shared.keys()
-        self.rotatable |= rotatable_neurons(program) if style.rotated else set()
+        self.rotatable |= (
+            rotatable_neurons(program) if style.rotated and style.clamp_stages else set()
+        )
         # For each rotated Window, what must be added to its wires to get its result.
         self.rotated: dict[int, int] = {}
         self.joins = joining_sums(program)

@@ -59,6 +59,10 @@ def test_retiming_saves_flip_flops_and_keeps_the_clock():
     assert max(cell.ns for cell in pipeline.cells) <= 6.6 - family.delays.register
 
 
+def test_any_core_of_tables_can_take_one_cycle():
+    assert schedule(small_program(), max_latency=1).latency == 1
+
+
 def test_a_clock_does_not_give_way_to_a_latency():
     program = layered_program(0, 8, [6], 2)
     least = schedule(program, clock_mhz=150, max_latency=1).latency
