@@ -22,10 +22,11 @@ from wavelut.model.program import (
     Window,
 )
 
+from .adders.joins import joining_sums
+from .adders.sums import lower_sum
 from .builder import Builder, joined, registered
 from .cells import ZERO, Cell, Owner, Source, Word, constant
 from .history import DelayLine, shared_lines
-from .joins import joining_sums
 from .saturation import (
     rotatable_inputs,
     rotatable_neurons,
@@ -33,7 +34,6 @@ from .saturation import (
     saturate_input,
     saturate_rotated,
 )
-from .sums import lower_sum
 from .values import START, Complement, Number, PendingTable, PendingWord, Value
 
 

@@ -10,6 +10,7 @@ from operator import or_
 from wavelut.flow.family import Family
 from wavelut.hw.names import Namespace
 
+from .adders.shared_chains import SharedChain, share_chains, with_shared_chains
 from .cells import (
     ZERO,
     Add,
@@ -24,7 +25,6 @@ from .cells import (
 )
 from .lower import Logic
 from .retiming import retime
-from .shared_chains import SharedChain, share_chains, with_shared_chains
 
 # Synthesis packs three plain flip-flops in a row into a shift register, which takes a LUT.
 # Flip-flops are far more plentiful, so every third one gets a reset.

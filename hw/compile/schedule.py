@@ -11,11 +11,11 @@ from wavelut.flow.family import Family
 from wavelut.model.errors import WavelutError
 from wavelut.model.program import Delay, Input, Program, Sum, Table, Window
 
+from .adders.joins import joining_sums
 from .area import AreaEstimate, count
 from .banks import MOST_ADDRESS_BITS
 from .blocks import Blocks, count_blocks
 from .builder import longest_shared_chain
-from .joins import joining_sums
 from .lower import Logic, Style, lower
 from .pipeline import Pipeline
 from .saturation import rotatable_neurons

@@ -15,10 +15,9 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
+from wavelut.hw.compile.builder import Builder
+from wavelut.hw.compile.values import Number, PendingTable, Value
 from wavelut.model.program import Range
-
-from .builder import Builder
-from .values import Number, PendingTable, Value
 
 
 class TermShape(NamedTuple):

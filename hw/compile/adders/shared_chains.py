@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from wavelut.hw.compile.cells import ZERO, Add, Bit, Cell, Lookup, Word
+from wavelut.hw.compile.lower import Logic
 from wavelut.hw.names import Namespace
-
-from .cells import ZERO, Add, Bit, Cell, Lookup, Word
-from .lower import Logic
 
 
 @dataclass

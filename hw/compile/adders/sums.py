@@ -5,9 +5,17 @@ import math
 from collections.abc import Sequence
 from itertools import count
 
-from .builder import Builder
+from wavelut.hw.compile.builder import Builder
+from wavelut.hw.compile.values import (
+    Complement,
+    Number,
+    PendingTable,
+    PendingWord,
+    Value,
+    varying_bits,
+)
+
 from .chains import add_chain
-from .values import Complement, Number, PendingTable, PendingWord, Value, varying_bits
 
 
 def lower_sum(

@@ -1,0 +1,1 @@
+"""Lowers sums to adders."""
