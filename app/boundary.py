@@ -9,6 +9,7 @@ import numpy as np
 
 from wavelut.flow import parts
 from wavelut.hw.interface import Interface
+from wavelut.hw.names import port_names
 from wavelut.model.arrays import Floats
 from wavelut.model.core import Core
 from wavelut.model.dataset import Dataset
@@ -73,7 +74,7 @@ def checked_words(options: Options, data: Dataset) -> "Words":
         kept.check(data)
         sides = kept.inputs, kept.results
         inputs, outputs = ({p.column: p for p in side if p.holds_a_value} for side in sides)
-        words = Words(inputs, outputs)
+        words = Words.of(data, inputs, outputs)
     else:
         formats = by_column(options.input_formats), by_column(options.output_formats)
         words = Words.parse(data, *formats)
@@ -132,8 +133,14 @@ def finished(
             raise WavelutError("this core was made for no decision: give `quantize` these options")
         program = decision.applied(program)
     program = with_flags(program.finished(options.class_output), network, options.flags)
-    kept = kept_ports(options)
-    return kept.applied(program) if kept else program
+    if not (kept := kept_ports(options)):
+        return program
+    program = kept.applied(program)
+    inputs, outputs = port_names(program, options.name)
+    for name, own in zip(Interface.from_json(options.like).ports, inputs + outputs, strict=True):
+        if name != own:
+            raise WavelutError(f"--like cannot keep the port name {name}: its column gives {own}")
+    return program
 
 
 def expected(core: Core, options: Options, ports: list[Port], x: Floats) -> tuple[Floats, Floats]:

@@ -86,6 +86,9 @@ def _port(entry: dict[str, Any]) -> Port:
     if not (scale and math.isfinite(scale) and math.isfinite(offset)):
         raise ValueError(f"port {entry['port']} has no usable scale and offset")
     texts = (str(entry[key]) if key in entry else None for key in ("class", "positive", "unit"))
+    for key, kind in ("column", str), ("width", int), ("signed", bool):
+        if not isinstance(entry[key], kind):
+            raise ValueError(f"port {entry['port']} cannot have the {key} {entry[key]!r}")
     port = Port(entry["column"], entry["width"], entry["signed"], scale, offset, classes)
     label, positive, unit = texts
     low, high = map(float, entry.get("range", (0, 0)))

@@ -22,9 +22,11 @@ def read(file: str | PathLike[str]) -> dict[str, Any]:
     interface, stored = Interface.from_file(path), json.loads(path.read_bytes())
     if stored.get("core", "tables") != "tables" or not interface.outputs:
         raise WavelutError(f"--like needs the interface of a core of tables, and {path} is none")
+    if stored.get("format", 1) != 1:
+        raise WavelutError(f"{path} has format {stored['format']}, and this wavelut reads format 1")
     try:
         settled(stored), inherited(stored)
-    except (KeyError, IndexError, TypeError, AttributeError):
+    except (KeyError, IndexError, TypeError, AttributeError, ValueError):
         raise WavelutError(f"{path} is damaged: it is no interface.json of wavelut") from None
     return stored
 
@@ -47,9 +49,11 @@ def settled(like: dict[str, Any]) -> dict[str, Any]:
 
 def inherited(like: dict[str, Any]) -> list[dict[str, Any]]:
     """Groups of options that hold again, unless the user gives one of the group."""
-    rule = like.get("decision", {})
-    decision = {name: rule.get(name) for name in THRESHOLDS}
-    return [{"clock_mhz": like.get("clock_mhz")}, decision]
+    groups = (like, ("clock_mhz",)), (like.get("decision", {}), THRESHOLDS)
+    return [
+        {name: None if own.get(name) is None else float(own[name]) for name in names}
+        for own, names in groups
+    ]
 
 
 def agree(name: str, given: Any, kept: Any) -> bool:

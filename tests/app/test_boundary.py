@@ -67,7 +67,16 @@ def test_what_does_not_suit_the_kept_interface_is_named(wavelut, tmp_path):
     first, out = plant(tmp_path / "a.csv"), tmp_path / "out"
     wavelut("run", first, "--target", "y", "-o", out, *GENERATE)
     before, like = contents(out), ("--like", out / "rtl/interface.json")
+    renamed, mistyped, text = (
+        tmp_path / "renamed.json",
+        tmp_path / "mistyped.json",
+        like[1].read_text(),
+    )
+    renamed.write_text(text.replace('"x_a"', '"adc"'))
+    mistyped.write_text(text.replace('"signed": true', '"signed": "yes"'))
     for table, more, message in [
+        (first, ("--like", renamed), "cannot keep the port name adc"),
+        (first, ("--like", mistyped), "cannot have the signed 'yes'"),
         (plant(tmp_path / "b.csv", gain=50), (), "'a' runs from"),
         (plant(tmp_path / "c.csv", shifts=("day", "dawn")), (), "no code for 'dawn'"),
         (first, ("--latency", 99), "--latency contradicts --like"),

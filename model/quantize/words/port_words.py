@@ -92,7 +92,10 @@ class Words:
             raise WavelutError(f"--input-format is for numbers, and {column!r} holds labels")
         numeric = [column for column in data.columns if column not in data.categories]
         inputs = _ports("--input-format", input_formats, numeric)
-        outputs = _ports("--output-format", output_formats, data.targets)
+        return cls.of(data, inputs, _ports("--output-format", output_formats, data.targets))
+
+    @classmethod
+    def of(cls, data: Dataset, inputs: dict[str, Port], outputs: dict[str, Port]) -> "Words":
         notes = [_fit(port, data.x[:, data.columns.index(name)]) for name, port in inputs.items()]
         notes += [_fit(port, data.y[:, data.targets.index(name)]) for name, port in outputs.items()]
         return cls(inputs, outputs, tuple(filter(None, notes)))
