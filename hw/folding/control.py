@@ -11,7 +11,7 @@ Key = TypeVar("Key", bound=Hashable)
 BLOCK_ROM = {"rom_style": "block"}
 
 
-class Control:
+class Sequencer:
     """Values that depend only on the step. They are given by time, and are free at other steps.
 
     `first` is high at step 0, which follows a reset.

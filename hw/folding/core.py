@@ -14,10 +14,10 @@ from wavelut.hw.components import Network
 from wavelut.hw.names import identifier, port_names, quoted
 from wavelut.model.program import Program
 
-from .control import Control, looked_up
+from .control import Sequencer, looked_up
 from .jobs import Held, Job, Number, Ranking, Sampled, Unfolded
-from .layout import Layout, Line, Reader, SharedTable, lay_out, ram_bits
-from .timetable import Lane
+from .layout import Layout, MuxLine, Reader, SharedTable, lay_out, ram_bits
+from .timetable import Accumulator
 
 # No word is read while it is written, so synthesis need add no logic for that case.
 _BLOCK_RAM = {"ram_style": "block", "no_rw_check": "1"}
@@ -96,7 +96,7 @@ class _Machine:
     def __init__(self, layout: Layout, inputs: Sequence[Signal], *, series: bool) -> None:
         self.layout, self.timetable, self.series = layout, layout.timetable, series
         self.m = Module()
-        self.control = Control(self.m, self.timetable.fold)
+        self.control = Sequencer(self.m, self.timetable.fold)
         self.valid, *self.ports = inputs
         self.copies: dict[Held, list[Signal]] = {}
         self.histories: dict[int | None, list[Signal]] = {}
@@ -111,7 +111,7 @@ class _Machine:
                 self.copies[word] = [self.history(word)]
             elif word not in timetable.in_ram:
                 self.copies[word] = [self.register(word.name, word.width)]
-        sums: dict[Lane, Value] = {}
+        sums: dict[Accumulator, Value] = {}
         for number, (lane, tables) in enumerate(
             zip(timetable.lanes, self.layout.tables, strict=True)
         ):
@@ -179,11 +179,11 @@ class _Machine:
 
     def read(self, name: str, reader: Reader) -> Value:
         fetched = self.fetch(name, reader) if reader.fetches else {}
-        values: dict[Line | int, Value] = {0: Const(0, 1), 1: Const(1, 1)}
+        values: dict[MuxLine | int, Value] = {0: Const(0, 1), 1: Const(1, 1)}
         bits = []
         for place, choices in enumerate(reader.choices):
-            levels = {time: own for time, own in choices.items() if not isinstance(own, Line)}
-            for line in (own for own in choices.values() if isinstance(own, Line)):
+            levels = {time: own for time, own in choices.items() if not isinstance(own, MuxLine)}
+            for line in (own for own in choices.values() if isinstance(own, MuxLine)):
                 word, copy, index = line
                 values[line] = self.held(word, copy)[index] if word else fetched[index]
             if len(levels) == len(choices):
@@ -212,7 +212,7 @@ class _Machine:
         m.d.comb += read.addr.eq(Cat(control.word(slots, len(control.step)), page))
         return dict(zip(bits, read.data, strict=True))
 
-    def accumulate(self, name: str, lane: Lane, tables: list[SharedTable]) -> Signal:
+    def accumulate(self, name: str, lane: Accumulator, tables: list[SharedTable]) -> Signal:
         terms: list[Value] = []
         for number, table in enumerate(tables):
             own, width = f"{name}_table{number}", table.value_width

@@ -25,7 +25,7 @@ class Held:
     width: int
 
 
-class Source(NamedTuple):
+class HeldBit(NamedTuple):
     """Bit `place` of a held word, perhaps `inverted`. With no word, the constant `place`."""
 
     word: Held | None
@@ -33,8 +33,8 @@ class Source(NamedTuple):
     inverted: bool = False
 
 
-Number = tuple[Source, ...]
-_ZERO = Source(None, 0)
+Number = tuple[HeldBit, ...]
+_ZERO = HeldBit(None, 0)
 
 
 class Term(NamedTuple):
@@ -87,16 +87,16 @@ class Unfolded(Held):
 
 
 @dataclass
-class Work:
+class JobList:
     """The held `words`, each after those that it reads, and the bits on each output port."""
 
     words: list[Held] = field(default_factory=list)
     outputs: list[Number] = field(default_factory=list)
 
 
-def lower(program: Program, *, fold: int, address_bits: int, copy_inputs: bool) -> Work:
+def lower(program: Program, *, fold: int, address_bits: int, copy_inputs: bool) -> JobList:
     """Terms that read the same word are merged while they need at most `address_bits`."""
-    lowering = _Lowering(program, fold, address_bits)
+    lowering = _JobBuilder(program, fold, address_bits)
     work = lowering.work
     for output in program.outputs:
         work.outputs.append(lowering.extended(output.source, output.port.width))
@@ -105,16 +105,16 @@ def lower(program: Program, *, fold: int, address_bits: int, copy_inputs: bool) 
     return work
 
 
-class _Lowering:
+class _JobBuilder:
     def __init__(self, program: Program, fold: int, address_bits: int) -> None:
         self.steps, self.ranges = program.operations, program.ranges
-        self.fold, self.address_bits, self.work = fold, address_bits, Work()
+        self.fold, self.address_bits, self.work = fold, address_bits, JobList()
         self.ports = [k for k, step in enumerate(self.steps) if isinstance(step, ops.Input)]
         self.number = cache(self._number)
 
     def hold(self, word: Held) -> Number:
         self.work.words.append(word)
-        return tuple(Source(word, index) for index in range(word.width))
+        return tuple(HeldBit(word, index) for index in range(word.width))
 
     def extended(self, position: int, width: int) -> Number:
         bits = self.number(position)
@@ -229,7 +229,7 @@ class _Lowering:
 
 
 def _constant(value: int, width: int) -> Number:
-    return tuple(Source(None, value >> index & 1) for index in range(width))
+    return tuple(HeldBit(None, value >> index & 1) for index in range(width))
 
 
 def _values(number: Number) -> tuple[Held | None, tuple[int, ...], Ints]:

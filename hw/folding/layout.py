@@ -28,7 +28,7 @@ _BLOCK_PRICE, _CLOCK_PRICE = 4, 0.1
 _SCARCE_BLOCK_PRICE = 40
 
 
-class Line(NamedTuple):
+class MuxLine(NamedTuple):
     """Bit `place` of a `copy` of a word in a register, or without a `word`, of the RAM's data."""
 
     word: Held | None
@@ -39,27 +39,27 @@ class Line(NamedTuple):
 class Reader:
     """Bits of one word after another. `choices` has what each bit shows, by step.
 
-    That is a Line or a constant, and anything at a step that is left out. `fetches` has the job
+    That is a MuxLine or a constant, and anything at a step that is left out. `fetches` has the job
     whose word the reader's own copy of the RAM gives, by time.
     """
 
     def __init__(self, timetable: Timetable, width: int) -> None:
         self.timetable = timetable
-        self.choices: list[dict[int, Line | int]] = [{} for _ in range(width)]
+        self.choices: list[dict[int, MuxLine | int]] = [{} for _ in range(width)]
         self.fetches: dict[int, Job] = {}
 
-    def lines(self, word: Held, bits: Iterable[int], time: int) -> list[Line]:
+    def lines(self, word: Held, bits: Iterable[int], time: int) -> list[MuxLine]:
         if isinstance(word, Job) and word in self.timetable.in_ram:
             self.fetches[time] = word
-            return [Line(None, 0, bit) for bit in bits]
-        return [Line(word, self.timetable.copy(word, time), bit) for bit in bits]
+            return [MuxLine(None, 0, bit) for bit in bits]
+        return [MuxLine(word, self.timetable.copy(word, time), bit) for bit in bits]
 
-    def show(self, time: int, levels: Iterable[Line | int], first: int = 0) -> None:
+    def show(self, time: int, levels: Iterable[MuxLine | int], first: int = 0) -> None:
         for choices, level in zip(self.choices[first:], levels, strict=False):
             choices[time % self.timetable.fold] = level
 
     @property
-    def options(self) -> list[set[Line | int]]:
+    def options(self) -> list[set[MuxLine | int]]:
         return [set(choices.values()) for choices in self.choices]
 
 
@@ -176,10 +176,10 @@ class Layout:
             return math.inf
         timetable, per_input = self.timetable, self.family.multiplexer_luts
         options = [own for reader in self.readers for own in reader.options]
-        muxes = [own for own in options if any(isinstance(line, Line) for line in own)]
+        muxes = [own for own in options if any(isinstance(line, MuxLine) for line in own)]
         copies: Counter[tuple[Held, int]] = Counter()
         for line in (line for own in muxes for line in own):
-            if isinstance(line, Line) and line.word:
+            if isinstance(line, MuxLine) and line.word:
                 copies[line.word, line.place] = max(copies[line.word, line.place], line.copy + 1)
         control = sum((len(own) - 1).bit_length() for own in muxes)
         control += sum(bool(own.fetches) for own in self.readers) * self.ram_depth.bit_length()
@@ -203,7 +203,7 @@ def bit_in_luts(family: Family, depth: int) -> float:
 
 def ram_bits(reader: Reader) -> list[int]:
     """The bits of the stored words that a reader takes from its RAM."""
-    lines = (line for own in reader.options for line in own if isinstance(line, Line))
+    lines = (line for own in reader.options for line in own if isinstance(line, MuxLine))
     return sorted({line.place for line in lines if not line.word})
 
 

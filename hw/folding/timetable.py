@@ -13,7 +13,7 @@ from itertools import accumulate
 
 from wavelut.model.port import width_of
 
-from .jobs import Held, Job, Ranking, Sampled, Term, Unfolded, Work
+from .jobs import Held, Job, JobList, Ranking, Sampled, Term, Unfolded
 from .packing import clocks, pack, tables_for
 
 # From a job's sum to the first clock that can read it: in a register, and through block RAM.
@@ -22,7 +22,7 @@ _ORDERS = 150
 
 
 @dataclass(eq=False)
-class Lane:
+class Accumulator:
     """An accumulator that takes `tables` terms on each clock. `starts` has each job's time."""
 
     jobs: list[Job]
@@ -63,7 +63,7 @@ class Timetable:
 
     def __init__(
         self,
-        work: Work,
+        work: JobList,
         fold: int,
         *,
         ram_words: int,
@@ -78,7 +78,7 @@ class Timetable:
         self._wanted = self._worth_ram(ram_words)
         jobs = [word for word in work.words if isinstance(word, Job)]
         packed = pack(jobs, fold, self._wanted, table_price, self._chance)
-        self.lanes = [Lane(own, tables_for(own, fold)) for own in packed]
+        self.lanes = [Accumulator(own, tables_for(own, fold)) for own in packed]
         self.lane_of = {job: lane for lane in self.lanes for job in lane.jobs}
         self._steps: dict[Job, int] = {}
         self._on_bus: dict[int, Job] = {}
@@ -115,7 +115,7 @@ class Timetable:
                 self.starts[word] = max(read, default=1)
                 self.ready[word] = self.starts[word] + delay(word) + 1
 
-    def _place_job(self, job: Job, lane: Lane) -> None:
+    def _place_job(self, job: Job, lane: Accumulator) -> None:
         job.terms.sort(key=lambda term: self.ready[term.word])
         earliest = max(self.ready[t.word] - k // lane.tables for k, t in enumerate(job.terms))
         if not lane.starts:
@@ -126,7 +126,7 @@ class Timetable:
             self.in_ram[job] = done
         self.ready[job] = done + (_THROUGH_RAM if job in self.in_ram else _TO_REGISTER)
 
-    def _arrange(self, lane: Lane, earliest: int) -> None:
+    def _arrange(self, lane: Accumulator, earliest: int) -> None:
         """Give a lane's jobs their steps: early and in order, unless the bus is taken then."""
         idle = self.fold - sum(map(lane.clocks, lane.jobs))
         order: list[Job | None] = [*lane.jobs, *[None] * idle]
