@@ -29,7 +29,8 @@ def _quantized(report: QuantizedReport) -> Iterator[list[str]]:
     verdict = "within" if report.rise <= tolerance else "which EXCEEDS"
     change = f"{report.rise:+.2%}, {verdict} the tolerance of {100 * tolerance:g}%"
     if report.floored:
-        change = f"{report.rise:+.2%}, accepted under the floor of 0.1% of the target's spread"
+        floor = "a log-loss of 0.001" if report.data.classes else "0.1% of the target's spread"
+        change = f"{report.rise:+.2%}, accepted under the floor of {floor}"
     judged = "validation error" if report.method != IMPORTED else "error on the given rows"
     if report.options.max_error is None and report.method != SPLINES:
         yield ["rounding", f"changes the {judged} by {change}"]

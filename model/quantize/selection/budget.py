@@ -14,13 +14,15 @@ from wavelut.model.training import Point
 from .candidates import Candidate, Candidates
 
 MAX_SYNTHESES = 12
+# After this many, a core that fits is not improved on.
+MAX_IMPROVEMENTS = 4
 MAX_FITS = 5
 FINALISTS = 3
 # Criteria this close differ only by chance in rounding. It is half a percent of an RMSE.
 TIE = 0.01
 # Training's estimate is rough, so networks that suit these multiples of the budget are all tried.
 STRETCHES = (1.1, 1.1, 1.4, 0.85, 0.65, 1.1)
-# If synthesis leaves less than this share of the sites aimed at, another network is chosen.
+# If synthesis moves the aim by more than this factor, another network is chosen.
 CHOOSE_AGAIN = 0.8
 
 
@@ -31,7 +33,8 @@ def within_budget(
     progress: Callable[[str], None],
 ) -> tuple[Candidate, int]:
     """The core, and its sites as `measure` gives them."""
-    aim, smallest = max_luts, (math.inf, 0)
+    aim = chosen_for = max_luts
+    smallest, too_large = (math.inf, 0), math.inf
     fitted = best_estimated(candidates, aim)
     winner: tuple[Candidate, int] | None = None
     for attempt in range(MAX_SYNTHESES):
@@ -41,15 +44,23 @@ def within_budget(
         corrected = fitted.estimate + max_luts - luts
         if luts <= max_luts:
             winner = fitted, luts
-            if attempt or corrected <= 1.03 * aim:
-                break
-        elif winner or fitted.estimate > aim:
+        elif fitted.estimate > aim:
             break
-        former, aim = aim, max(corrected - attempt**2, 0)
-        if aim >= CHOOSE_AGAIN * former:
+        else:
+            too_large, corrected = fitted.estimate, corrected - attempt**2
+        if winner:
+            # What lies around the network, such as a bus, grows with it. So try in between.
+            fits = winner[0].estimate
+            corrected = int(min(fits + max_luts - winner[1], (fits + too_large) / 2))
+            is_full = corrected <= fits + 0.03 * max_luts or aim <= corrected <= 1.03 * aim
+            if is_full or attempt >= MAX_IMPROVEMENTS:
+                break
+        aim = max(corrected, 0)
+        suits = min(aim, chosen_for) >= CHOOSE_AGAIN * max(aim, chosen_for)
+        if suits:
             fitted = _fit(candidates, fitted, aim)
-        if aim < CHOOSE_AGAIN * former or fitted.estimate > aim:
-            fitted = best_estimated(candidates, aim)
+        if not suits or fitted.estimate > aim:
+            fitted, chosen_for = best_estimated(candidates, aim), aim
         if winner and fitted.criterion >= winner[0].criterion:
             break
     if winner is None or candidates.is_useless(winner[0]):

@@ -15,6 +15,8 @@ from wavelut.model.quantize.calibration.sensitivities import CURVE_POINTS, Sensi
 from wavelut.model.quantize.forms.formats import Formats
 from wavelut.model.quantize.forms.interpolated import Resources
 from wavelut.model.quantize.quantizer import Quantizer
+from wavelut.model.run.free_run import free_run, is_plant
+from wavelut.model.series import streamed
 from wavelut.model.train.problem import Goal
 from wavelut.model.training import Point, Training
 
@@ -102,6 +104,19 @@ class Candidates:
         """The relative increase of the RMSE or the log-loss from float to fixed point."""
         exact = self.criterion(candidate.point, self.exact(candidate.point))
         return self.goal.error_increase(candidate.criterion, exact)
+
+    def free_run_increase(self, candidate: Candidate) -> float:
+        """The increase to expect in free run, where a plant adds up its rounding errors.
+
+        It follows from the distance between the two runs, which may favour either on these rows.
+        """
+        if not is_plant(self.data):
+            return 0.0
+        rows = self.data.take(self.validation)
+        exact = free_run(candidate.point.network, rows)
+        drift = free_run(streamed(candidate.program, rows.series), rows) - exact
+        loss, added = (self.goal.criterion(run, self.validation) for run in (exact, rows.y + drift))
+        return self.goal.error_increase(loss + added, loss)
 
     def criterion(self, point: Point, outputs: Floats) -> float:
         """The objective on the validation rows, plus the training gap if they were learned from."""

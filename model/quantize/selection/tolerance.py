@@ -14,7 +14,7 @@ from .candidates import FLOOR, Candidate, Candidates
 SIGNIFICANCE = 1.645
 # With few rows almost no difference is significant, so the criterion may grow by this share at
 # most.
-MOST_LOST = 0.05
+MOST_LOST = 0.02
 # Below this log-loss, more logic would only make a classifier more confident.
 LOG_LOSS_FLOOR = 1e-3
 # The share of the tolerance that may change class on the calibration rows. The rest is a margin for
@@ -33,9 +33,10 @@ class Proposal(NamedTuple):
 
 
 def floor_of(candidates: Candidates) -> float:
-    """The criterion below which a regression needs no more logic."""
+    """The criterion below which a core needs no more logic."""
     simple = candidates.training.simple
-    return 0.0 if candidates.goal.classify else min(FLOOR, simple.criterion if simple else FLOOR)
+    floor = LOG_LOSS_FLOOR if candidates.goal.classify else FLOOR
+    return min(floor, simple.criterion if simple else floor)
 
 
 def within_tolerance(
@@ -55,6 +56,7 @@ def within_tolerance(
         increase = candidates.error_increase(tried[-1])
         progress(f"about {tried[-1].estimate} sites: rounding changes the error by {increase:+.2%}")
         excess = _changed_classes(tried[-1]) / (CHANGED_SHARE * tolerance + 1e-9)
+        increase = max(increase, candidates.free_run_increase(tried[-1]))
         if (increase <= tolerance or tried[-1].criterion <= floor) and excess <= 1:
             return tried[-1]
         # The rows that change class grow with the rounding step, and so with the price's root.

@@ -1,14 +1,16 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
-from command_line import report_of, statuses
+from command_line import report_of, statuses, write_table
+from tables import uniform
 
 from wavelut.kinds import tables as kind
 from wavelut.model.program import Table
 from wavelut.model.quantize.quantizer import Quantizer
 
 
-def test_a_quantizer_that_reverses_its_tables_fails_the_run(wavelut, tables, tmp_path, monkeypatch):
+def test_a_quantizer_that_reverses_its_tables_fails_the_run(wavelut, tmp_path, monkeypatch):
     unbroken = Quantizer.program
 
     def reversed_tables(*arguments, **options):
@@ -20,9 +22,12 @@ def test_a_quantizer_that_reverses_its_tables_fails_the_run(wavelut, tables, tmp
         return replace(program, operations=tuple(steps))
 
     monkeypatch.setattr(Quantizer, "program", reversed_tables)
-    arguments = tables / "plant.csv", "--target", "y", "-o", tmp_path, "--until", "generate"
+    # A parabola would be its own mirror image, and a line needs no table.
+    x, noise = uniform(300, 1)
+    table = write_table(tmp_path / "t.csv", {"x": x[:, 0], "y": np.sin(6 * x[:, 0]) + 0.1 * noise})
+    arguments = table, "--target", "y", "-o", tmp_path / "out", "--until", "generate"
     assert "from the float network" in wavelut("run", *arguments, status=1).out
-    assert statuses(tmp_path)["accuracy"] == "failed"
+    assert statuses(tmp_path / "out")["accuracy"] == "failed"
 
 
 def test_a_part_is_a_budget_and_only_inputs_that_are_read_count(
