@@ -143,7 +143,7 @@ def test_a_latency_is_exact_or_the_least_is_named(wavelut, folder):
     refused = wavelut("generate", folder, "--latency", 2, "--fold", 8, status=2).err
     least = int(refused.rpartition("the least that is possible with --fold 8 is ")[2].split()[0])
     wavelut("generate", folder, "--latency", least - 1, "--fold", 8, status=2)
-    wavelut("generate", folder, "--latency", least, "--fold", 8)
+    assert "--use bram" in wavelut("generate", folder, "--latency", least, "--fold", 8).out
     assert interface_of(folder)["latency"] == least
 
 

@@ -27,6 +27,8 @@ def interface(report: CoreReport) -> Lines:
     rows = []
     if stored.get("slowed"):
         rows.append(["clock", "slower than usual, to reach that latency; --clock sets a floor"])
+    if report.options.is_folded and not report.reloadable and "bram" not in report.options.use:
+        rows.append(["folding", "without --use bram, it can take more logic than the full rate"])
     if stored.get("clock_enable"):
         rows.append(["ce", "holds the whole core while it is low"])
     if report.options.like:
