@@ -29,9 +29,10 @@ def adder(family):
     return synthesize(ADDER, "adder", family)
 
 
-@pytest.mark.parametrize("family", ["ecp5", "ice40"])
-def test_an_adder_costs_a_lut_and_a_flip_flop_for_each_bit(family):
-    assert adder(family).cost == Cost(8, 8, 0, 0)
+# Two sites drive the constants, and on an ECP5 four more start and end the carry chain.
+@pytest.mark.parametrize(("family", "more"), [("ecp5", 6), ("ice40", 2)])
+def test_an_adder_costs_a_lut_and_a_flip_flop_for_each_bit(family, more):
+    assert adder(family).cost == Cost(8 + more, 8, 0, 0)
     assert not adder(family).is_placed
 
 
@@ -55,13 +56,14 @@ def test_a_product_takes_a_dsp_and_a_plain_table_stays_in_luts(name, dsps):
     [
         ("xc7", "DSP48E1 RAMB36E1 RAMB18E1 RAM64M RAM128X1D", Cost(8, 0, 1, 3)),
         ("xc2v", "MULT18X18 RAMB16_S9 RAM64X1D FDRE", Cost(8, 1, 1, 1)),
-        ("ecp5", "MULT18X18D DP16KD CCU2C TRELLIS_DPR16X4", Cost(8, 0, 1, 1)),
-        ("ice40", "SB_MAC16 SB_RAM40_4K SB_DFFE", Cost(0, 1, 1, 1)),
+        ("ecp5", "MULT18X18D DP16KD CCU2C TRELLIS_DPR16X4", Cost(14, 0, 1, 1)),
+        ("ice40", "SB_MAC16 SB_RAM40_4K SB_DFFE", Cost(3, 1, 1, 1)),
     ],
 )
 def test_each_family_counts_its_cells(family, kinds, cost):
-    cells = {kind: {"type": kind, "parameters": {}} for kind in kinds.split()}
-    assert families.find(family).cost({"cells": cells}) == cost
+    blank = {"parameters": {}, "connections": {"CIN": ["0"], "D": ["0"]}}
+    cells = {kind: blank | {"type": kind} for kind in kinds.split()}
+    assert families.find(family).cost({"cells": cells, "ports": {}}) == cost
 
 
 def test_bad_hdl_and_bad_names_are_refused():
