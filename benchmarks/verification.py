@@ -13,7 +13,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
@@ -119,7 +118,7 @@ def proof_row(run: Path, netlist: bool) -> list[str]:
         partial(prove_program, reference, interface, verilog.source),
         partial(prove, rtl, vhdl, in_vhdl=True),
         partial(prove_program, reference, interface, traps[0].encode()),
-        partial(prove, rtl, replace(vhdl, source=traps[1].encode()), in_vhdl=True),
+        partial(prove_program, reference, interface, traps[1].encode(), in_vhdl=True),
     ]
     if netlist:
         made = synthesis.synthesize(verilog.source.decode(), interface.top, "xcup")

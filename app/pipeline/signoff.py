@@ -2,10 +2,13 @@
 
 import json
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from wavelut import records
 from wavelut.flow.netlist import Netlist
+from wavelut.flow.tools import MissingTool
 from wavelut.folder import Folder
 from wavelut.hw.interface import Interface
 from wavelut.kinds import StoredCore, tables
@@ -39,8 +42,13 @@ def of_rtl(folder: Folder, plan: Plan, bench: Callable[[], Bench]) -> Iterator[J
 
     def proof() -> Passed:
         reference = tables.KIND.reference(stored, plan)
-        verilog = rtl_design(stored.rtl, name, "icarus").source
-        return prove_program(reference, Interface.read(stored.rtl), verilog, plan.timeout)
+        prove = partial(prove_program, reference, Interface.read(stored.rtl), timeout=plan.timeout)
+        passed = prove(rtl_design(stored.rtl, name, "icarus").source)
+        # The VHDL's own row proves it equal to the Verilog, but is slow to find a rare fault.
+        with suppress(MissingTool, Undecided):
+            prove(rtl_design(stored.rtl, name, "ghdl").source, in_vhdl=True)
+            return Passed(f"{passed.detail}, and so is the VHDL")
+        return passed
 
     if plan.formal:
         yield "program", FORMAL, proof

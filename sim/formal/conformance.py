@@ -18,10 +18,12 @@ from wavelut.model.program import Delay, Input, Warmup
 from wavelut.sim.run.failure import CheckFailed, Undecided
 from wavelut.sim.run.ports import code_of, input_widths, output_widths
 from wavelut.sim.run.simulation import Passed
+from wavelut.sim.run.simulators import HdlDesign
 from wavelut.sim.stimulus.reference import Reference
 
 from .aig import FALSE, PATTERNS, TRUE, Aig
 from .circuit import HdlCircuit, Levels
+from .equivalence import as_verilog
 from .program_model import BoundedWord, ProgramModel, number_of
 from .session import ProofSession, proof_session
 from .state import Cycle, DelayLines, idle, phases
@@ -33,16 +35,27 @@ _UNREACHED = "not proven: a result depends on registers that are no part of its 
 
 
 def prove_program(
-    reference: Reference, interface: Interface, verilog: bytes, timeout: float | None = None
+    reference: Reference,
+    interface: Interface,
+    source: bytes,
+    timeout: float | None = None,
+    *,
+    in_vhdl: bool = False,
 ) -> Passed:
     """Raises CheckFailed or Undecided. The vectors of the `reference` only guide the search."""
     if interface.fold > 1 and interface.warmup:
         raise Undecided("not proven: the proof does not cover a folded core with delay lines")
+    subject = "the VHDL" if in_vhdl else "the Verilog"
     with proof_session(timeout) as session:
-        proof = _Proof(session, HdlCircuit(session, verilog, interface.top), reference, interface)
-        proof.control()
-        proof.results()
-    return Passed("the Verilog is proven equal to the Program, for all inputs after a reset")
+        verilog = as_verilog(session, HdlDesign(interface.top, source)) if in_vhdl else source
+        try:
+            circuit = HdlCircuit(session, verilog, interface.top)
+            proof = _Proof(session, circuit, reference, interface)
+            proof.control()
+            proof.results()
+        except CheckFailed as failure:
+            raise CheckFailed(f"{subject} differs from the Program: {failure}") from failure
+    return Passed(f"{subject} is proven equal to the Program, for all inputs after a reset")
 
 
 class _Proof:
@@ -54,7 +67,7 @@ class _Proof:
         self.random, self.slots = np.random.default_rng(0), count()
         widths = {"clk": 1} | input_widths(interface) | output_widths(interface)
         if {name: len(nets) for name, nets in circuit.ports.items()} != widths:
-            raise CheckFailed("the Verilog's ports are not those of interface.json")
+            raise CheckFailed("its ports are not those of interface.json")
         self.names = "out_valid", *interface.outputs
         self.outputs = [net for name in self.names for net in circuit.ports[name]]
         self.phases = (
@@ -234,6 +247,5 @@ class _Proof:
                 sample = ", ".join(map("{}={}".format, ports, codes[-1]))
                 past = f", after the samples {codes[:-1]}" * (len(codes) > 1)
                 raise CheckFailed(
-                    f"the Verilog differs from the Program: port {name} is {given}, "
-                    f"expected {code}, for the sample {sample}{past}"
+                    f"port {name} is {given}, expected {code}, for the sample {sample}{past}"
                 )

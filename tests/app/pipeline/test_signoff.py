@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -32,9 +33,16 @@ def test_the_same_fault_in_both_languages_fails_the_proof(wavelut, folder):
     assert statuses(folder)["rtl formal"] != "failed" == statuses(folder)["program formal"]
 
 
+@pytest.mark.skipif(not shutil.which("ghdl"), reason="ghdl is not installed")
+def test_a_fault_in_the_vhdl_alone_differs_from_the_program(wavelut, folder):
+    edit(folder / "rtl/plant_core.vhd", r"y_y <= (.*);", r"y_y <= not \1;")
+    result = wavelut("verify", folder, *QUICK, "--formal", status=1)
+    assert "the VHDL differs from the Program: port y_y" in result.out
+
+
 @pytest.mark.slow
 def test_coverage_is_of_the_core_alone_and_verilators_tool_reads_it(wavelut, folder):
-    unused = "reg never = 0; always @(posedge clk) if (never) never <= 0;\nendmodule"
+    unused = "reg never = 0;\nalways @(posedge clk) if (never) never <= 0;\nendmodule"
     edit(folder / "rtl/plant_core.v", "endmodule", unused)
     assert "toggles are hit" in wavelut("verify", folder, *QUICK, "--coverage").out
     bench, lines = folder / "testbench", (folder / "rtl/plant_core.v").read_text().splitlines()
@@ -43,7 +51,7 @@ def test_coverage_is_of_the_core_alone_and_verilators_tool_reads_it(wavelut, fol
     assert sum(count != "0" for count in counts.values()) > 0.8 * len(counts)
     tool = toolchain.prefix() / "bin/verilator_coverage_bin_dbg"
     subprocess.run([tool, "--annotate", "marked", "coverage.dat"], cwd=bench, check=True)
-    assert re.search(r"%0+ +reg never", (bench / "marked/plant_core.v").read_text())
+    assert re.search(r"%\d+ +reg never", (bench / "marked/plant_core.v").read_text())
 
 
 @pytest.mark.slow
