@@ -17,15 +17,16 @@ from .adam.network import AdamNetwork
 from .folds import Checkpoint, Folds
 from .objective import row_losses
 
-FEWEST_ROWS, MOST_ROWS, MOST_KERNEL_ROWS = 50, 20_000, 2_000
+# With more rows a network is held back by its size, and extra rows only spread it thinner.
+FEWEST_ROWS, MOST_ROWS, MOST_KERNEL_ROWS = 50, 5_000, 2_000
 TREES = 48
 # A class that no tree votes for gets this share of the votes.
 UNSEEN = 0.01
 KERNEL_RIDGE = 0.03
 # The teacher must have less than this share of the loss of the best model so far.
 LEAD = 0.92
-# Extra rows for each real one, and the bounds on their number and on their cells.
-EXTRA, FEWEST_EXTRA, MOST_EXTRA, MOST_CELLS = 8, 6_000, 100_000, 10_000_000
+# Extra rows for each real one, the fewest of them, and the most cells in them.
+EXTRA, FEWEST_EXTRA, MOST_CELLS = 8, 6_000, 10_000_000
 NEIGHBOURS = 10
 # Each value of an extra row moves towards a neighbour's by a share with this mean and deviation,
 # and then by noise of this share of its column's deviation.
@@ -73,7 +74,7 @@ class Teacher:
         from sklearn.neighbors import NearestNeighbors
 
         real, random = self.positions, self.net.random
-        count = min(max(EXTRA * len(real), FEWEST_EXTRA), MOST_EXTRA, MOST_CELLS // real.shape[1])
+        count = min(max(EXTRA * len(real), FEWEST_EXTRA), MOST_CELLS // real.shape[1])
         near = NearestNeighbors(n_neighbors=NEIGHBOURS).fit(real).kneighbors(return_distance=False)
         own = np.resize(np.arange(len(real)), count)
         partner = near[own, random.integers(NEIGHBOURS, size=count)]

@@ -14,8 +14,9 @@ from wavelut.model.wavelets import Bank
 from . import descent
 from .descent import BATCH, Batches, NetworkArrays, Penalties, RowArrays
 
-# Extra rows from a teacher count as this many times the evidence of the real ones.
-TAUGHT_EVIDENCE = 20
+# Extra rows from a teacher count as this many times the evidence of the real ones. A class says
+# less than a number does, so a teacher's probabilities add more.
+TAUGHT_EVIDENCE, TAUGHT_CLASS_EVIDENCE = 20, 60
 MEASURED_ROWS = 2048
 # Only a synapse from an input straight to an output gets all shapes. Elsewhere they gain too little
 # for their time.
@@ -55,7 +56,8 @@ class AdamNetwork(TrainableNetwork):
 
     @property
     def evidence(self) -> float:
-        return super().evidence * (1 if self.drawn is self.learning else TAUGHT_EVIDENCE)
+        taught = TAUGHT_CLASS_EVIDENCE if self.lessons.classify else TAUGHT_EVIDENCE
+        return super().evidence * (1 if self.drawn is self.learning else taught)
 
     def descend(self, penalties: Penalties, rates: Floats) -> None:
         """Refine all weights jointly, with one batch for each of the step sizes `rates`."""

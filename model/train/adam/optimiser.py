@@ -27,6 +27,8 @@ FAN_IN = 16
 START_SPREAD = 0.7
 STEPS_PER_STAGE = 400
 STEPS_PER_PRICE = 400
+# A taught classifier takes this many times the steps, since few of its rows lie near a border.
+CLASS_EFFORT = 2
 # The roughness penalty grows with the floor, the loss that no fit can remove. Too high a guess
 # would flatten new synapses before they have learned anything. So the first guess is low, and each
 # round starts from a share of the loss so far.
@@ -84,7 +86,8 @@ class TaughtAdam(Adam):
         folds = parent.folds.fork()
         for net in folds.nets:
             _deepen(net, self.candidates[number])
-        return [_converge(folds, FLOOR_SHARE * parent.exact.loss, self.effort)]
+        effort = self.effort * (CLASS_EFFORT if folds.delivered.problem.goal.classify else 1)
+        return [_converge(folds, FLOOR_SHARE * parent.exact.loss, effort)]
 
 
 def _checkpoint(folds: Folds, price: float, floor: float) -> Checkpoint:
