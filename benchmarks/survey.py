@@ -1,4 +1,4 @@
-"""Run the defaults beside what a user would try first, and rebuild the tables in docs/benchmarks.md.
+"""Run the defaults beside what a user would try first, and rebuild two tables of the docs.
 
 python benchmarks/survey.py DATA_FOLDER
 """
