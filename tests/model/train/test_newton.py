@@ -81,6 +81,7 @@ def test_a_quiet_plant_is_identified_down_to_its_noise_also_in_fixed_point():
         y[k] += random.normal(0, 1e-4)
     data = lagged(dataset(u[:, None], y), 3, 0, column_lags={"y0": 3})
     known, unseen = data.take(slice(2500)), data.take(slice(2500, None))
-    core = wavelut.quantize(wavelut.train(known), known)
+    # The noise lies below the floor under the default tolerance.
+    core = wavelut.quantize(wavelut.train(known), known, wavelut.Options(tolerance=0))
     assert core.point.network.used_inputs == ("x0[k-1]", "y0[k-1]", "y0[k-2]")
     assert rmse(core.program.predict(unseen.x, unseen.inputs) - unseen.y) < 1.15e-4

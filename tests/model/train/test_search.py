@@ -125,7 +125,8 @@ def test_what_correlated_inputs_say_together_is_found():
 
 
 def test_more_effort_fits_an_interaction_more_closely():
-    data = saddle(2500)
+    x, noise = uniform(2500, 4)
+    data = dataset(x, np.sin(12 * x[:, 0] * x[:, 1]) * x[:, 2] + 0.1 * noise)
     assert train(data, effort=1).best.loss < 0.9 * train(data, effort=0.1).best.loss
 
 

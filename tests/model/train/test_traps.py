@@ -21,8 +21,8 @@ def table(make, rows, seed, reach=0.0):
     return dataset(np.column_stack(x), y + NOISE * noise)
 
 
-def core_of(data):
-    return wavelut.quantize(wavelut.train(data), data)
+def core_of(data, **options):
+    return wavelut.quantize(wavelut.train(data, **options), data)
 
 
 def error(core, data):
@@ -102,7 +102,7 @@ def test_separate_clusters_are_told_apart():
         x = np.c_[labels % 3, labels // 3] + np.random.default_rng(seed).normal(0, 0.12, (rows, 2))
         return dataset(x, labels, "abcdefghi")
 
-    assert error(core_of(clusters(135, 1)), clusters(900, 2)) < 0.015
+    assert error(core_of(clusters(135, 1), effort=0.25), clusters(900, 2)) < 0.015
 
 
 def test_a_trend_is_followed_as_well_as_by_a_line():
