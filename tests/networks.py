@@ -1,11 +1,14 @@
 """Random float networks, ready to be quantized."""
 
+from dataclasses import replace
+
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from tables import dataset
 
 from wavelut.model.network import Network, Neuron, Synapse
+from wavelut.model.program import Table
 from wavelut.model.quantize.calibration.rows import CalibrationRows
 from wavelut.model.quantize.calibration.sensitivities import Sensitivities
 from wavelut.model.quantize.forms.interpolated import Resources
@@ -54,3 +57,18 @@ def random_quantizer(seed, binary, *, straight=False, **resources):
 def loss(program, data):
     errors = (program.predict(data.x, data.inputs) - data.y) / data.y.std(axis=0)
     return 0.5 * (errors**2).sum(axis=1).mean()
+
+
+def reverse_tables(monkeypatch):
+    """Break the quantizer on purpose."""
+    unbroken = Quantizer.program
+
+    def reversed_tables(*arguments, **options):
+        program = unbroken(*arguments, **options)
+        steps = [
+            replace(step, entries=step.entries[::-1]) if isinstance(step, Table) else step
+            for step in program.operations
+        ]
+        return replace(program, operations=tuple(steps))
+
+    monkeypatch.setattr(Quantizer, "program", reversed_tables)

@@ -1,27 +1,14 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from command_line import report_of, statuses, write_table
+from networks import reverse_tables
 from tables import uniform
 
 from wavelut.kinds import tables as kind
-from wavelut.model.program import Table
-from wavelut.model.quantize.quantizer import Quantizer
 
 
 def test_a_quantizer_that_reverses_its_tables_fails_the_run(wavelut, tmp_path, monkeypatch):
-    unbroken = Quantizer.program
-
-    def reversed_tables(*arguments, **options):
-        program = unbroken(*arguments, **options)
-        steps = [
-            replace(step, entries=step.entries[::-1]) if isinstance(step, Table) else step
-            for step in program.operations
-        ]
-        return replace(program, operations=tuple(steps))
-
-    monkeypatch.setattr(Quantizer, "program", reversed_tables)
+    reverse_tables(monkeypatch)
     # A parabola would be its own mirror image, and a line needs no table.
     x, noise = uniform(300, 1)
     table = write_table(tmp_path / "t.csv", {"x": x[:, 0], "y": np.sin(6 * x[:, 0]) + 0.1 * noise})

@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from networks import reverse_tables
 from tables import dataset, saddle, uniform
 
 from wavelut.hw.cost import estimate
 from wavelut.model.errors import WavelutError
 from wavelut.model.methods.outcome import conclude
 from wavelut.model.network import Network, Neuron, Synapse
-from wavelut.model.program import Bits, Table
+from wavelut.model.program import Bits
 from wavelut.model.quantize.quantizer import Quantizer
 from wavelut.model.quantize.selection.deliver import deliver
 from wavelut.model.scores import rmse
@@ -62,17 +63,8 @@ def regression():
 
 
 def test_reversed_tables_fail_and_do_not_move_the_bound(monkeypatch, regression):
-    sound, unbroken = core_of(*regression), Quantizer.program
-
-    def reversed_tables(*arguments, **options):
-        program = unbroken(*arguments, **options)
-        steps = [
-            replace(step, entries=step.entries[::-1]) if isinstance(step, Table) else step
-            for step in program.operations
-        ]
-        return replace(program, operations=tuple(steps))
-
-    monkeypatch.setattr(Quantizer, "program", reversed_tables)
+    sound = core_of(*regression)
+    reverse_tables(monkeypatch)
     broken = core_of(*regression)
     assert sound.accuracy.passed and not broken.accuracy.passed
     assert "from the float network" in broken.accuracy.detail
