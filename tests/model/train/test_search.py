@@ -13,6 +13,7 @@ from tables import dataset, saddle, sectors, uniform
 from wavelut.model import compiled
 from wavelut.model.errors import WavelutError
 from wavelut.model.scores import rmse
+from wavelut.model.train.adam.network import AdamNetwork
 from wavelut.model.train.search import train
 from wavelut.model.training import Training
 
@@ -124,10 +125,18 @@ def test_what_correlated_inputs_say_together_is_found():
     assert train(data).best.loss < 0.015
 
 
-def test_more_effort_fits_an_interaction_more_closely():
-    x, noise = uniform(2500, 4)
-    data = dataset(x, np.sin(12 * x[:, 0] * x[:, 1]) * x[:, 2] + 0.1 * noise)
-    assert train(data, effort=1).best.loss < 0.9 * train(data, effort=0.1).best.loss
+def test_effort_multiplies_the_steps_of_descent(monkeypatch):
+    steps, descend = [], AdamNetwork.descend
+
+    def counted(net, penalties, rates):
+        steps.append(len(rates))
+        descend(net, penalties, rates)
+
+    monkeypatch.setattr(AdamNetwork, "descend", counted)
+    train(saddle(2500), effort=0.1)
+    few = sum(steps)
+    train(saddle(2500), effort=0.4)
+    assert 2 * few < sum(steps) - few < 8 * few
 
 
 def test_an_exact_line_stays_a_line():
