@@ -5,6 +5,7 @@ holds for all: a build runs the checks that this RTL and these netlists still la
 exists only while all of them have passed and no other has failed.
 """
 
+import threading
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
@@ -52,6 +53,8 @@ class Chain:
             lambda: self.kind.bench(records.stored_core(folder), plan),
             progress,
         )
+        # The RTL is checked once for all targets, and only if one of them fits its part.
+        self._first_to_fit = threading.Lock()
         # What this plan has built, as opposed to earlier commands.
         self._built: list[tuple[Target, Placement | None]] = []
 
@@ -109,9 +112,6 @@ class Chain:
             self._submit(target)
         for tool in plan.checks_for("rtl"):
             checks.queue("rtl", tool, partial(self._source, tool, name))
-        if any(target.wants_bitstream for target in targets):
-            for tool in _lacking(checks.stored(), "rtl", ("icarus",), plan.checks_for("rtl")):
-                checks.queue("rtl", tool, partial(self._source, tool, name))
         checks.queue_all(signoff.of_rtl(self.folder, plan, checks.bench))
         for tool in plan.simulators_for("rtl") if self.options.bus else ():
             checks.queue(BUS, tool, partial(self._source, tool, name, f"{name}_{self.options.bus}"))
@@ -136,6 +136,8 @@ class Chain:
     def _implement(self, target: Target) -> None:
         must_place = target.must_place
         target, netlist = self._synthesize(target)
+        if target.wants_bitstream and self._first_to_fit.acquire(blocking=False):
+            self._check_lacking_rtl()
         for companion in target.companions():
             self._submit(companion)
         self._check_netlist("synth", target, netlist, for_bitstream=target.wants_bitstream)
@@ -151,6 +153,11 @@ class Chain:
                 raise WavelutError(f"cannot place for {target.name}: {reason}")
         elif target.wants_placement:
             self._place(target, netlist)
+
+    def _check_lacking_rtl(self) -> None:
+        planned = self.plan.checks_for("rtl")
+        for tool in _lacking(self.checks.stored(), "rtl", ("icarus",), planned):
+            self.checks.queue("rtl", tool, partial(self._source, tool, self.options.name))
 
     def _synthesize(self, target: Target) -> tuple[Target, Netlist]:
         """The netlist, and the target on the part that it has settled on."""
