@@ -71,7 +71,7 @@ def test_every_later_step_works(wavelut, tools, stored, run):
 def test_the_results_of_a_bus_and_a_board_outlast_a_new_check(wavelut, tools, stored):
     before = statuses(stored / "system")
     wavelut("verify", stored / "system", *RTL_ONLY)
-    assert statuses(stored / "system") == before
+    assert statuses(stored / "system") == before | {"files": "passed"}
     assert before["bitstream icebreaker"] == before["bus timing ice40up5k"] == "passed"
     assert not (stored / "system/icebreaker/board.json").exists()
 
