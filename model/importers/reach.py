@@ -50,6 +50,8 @@ def ranges_of(layers: Sequence[DenseLayer], box: Floats, x: Floats) -> list[Floa
             own = np.clip(found, own[:, :1], own[:, 1:])
         own = np.where(own[:, 1:] > own[:, :1], own, widened(*own.T))
         sums = np.linspace(own[:, 0], own[:, 1], GRID)
+        # A ReLU's range must end exactly at its kink, or the rows that rest there cost logic.
+        sums[1:-1] *= np.abs(sums[1:-1]) > (sums[1] - sums[0]) / 2
         values = layer.activation(sums)
         low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
         ranges.append(_until_flat(sums, values, FLAT * (high - low)))
