@@ -37,7 +37,7 @@ class VerifyingOptions(Declared, step="verify"):
 
 
 class BuildingOptions(Declared, step="build"):
-    pins: Path | None = option(None, path(), "pins for --part: an LPF, PCF or XDC file")
+    pins: Path | None = option(None, path(), "pins for --part: an LPF, PCF, CST or XDC file")
     board: str | None = option(
         None, text("BOARD"), "such as icebreaker or ulx3s: add a UART link and a self-test"
     )

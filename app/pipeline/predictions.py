@@ -100,7 +100,7 @@ def predict(
         cause = "with a history that is not full" if series else "with an empty input"
         note(f"Rows {cause}, and so an empty result: {np.count_nonzero(~known):,}")
     if clamped := network.count_clamped(x, inputs):
-        note(f"Rows with an input outside the model's range, which saturates: {clamped:,}")
+        note(f"Rows with an input outside the training data: {clamped:,}")
     _write(out, network.targets, classes, results, known)
 
 

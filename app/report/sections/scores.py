@@ -54,7 +54,7 @@ def scores(report: Report) -> Lines:
     yield f"Scores on {scored.rows:,} {_SCORED_ON[scored.on]}"
     yield from table([list(row) for row in zip(["", *models], *columns, strict=True)])
     if isinstance(report, QuantizedReport) and (clamped := report.clamped_rows):
-        yield f"  Rows with an input outside the model's range, which saturates: {clamped:,}"
+        yield f"  Rows with an input outside the training data: {clamped:,}"
 
 
 @section(20, "Accuracy")
