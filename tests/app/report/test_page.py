@@ -213,7 +213,7 @@ def test_the_page_fits_a_browser_and_loads_nothing(browser, awkward, width):
     assert all(name in page.inner_text("#network") for name in NAMES)
     assert page.locator(".curves svg").count() == report_of(awkward)["delivered"]["synapses"]
     assert page.locator("[data-name=growth] svg, [data-name=front] svg").count() == 2
-    assert page.locator(".status").all_inner_texts() == ["not run"]
+    assert page.locator(".status").all_inner_texts() == ["passed", "not run"]  # accuracy, generate
     cut_off = """[...document.querySelectorAll('svg text')].filter(text => {
         const inner = text.getBoundingClientRect();
         const outer = text.closest('svg').getBoundingClientRect();
