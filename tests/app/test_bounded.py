@@ -89,3 +89,12 @@ def test_a_bound_and_a_word_length_replace_each_other(run, wavelut, tmp_path):
 
 def test_every_regression_has_its_largest_error(wavelut, folder):
     assert "Largest error, fixed point minus actual" in wavelut("report", folder).out
+
+
+def test_a_curve_on_uneven_segments_is_stored(wavelut, tmp_path):
+    codes = np.arange(1, 4096)
+    table = write_table(tmp_path / "log.csv", {"code": codes, "y": np.log2(codes)})
+    bound = "--input-format", "UQ12.0", "--max-error", 2**-8, "--monotonic"
+    wavelut("run", table, "--target", "y", *bound, "-o", tmp_path / "run", "--until", "quantize")
+    printed = wavelut("predict", tmp_path / "run", table).out.split()[1:]
+    assert np.abs(np.array(printed, float) - np.log2(codes)).max() <= 2**-8

@@ -63,7 +63,7 @@ def _headlines(report: Report) -> Iterator[tuple[str, str, str]]:
     yield "Synapses", f"{network.synapses:,}", f"in {network.neurons:,} neuron{plural}"
     if isinstance(report, CoreReport):
         for name, part in report.parts.items():
-            yield "LUTs, synthesized", f"{part.cost.luts:,}", name
+            yield "LUT sites", f"{part.cost.luts:,}", name
         for name, mhz in report.clocks.items():
             yield "Routed Fmax", f"{mhz:.0f} MHz", name
     counts = Counter(stage.status for stage in report.stages)

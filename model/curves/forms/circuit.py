@@ -1,12 +1,14 @@
 """Small pieces of logic that all forms are made of."""
 
+import operator
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+import msgspec
 import numpy as np
 
 from wavelut.model.arrays import Floats, Ints
-from wavelut.model.program import Bits, OperationList, Range, Sum, Table
+from wavelut.model.program import Bits, Operation, OperationList, Range, Sum, Table
 
 Field = tuple[int, int]
 
@@ -23,6 +25,11 @@ class Terms(NamedTuple):
 
 class CurveCircuit(OperationList):
     """Operations under construction. Each method returns the position of its result."""
+
+    def add(self, step: Operation) -> int:
+        # The searches count in numpy's integers, which can overflow in a range and are not JSON.
+        plain = msgspec.to_builtins(step, enc_hook=operator.index)
+        return super().add(msgspec.convert(plain, type(step)))
 
     def fields(self, name: str, source: int, *fields: Field, zeros: int = 0) -> int:
         """Fields (lowest bit, number of bits) of `source`, the first one lowest."""
