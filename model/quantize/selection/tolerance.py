@@ -57,6 +57,10 @@ def within_tolerance(
         progress(f"about {tried[-1].estimate} sites: rounding changes the error by {increase:+.2%}")
         excess = _changed_classes(tried[-1]) / (CHANGED_SHARE * tolerance + 1e-9)
         increase = max(increase, candidates.free_run_increase(tried[-1]))
+        if candidates.is_useless(tried[-1]):
+            # Every price above some level drops all synapses, so a lower one may change nothing.
+            formats = quantizer.narrowest(formats.loss / 4)
+            continue
         if (increase <= tolerance or tried[-1].criterion <= floor) and excess <= 1:
             return tried[-1]
         # The rows that change class grow with the rounding step, and so with the price's root.

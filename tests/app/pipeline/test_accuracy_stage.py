@@ -36,3 +36,10 @@ def test_a_budget_from_the_report_gives_what_it_promises(wavelut, tools, folder)
     found = report["delivered"]["validation_loss"] * (1 + report["rise"])
     assert len(rows) > 2 and found == pytest.approx(float(promised), rel=0.25)
     assert found < 1.1 * float(promised)
+
+
+def test_a_weak_network_is_not_rounded_to_a_constant(wavelut, tables, tmp_path):
+    weak = "--lags", 2, "--method", "neuron", "--wavelets", 2
+    run = "run", tables / "plant.csv", "--target", "y", *weak, "-o", tmp_path
+    wavelut(*run, "--until", "quantize")
+    assert report_of(tmp_path)["inputs_read"]

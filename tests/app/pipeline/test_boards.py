@@ -124,7 +124,7 @@ def test_a_wrong_core_shows_on_the_led(built):
 @pytest.mark.skipif(not shutil.which("icebox_vlog"), reason="needs fpga-icestorm")
 def test_the_decoded_logic_fails_on_other_pins(built):
     bench = bench_of(built)
-    board = replace(bench.board, rx=replace(bench.board.rx, location="10"))
+    board = replace(bench.board, rx=bench.board.rx._replace(location="10"))
     bitstream = (built / BITSTREAM).read_bytes()
     design = HdlDesign(TOP, board.part.fabric.decode(bitstream, board.part, board.pads, TOP))
     assert carry_out(bench, "decoded", "icarus", lambda: design).status == "failed"
