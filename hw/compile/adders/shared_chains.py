@@ -66,6 +66,9 @@ def with_shared_chains(
         whole.name = names.claim(whole.name)
         wholes.append(whole)
         moved |= {bit: new for bit, new in zip(sources, whole.word, strict=True) if bit}
+        # An adder's upper bits are left out if no result depends on them, but may still be wired.
+        for adder, width in chain.widths.items():
+            moved |= dict.fromkeys(twins[adder].word[width:], ZERO)
 
     def rewired(word: Word) -> Word:
         return tuple(moved.get(bit, bit) for bit in word)
