@@ -165,6 +165,10 @@ class _TimedModule:
                     self._add("delay", delays.paths[output][pin], net, A=held)
 
     def add_delays(self) -> None:
+        # A model need not drive an output that nothing reads, so such a one gets no delay.
+        read = {bit for port in self.module["ports"].values() for bit in port["bits"]}
+        for cell in self.cells.values():
+            read.update(_connected(cell, "input").values(), _connected(cell, "inout").values())
         for name in sorted(self.cells.keys() - self.pads - self.buffers):
             cell = self.cells[name]
             inputs, outputs = _connected(cell, "input"), _connected(cell, "output")
@@ -172,7 +176,7 @@ class _TimedModule:
             delays = self._delays_of(name) if changing and outputs else CellDelays()
             # One copy of the cell serves all outputs whose paths take the same time.
             groups: dict[tuple, list[str]] = defaultdict(list)
-            for output in outputs:
+            for output in (pin for pin, net in outputs.items() if net in read):
                 groups[tuple(sorted(delays.paths[output].items()))].append(output)
             del self.module["cells"][name]
             for number, (paths, own) in enumerate(groups.items()):

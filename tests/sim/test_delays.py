@@ -36,6 +36,6 @@ def test_right_below_fmax_and_wrong_at_twice_that(tmp_path, name, program):
         )
 
     passed(check(0.9))
-    assert re.search(r"port \w+ is [\dX]+, expected|measured latency", check(1.8).detail)
+    assert re.search(r"port \w+ is -?[\dX]+, expected|measured latency", check(1.8).detail)
     untimed = check(0.9, placed.sdf.decode().replace("IOPATH", "OTHER", 40))
     assert untimed.status == "skipped" and "has no delays for" in untimed.detail
