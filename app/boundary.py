@@ -180,8 +180,9 @@ class Boundary:
 
     def whole(self, program: Program) -> Program:
         """A candidate with the ports that its logic would have."""
-        decision, network = self._decision(program), self.training.best.network
-        return finished(self._streamed(program), network, decision, self.options)
+        best = self.training.best
+        decision = self._decision(program, best)
+        return finished(self._streamed(program), best.network, decision, self.options)
 
     def fits(self, program: Program, **target: Any) -> bool:
         """Whether a candidate can have the wanted latency, on the `target` of a schedule."""
@@ -218,19 +219,19 @@ class Boundary:
                     f"{name!r} from {low:.6g} to {high:.6g}, and is constant beyond"
                 )
         program = self._described(self._streamed(core.program))
-        return replace(core, program=program, decision=self._decision(core.program))
+        return replace(core, program=program, decision=self._decision(core.program, core.point))
 
     def _streamed(self, program: Program) -> Program:
         return ranges.widened(streamed(program, self.data.series), self.stated)
 
-    def _decision(self, program: Program) -> Decision | None:
+    def _decision(self, program: Program, point: Point) -> Decision | None:
         options, data = self.options, self.data
         if not options.detects and options.positive is None:
             return None
         positive = positive_class(data, options.positive)
         if options.false_positives:
             rows = data if self.training.folds else data.take(self.training.validation)
-            return at_rate(program, rows, positive, options.false_positives)
+            return at_rate(program, rows, positive, options.false_positives, point.held_out_shift)
         chance = options.threshold
         return Decision(positive, math.log(chance / (1 - chance)) if chance else None)
 

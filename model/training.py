@@ -72,6 +72,9 @@ class Point(Stored):
 
     `simple` names the model if it has no wavelets, such as "line". A `fallback` is on the front for
     its size alone: a budget may pick it, and the default does not.
+
+    A cross-validated network has learned from every row. For two classes, `held_out_shift` (rows,)
+    says by how much the second class's log-odds differed in the fold that held that row out.
     """
 
     KEYS: ClassVar = {"standard_error": "doubt", "training_gap": "optimism"}
@@ -87,6 +90,7 @@ class Point(Stored):
     rounded_criterion: float
     simple: str = ""
     fallback: bool = False
+    held_out_shift: Floats | None = None
 
 
 @dataclass(frozen=True)

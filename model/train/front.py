@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from wavelut.model.arrays import Floats
 from wavelut.model.run.free_run import free_run, is_plant
 from wavelut.model.training import Point
 
@@ -113,4 +114,16 @@ def _point(checkpoint: Checkpoint, best: Validation, fallback: bool) -> Point:
         price=checkpoint.price,
         simple=checkpoint.simple,
         fallback=fallback,
+        held_out_shift=_held_out_shift(checkpoint),
     )
+
+
+def _held_out_shift(checkpoint: Checkpoint) -> Floats | None:
+    folds = checkpoint.folds
+    table = folds.delivered.problem.coding.table
+    if not folds.count or len(table.classes) != 2:
+        return None
+    moved = checkpoint.exact.outputs - folds.delivered.predict(folds.validation)
+    shift = np.zeros(len(table))
+    shift[folds.validation] = moved[:, 1] - moved[:, 0]
+    return shift.round(3)

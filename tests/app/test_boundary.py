@@ -9,7 +9,7 @@ import pytest
 from amaranth.hdl import Fragment
 from command_line import contents, report_of, write_table
 
-from wavelut import Options, WaveletClassifier, WaveletRegressor, records
+from wavelut import Dataset, Options, WaveletClassifier, WaveletRegressor, records, train
 from wavelut.folder import Folder
 from wavelut.pipeline import cores
 
@@ -229,3 +229,15 @@ def test_python_takes_the_same_options(folder):
     assert np.std(model.predict(frame) - y) < 0.5
     kept = cores.export(model.core_, like)["interface.json"]
     assert kept == (folder / "rtl/interface.json").read_text()
+
+
+def test_the_rate_of_false_positives_holds_on_rows_that_a_small_table_lacks():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(4160, 60))
+    labels = (x[:, :30].sum(axis=1) + random.normal(size=len(x)) > 0).astype(int)
+    names = tuple(f"x{k}" for k in range(60))
+    data = Dataset(names, ("y",), x[:160], labels[:160, None] * 1.0, classes=("no", "yes"))
+    core = cores.quantize(train(data), data, Options(false_positives=0.1, positive="yes"))
+    scores = core.program.predict(x[160:][labels[160:] == 0], names)
+    # With 80 negatives to set it by, the rate has a standard error of 0.034.
+    assert core.decision.detected(scores, data.classes).mean() == pytest.approx(0.1, abs=0.07)

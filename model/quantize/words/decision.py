@@ -92,9 +92,15 @@ def positive_class(data: Dataset, label: str | None) -> str:
     return label
 
 
-def at_rate(program: Program, rows: Dataset, positive: str, rate: float) -> Decision:
-    """The most sensitive decision that takes at most `rate` of the negative `rows` for positive."""
-    negatives = rows.x[rows.labels != rows.classes.index(positive)]
+def at_rate(
+    program: Program, rows: Dataset, positive: str, rate: float, shift: Floats | None = None
+) -> Decision:
+    """The most sensitive decision that takes at most `rate` of the negative `rows` for positive.
+
+    A network is too sure of rows that it learned from. For those, give its `held_out_shift`.
+    """
+    is_negative = rows.labels != rows.classes.index(positive)
+    negatives = rows.x[is_negative]
     allowed = math.floor(rate * len(negatives) + 1e-9)
     if not allowed:
         raise WavelutError(
@@ -102,6 +108,8 @@ def at_rate(program: Program, rows: Dataset, positive: str, rate: float) -> Deci
             f"validation rows, and there are {len(negatives):,}: give a higher rate, or --threshold"
         )
     scores = program.predict(negatives, rows.inputs)
+    if shift is not None:
+        scores[:, 1] += shift[is_negative]
     falling = np.sort(Decision(positive).log_odds(scores, rows.classes))[::-1]
     # Half a step above the highest row that must stay negative.
     step = program.outputs[0].port.scale
