@@ -115,9 +115,10 @@ def test_adders_share_their_carry_chains_on_an_ecp5():
 
 def test_a_shared_adder_may_have_upper_bits_that_nothing_needs():
     draft = Draft()
-    inputs = [draft.input(f"x{k}", 4) for k in range(8)]
-    tables = [draft.add(Table(f"t{k}", x, 0, wave(4, 7, k, 1))) for k, x in enumerate(inputs)]
-    halves = [draft.add(Sum(f"s{k}", tuple(tables[k::2]))) for k in range(2)]
+    inputs = [draft.input(f"x{k}", 4) for k in range(4)]
+    tables = [draft.add(Table(f"t{k}", x, 0, wave(4, 7, 1, k))) for k, x in enumerate(inputs)]
+    sums = [draft.add(Sum(f"s{k}", tuple(tables[k::2]))) for k in range(2)]
+    halves = [draft.add(Bits(f"half{k}", total, ((1, 7),))) for k, total in enumerate(sums)]
     low = draft.add(Bits("low", draft.add(Sum("total", tuple(halves))), ((0, 4),)))
     cells = schedule(draft.finish(y=low), family="ecp5").logic().cells
     assert {cell for each in cells for word in each.operands for cell, _ in word if cell} <= {
