@@ -31,7 +31,7 @@ def one_input() -> Image:
 
 
 def rows(name: str, image: Image) -> list[list[str]]:
-    files, part = export(image, name="core"), parts.parse("lfe5u-85f")
+    files, part = export(image, name="core"), parts.parse("lfe5u-85f-8")
     interval = json.loads(files["interface.json"])["interval"]
     netlist = synthesize(files["core.v"], "core", part)
     placed = place(netlist, part)

@@ -7,7 +7,7 @@ from pathlib import Path
 from harness import publish, report, table, wavelut
 
 BOARDS = ("icebreaker", "ulx3s", "arty_a7", "kc705", "vc707")
-PART = "lfe5u-12f"
+PART = "lfe5u-12f-8"
 CLOCKS = (100, 200, 300)
 
 

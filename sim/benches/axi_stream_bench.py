@@ -68,6 +68,8 @@ class Bench:
                 change = await disturb(self.inputs, self.outputs)
                 assert not change, change
             await RisingEdge(self.dut.aclk)
+            # The first edge still shows the reset's state. A sample taken in reset would be lost.
+            assert cycle or not self.read("s_axis_tready"), "s_axis_tready is high during reset"
             if self.read("s_axis_tready") and self.read("s_axis_tvalid"):
                 entered.append(cycle)
             valid = self.read("m_axis_tvalid")

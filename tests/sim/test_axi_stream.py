@@ -56,7 +56,12 @@ def test_the_bus_passes_with_cocotbext_axi(make, simulator):
     ("pattern", "replacement", "message"),
     [
         (r"assign m_axis_tlast = .*;", "assign m_axis_tlast = 0;", "TLAST of result"),
-        (r"assign s_axis_tready = .*;", "assign s_axis_tready = 1;", "with a full FIFO"),
+        (
+            r"assign s_axis_tready = .*;",
+            "reg up = 0; always @(posedge aclk) up <= aresetn; assign s_axis_tready = up;",
+            "with a full FIFO",
+        ),
+        (r"(s_axis_tready_2 <= \w+ \?) 1'b0", r"\1 1'b1", "high during reset"),
         (r"\.rst\(\w+\)", ".rst(1'b0)", "result 0 is"),
         (r"(assign m_axis_tvalid = .*);", r"\1 & m_axis_tready;", "m_axis_tvalid changes"),
         (r"(assign m_axis_tdata = .*);", r"\1 ^ !m_axis_tready;", "m_axis_tdata changes"),
