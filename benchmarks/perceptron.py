@@ -62,7 +62,7 @@ def results(found: dict[str, Any], original: float) -> str:
             ["model", f"accuracy on {found['scored']['rows']} test rows"],
             ([name, f"{accuracy:.2f}%"] for name, accuracy in accuracies.items()),
         ),
-        table(["part", "LUT4s", "flip-flops", "DSPs", "RAMs", "latency", "routed Fmax"], costs),
+        table(["part", "LUT sites", "flip-flops", "DSPs", "RAMs", "latency", "routed Fmax"], costs),
         table(["simulation", "result", "samples"], checks),
     ]
     return "\n\n".join(sections)

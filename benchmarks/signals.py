@@ -51,7 +51,7 @@ def build(data: Path, name: str, target: str, options: str) -> tuple[dict, dict,
         wavelut("run", train, *given, "-o", run)
         seconds = time.perf_counter() - start
         judged = judge(data, run / "rtl", test)
-        cost = [f"{judged['luts']:,}", f"{judged['ffs']:,}", judged["latency"], f"{seconds:.0f}"]
+        cost = [f"{judged['sites']:,}", f"{judged['ffs']:,}", judged["latency"], f"{seconds:.0f}"]
         return report(run), judged, cost
 
 
@@ -74,7 +74,7 @@ def forecasts(data: Path) -> str:
             errors = ["", "", f"{exact:.4g}", f"{fixed:.4g}"]
             met = verdict(fixed, FREE_RUN_GOAL)
             rows.append(["the same in free run", score, *errors, FREE_RUN_GOAL, met, *[""] * 4])
-    header = "data,score,last value,linear fit,float,core,goal,met,LUTs,flip-flops,cycles,seconds"
+    header = "data,score,last value,linear fit,float,core,goal,met,sites,flip-flops,cycles,seconds"
     return table(header.split(","), rows)
 
 
@@ -109,7 +109,7 @@ def amplifier(data: Path) -> str:
         )
         decibels = [f"{20 * np.log10(error / rmse(test.y)):.2f}" for error in errors]
         rows.append([lags, *decibels, verdict(judged["rmse"], rival), *cost])
-    header = "lags,linear fit,memory polynomial,float,core,as low,LUTs,flip-flops,cycles,seconds"
+    header = "lags,linear fit,memory polynomial,float,core,as low,sites,flip-flops,cycles,seconds"
     return table(header.split(","), rows)
 
 
