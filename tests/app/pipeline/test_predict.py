@@ -30,7 +30,7 @@ def test_every_row_has_a_result_and_unread_columns_are_not_needed(wavelut, folde
     assert float(plain) == pytest.approx(1.25, abs=0.5)
     assert (gap, far) == ("", farther)
     assert "empty result: 1" in result.err
-    assert "saturates: 2" in result.err
+    assert "outside the training data: 2" in result.err
 
 
 def test_a_classifier_gives_labels_that_stay_text(wavelut, tables, tmp_path):
