@@ -1,5 +1,6 @@
-"""Names for the array types that the packages pass around."""
+"""Names for the array types that the packages pass around, and how bits make an address."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,3 +10,11 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+
+
+def address_of(bits: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """The numbers whose binary digits are `bits`, the lowest first. They keep the bits' type."""
+    address = bits[-1]
+    for bit in bits[-2::-1]:
+        address = address + address + bit
+    return address

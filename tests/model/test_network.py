@@ -4,9 +4,11 @@ import sys
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from wavelut.model import wavelets
-from wavelut.model.network import Network, Neuron, Synapse
+from wavelut.model.network import JointSynapse, Network, Neuron, Synapse
 from wavelut.model.wavelets import FUNCTIONS, Bank
 
 
@@ -59,3 +61,32 @@ sys.exit("numba" in sys.modules)
         [sys.executable, "-c", script], input=stored, text=True, timeout=120
     )
     assert json.loads(output) == [network.predict([[-4], [0.3]]).tolist(), json.loads(stored)]
+
+
+def test_a_joint_is_addressed_by_comparisons_of_clamped_signals():
+    """h = a >= 1 xor b >= 0. y reads h, a >= 2 and a >= 9, which the clamp makes false."""
+    xor = JointSynapse((0, 1), (1.0, 0.0), np.array([0.0, 1, 1, 0]))
+    vote = JointSynapse((3, 0, 0), (0.5, 2.0, 9.0), 10.0 * np.arange(8))
+    neurons = Neuron(0.0, (), (xor,)), Neuron(1.0, (), (vote,))
+    ranges = np.array([[0, 5], [-1, 1], [0, 1], [0, 1]], float)
+    network = Network(("a", "b", "c"), ("y",), (), neurons, ranges)
+    x = [[0, -1, 0], [1, -1, 0], [2, 0, 0], [10, -3, 0]]
+    assert network.predict(x)[:, 0].tolist() == [1, 11, 21, 31]
+    assert (network.depth, network.synapse_count, network.used_inputs) == (2, 2, ("a", "b"))
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(bits=st.integers(1, 6), values=st.integers(1, 64), seed=st.integers(0, 1000))
+def test_joints_are_stored_exactly(bits, values, seed):
+    random = np.random.default_rng(seed)
+    entries = random.choice(random.normal(size=values), 1 << bits)
+    joint = JointSynapse(tuple(random.integers(0, 2, bits)), tuple(random.random(bits)), entries)
+    network = Network(("a", "b"), ("y",), (), (Neuron(0.0, (), (joint,)),), np.eye(2))
+    (opened,) = Network.from_json(json.loads(json.dumps(network.to_json()))).joints
+    assert (opened.sources, opened.thresholds) == (joint.sources, joint.thresholds)
+    assert opened.entries.tolist() == entries.tolist()
+
+
+def test_a_network_without_joints_stores_nothing_of_them(network):
+    text = json.dumps(network.to_json())
+    assert not any(key in text for key in ("joints", "comparisons", "palettes"))
