@@ -13,7 +13,7 @@ from pathlib import Path
 
 import cocotb_tools.config
 
-from wavelut.flow import tools
+from wavelut.flow import toolchain, tools
 
 from . import cache
 from .inlining import inline_tables
@@ -23,6 +23,8 @@ WAVEFORM, COVERAGE = "waves.vcd", "coverage.dat"
 SETTLING_STEPS = 1_000_000
 _RUNTIME = ("verilated", "verilated_dpi", "verilated_vpi", "verilated_threads")
 _COVERAGE = ("--coverage-line", "--coverage-toggle")
+# These compile a quarter faster. Another release of Verilator may need a newer C++.
+_QUICK_CXX = "-std=gnu++14 -w -fno-exceptions -fno-asynchronous-unwind-tables"
 # $fread locks its file for each byte, which takes longer than simulating the core.
 _UNLOCKED_READS = """#include <cstdio>
 namespace std { using ::getc_unlocked; }
@@ -55,8 +57,14 @@ def _compile(tool: str, arguments: list[str], product: Path, work: Path, *read: 
     if any(isinstance(text, bytes) and b"`include" in text for text in read):
         build()
         return
-    versions = tools.find(tool), tools.version(tool), metadata.version("cocotb")
+    versions = tools.find(tool), _version(tool), metadata.version("cocotb")
     cache.provide(product, build, product.name, arguments, versions, read)
+
+
+def _version(tool: str) -> str:
+    """The pinned tools need not be asked."""
+    is_pinned = Path(tools.find(tool)[0]).parent == toolchain.launchers()
+    return toolchain.PINS[tool] if is_pinned else tools.version(tool)
 
 
 def _icarus(design: HdlDesign, work: Path, waves: bool) -> list[str]:
@@ -79,6 +87,7 @@ def _verilator(design: HdlDesign, work: Path, waves: bool) -> list[str]:
     shutil.copy(cocotb_tools.config.share_dir / "lib" / "verilator" / "verilator.cpp", work)
     common = ["--cc", "--exe", "--build", "--vpi", "--no-timing", "--prefix", "Vtop"]
     common += ["--trace-vcd"] * waves + [*_COVERAGE] * bool(design.coverage)
+    common += ["-CFLAGS", _QUICK_CXX] * (_version("verilator") == toolchain.PINS["verilator"])
     level = "-O1" if design.runs_long else "-O0"
     _verilator_runtime(common, level, work, waves)
     arguments = [
@@ -86,10 +95,11 @@ def _verilator(design: HdlDesign, work: Path, waves: bool) -> list[str]:
         *("-Wno-fatal", "-Wno-lint", "--timescale", "1ns/1ns", "--default-language", "1364-2005"),
         *("--top-module", design.top, "--public-depth", "1", "--output-split", "0"),
         *("--converge-limit", str(SETTLING_STEPS)),
-        *("-MAKEFLAGS", f"OPT_FAST={level} VM_GLOBAL_FAST="),
+        # cocotb's verilator.cpp joins the model's own files, so that headers are read only once.
+        *("-MAKEFLAGS", f"OPT_FAST={level} VM_GLOBAL_FAST= --eval=VM_FAST=verilator"),
         *("-LDFLAGS", "../runtime/runtime.o -L../libs -lcocotbvpi_verilator -Wl,-rpath,libs"),
         *(["--trace-depth", "1"] if waves and design.is_netlist else []),
-        *("verilator.cpp", "core.v"),
+        "core.v",
     ]
     program, source = work / "obj_dir" / "Vtop", design.source
     if design.runs_long and not (design.is_netlist or design.coverage):
