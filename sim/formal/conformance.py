@@ -43,8 +43,6 @@ def prove_program(
     in_vhdl: bool = False,
 ) -> Passed:
     """Raises CheckFailed or Undecided. The vectors of the `reference` only guide the search."""
-    if interface.fold > 1 and interface.warmup:
-        raise Undecided("not proven: the proof does not cover a folded core with delay lines")
     subject = "the VHDL" if in_vhdl else "the Verilog"
     with proof_session(timeout) as session:
         verilog = as_verilog(session, HdlDesign(interface.top, source)) if in_vhdl else source
@@ -68,6 +66,8 @@ class _Proof:
         widths = {"clk": 1} | input_widths(interface) | output_widths(interface)
         if {name: len(nets) for name, nets in circuit.ports.items()} != widths:
             raise CheckFailed("its ports are not those of interface.json")
+        # A folded core's delay lines hold the newest sample too.
+        self.memory = self.program.warmup + (self.program.warmup > 0 and interface.fold > 1)
         self.names = "out_valid", *interface.outputs
         self.outputs = [net for name in self.names for net in circuit.ports[name]]
         self.phases = (
@@ -124,7 +124,7 @@ class _Proof:
         flight = self._flight(newest)
         lines = self._delay_lines() if past else None
         self.circuit.adders.clear()
-        state = lines.filled(past) if lines else self.phases[0]
+        state = self.phases[0] | (lines.filled(past) if lines else {})
         levels = self.circuit.unroll(
             aig, state, flight, self.outputs, lines.stages if lines else {}
         )
@@ -140,7 +140,9 @@ class _Proof:
             lemmas = aig.any(sums.lemmas)
             if (slot := self._example(aig.either(lemmas, self._differ(wanted, levels)))) is None:
                 return model.check_against_interpreter()
-            self._compare(self._at(slot, past + flight), interface.warmup)
+            pause = [idle(newest)] * (interface.fold - 1)
+            rounds = [cycle for sample in past for cycle in (sample, *pause)]
+            self._compare(self._at(slot, rounds + flight), len(rounds))
             # A lemma that simulation suggested may be false. The next model knows that example.
             if not aig.pattern(lemmas):
                 raise Undecided(_UNREACHED)
@@ -148,16 +150,16 @@ class _Proof:
 
     def _samples(self) -> list[Cycle]:
         """A sample, last, and its history: idle cycles with codes of 0, and then samples."""
-        aig, program, warmup = self.aig, self.program, self.program.warmup
-        codes = [self.reference.sampler.draw(PATTERNS, self.random) for _ in range(warmup + 1)]
+        aig, program, memory = self.aig, self.program, self.memory
+        codes = [self.reference.sampler.draw(PATTERNS, self.random) for _ in range(memory + 1)]
         directed = self.random.permutation(np.vstack(list(self.reference.directed.values())))
         directed = np.vstack([self.reference.directed.get("extreme", directed[:0]), directed])
         for taps, (port, lag) in zip(
             directed[: PATTERNS // 2].T, program.taps.values(), strict=True
         ):
-            codes[warmup - lag][PATTERNS - len(taps) :, port] = taps
-        early = self.random.integers(-8 * warmup, warmup + 1, PATTERNS)
-        starts = (aig.input(early <= age) for age in range(warmup))
+            codes[memory - lag][PATTERNS - len(taps) :, port] = taps
+        early = self.random.integers(-8 * memory, memory + 1, PATTERNS)
+        starts = (aig.input(early <= age) for age in range(memory))
         cycles = []
         for own, taken in zip(codes, [*accumulate(starts, aig.either), TRUE], strict=True):
             cycles.append(cycle := self._cycle(own, rst=FALSE, in_valid=taken))
@@ -180,8 +182,8 @@ class _Proof:
         return given
 
     def _delay_lines(self) -> DelayLines:
-        lines = DelayLines(self.circuit, self.aig, self._cycle, self.interface.latency)
-        steady = [self._cycle(rst=FALSE, in_valid=TRUE) for _ in range(self.program.warmup + 1)]
+        lines = DelayLines(self.circuit, self.aig, self._cycle, self.interface.latency, self.phases)
+        steady = [self._cycle(rst=FALSE, in_valid=TRUE) for _ in range(self.memory + 1)]
         longer, shorter = (lines.fed(lines.cleared, steady[first:]) for first in (0, 1))
         if self._example(self._differ(longer, shorter)) is not None:
             raise Undecided("not proven: the Verilog remembers more samples than the Program")

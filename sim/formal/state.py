@@ -58,25 +58,33 @@ def phases(circuit: HdlCircuit, aig: Aig, cycle: MakeCycle, fold: int) -> list[L
 class DelayLines:
     """The registers that a reset clears, and that an idle cycle leaves alone.
 
-    Each lies in one of the pipeline's `stages`, and sees an input so many cycles late.
+    Each lies in one of the pipeline's `stages`, and sees an input so many cycles late. A core takes
+    a sample in the first of its `phases`, and in the others every cycle counts as idle.
     """
 
-    def __init__(self, circuit: HdlCircuit, aig: Aig, cycle: MakeCycle, latency: int) -> None:
-        self.circuit, self.aig, self.cycle = circuit, aig, cycle
+    def __init__(
+        self, circuit: HdlCircuit, aig: Aig, cycle: MakeCycle, latency: int, phases: list[Levels]
+    ) -> None:
+        self.circuit, self.aig, self.cycle, self.ready = circuit, aig, cycle, phases[0]
         self.stages: dict[Bit, int] = {}
         self.cleared: Levels = {}
-        reset, gap = [cycle(rst=TRUE, ce=None)], [cycle(rst=FALSE, in_valid=FALSE)]
-        free = {
-            net: aig.input() for net in _constants(circuit.after(aig, {}, reset, circuit.registers))
-        }
-        following = circuit.after(aig, free, [cycle(rst=FALSE)], free)
+        reset = [cycle(rst=TRUE, ce=None)]
+        gaps = [cycle(rst=FALSE, in_valid=FALSE), *self._others(len(phases) - 1)]
+        after_reset = _constants(circuit.after(aig, {}, reset, circuit.registers))
+        free = {net: aig.input() for net in after_reset if net not in self.ready}
+        following = circuit.after(aig, free | self.ready, [cycle(rst=FALSE)], free)
         left = [net for net in free if free[net] in aig.cone([following[net]])]
         for stage in range(latency + 1):
+            if not left:
+                break
             cleared = _constants(circuit.after(aig, {}, reset + self._others(stage), left))
             nets = [*cleared, *(circuit.registers[net] for net in cleared)]
-            levels = circuit.unroll(aig, {}, gap + self._others(stage), nets)
+            idled = [
+                circuit.unroll(aig, phase, [gap, *self._others(stage)], nets)
+                for phase, gap in zip(phases, gaps, strict=True)
+            ]
             for net in cleared:
-                if levels[circuit.registers[net]] == levels[net]:
+                if all(levels[circuit.registers[net]] == levels[net] for levels in idled):
                     self.stages[net], self.cleared[net] = stage, cleared[net]
             left = [net for net in left if net not in self.stages]
 
@@ -90,7 +98,7 @@ class DelayLines:
             for stage in sorted({self.stages[net] for net in before}):
                 own = [net for net in before if self.stages[net] == stage]
                 run = [cycle, *self._others(stage)]
-                state |= self.circuit.after(self.aig, before, run, own, self.stages)
+                state |= self.circuit.after(self.aig, before | self.ready, run, own, self.stages)
         return state
 
     def filled(self, past: Sequence[Cycle]) -> Levels:

@@ -67,6 +67,8 @@ def flagged(program):
         (precise_program("mixed"), {}),
         (layered_program(1, 12, (3,), 1, fan_in=12), {}),
         (small_program(), {"fold": 3, "clock_enable": True}),
+        (series_program(), {"fold": 4}),
+        (flagged(random_series(1)), {"fold": 3, "clock_enable": True}),
     ],
 )
 def test_a_generated_core_is_proven(program, options):
@@ -109,6 +111,19 @@ def test_a_fault_on_one_input_in_four_billion_is_found_behind_a_long_sum():
 def test_faults_of_control_and_hidden_state_never_pass(port, value, status, message):
     check = proof(series_program(), reading(port, value))
     assert check.status == status and message in check.detail, check.detail
+
+
+def test_a_folded_series_core_is_refuted_with_the_history_that_shows_its_fault():
+    trap = reading("x_u", "assign trapped = x_u ^ {x_u == 7 && x_y == 3, 4'd0};")
+    check = proof(series_program(), trap, fold=4)
+    assert check.status == "failed" and "after the samples" in check.detail, check.detail
+
+
+def test_a_delay_line_that_moves_between_two_rounds_never_passes():
+    def edit(text):
+        return text.replace("at_step_0 & in_valid", "(at_step_0 | &{step, x_u, x_y}) & in_valid")
+
+    assert proof(series_program(), edit, fold=4).status != "passed"
 
 
 def test_a_register_that_ignores_the_clock_enable_is_found():
