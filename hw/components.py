@@ -248,6 +248,10 @@ class Network(Datapath):
 
 def _build(m: Module, cell: Cell, operands: list[Value], numbers: Iterator[int]) -> Value:
     match cell:
+        case Lookup(width=1):
+            # A core may have thousands of these, and a Memory is slow to elaborate.
+            truth = sum(entry << address for address, entry in enumerate(cell.entries))
+            return Const(truth, len(cell.entries)).bit_select(operands[0], 1)
         case Lookup():
             synapse = Synapse(cell.entries, name=cell.name)
             m.submodules[f"synapse{next(numbers)}"] = synapse

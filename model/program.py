@@ -13,13 +13,16 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Floats, Ints
+from .arrays import Floats, Ints, address_of
 from .dataset import Series, Tap, by_name
 from .port import MAX_WIDTH, Port, width_of
 
 BLOCK_ROWS = 8192
 # For fewer rows, loading the compiled engine takes longer than it saves.
 ENGINE_FROM_ROWS = 100_000
+MAX_JOINT_BITS = 6
+# The most results of all operations that `run` holds at once.
+BLOCK_VALUES = 16_000_000
 
 
 class Range(NamedTuple):
@@ -106,6 +109,37 @@ class Table(_Unary):
 
     def apply(self, operands: Sequence[Ints]) -> Ints:
         return self._lookup[operands[0] >> self.shift]
+
+    @cached_property
+    def _lookup(self) -> Ints:
+        return np.array(self.entries, np.int64)
+
+
+@dataclass(frozen=True)
+class Joint:
+    """`entries[address]`, where bit `k` of the address is bit `bits[k]` of `sources[k]`.
+
+    It is a synapse of several signals, or a comparison. A source may be in two's complement.
+    """
+
+    name: str
+    sources: tuple[int, ...]
+    bits: tuple[int, ...]
+    entries: tuple[int, ...]
+
+    def range(self, operands: Sequence[Range]) -> Range:
+        count = len(operands)
+        if not (0 < count == len(self.bits) <= MAX_JOINT_BITS and len(self.entries) == 1 << count):
+            raise ValueError(f"{self.name} needs 1 to {MAX_JOINT_BITS} bits, and all their entries")
+        return Range(min(self.entries), max(self.entries))
+
+    def address(self, operands: Sequence[Ints]) -> Ints:
+        pairs = zip(operands, self.bits, strict=True)
+        shifted = (word >> bit if bit else word for word, bit in pairs)
+        return address_of([word.astype(np.uint8) & 1 for word in shifted])
+
+    def apply(self, operands: Sequence[Ints]) -> Ints:
+        return self._lookup.take(self.address(operands))
 
     @cached_property
     def _lookup(self) -> Ints:
@@ -212,7 +246,7 @@ class Argmax:
         return np.argmax(np.broadcast_arrays(*operands), axis=0)
 
 
-Operation = Input | Delay | Warmup | Table | Bits | Product | Sum | Window | Argmax
+Operation = Input | Delay | Warmup | Table | Joint | Bits | Product | Sum | Window | Argmax
 _KINDS = {kind.__name__.lower(): kind for kind in get_args(Operation)}
 
 
@@ -220,7 +254,7 @@ def renumbered(step: Operation, positions: Sequence[int]) -> Operation:
     """`step` for a list in which the operation that was at `k` now lies at `positions[k]`."""
     if isinstance(step, Input | Warmup):
         return step
-    if isinstance(step, Product | Sum | Argmax):
+    if isinstance(step, Joint | Product | Sum | Argmax):
         return replace(step, sources=tuple(positions[source] for source in step.sources))
     return replace(step, source=positions[step.source])
 
@@ -363,15 +397,16 @@ class Program:
                 results.append((np.arange(len(codes)) < operation.samples).astype(np.int64))
             else:
                 result = operation.apply([results[source] for source in operation.sources])
-                results.append(np.broadcast_to(result, len(codes)))
+                results.append(result if np.ndim(result) else np.broadcast_to(result, len(codes)))
         return results
 
     def run(self, codes: ArrayLike) -> Ints:
         """Output codes (rows, outputs) for input codes (rows, inputs)."""
         codes = np.asarray(codes, np.int64)
         results = np.empty((len(codes), len(self.outputs)), np.int64)
-        for start in range(0, len(codes), BLOCK_ROWS):
-            past, end = min(self.warmup, start), start + BLOCK_ROWS
+        rows = min(BLOCK_ROWS, BLOCK_VALUES // len(self.operations) + 1)
+        for start in range(0, len(codes), rows):
+            past, end = min(self.warmup, start), start + rows
             trace = self.trace(np.asfortranarray(codes[start - past : end]))
             for index, output in enumerate(self.outputs):
                 results[start:end, index] = trace[output.source][past:]

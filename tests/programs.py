@@ -8,7 +8,18 @@ import numpy as np
 from wavelut.model.dataset import Series, Tap
 from wavelut.model.network import Network, Neuron
 from wavelut.model.port import Port
-from wavelut.model.program import Argmax, Bits, Input, Output, Product, Program, Sum, Table, Window
+from wavelut.model.program import (
+    Argmax,
+    Bits,
+    Input,
+    Joint,
+    Output,
+    Product,
+    Program,
+    Sum,
+    Table,
+    Window,
+)
 from wavelut.model.series import streamed
 
 
@@ -194,6 +205,50 @@ def random_program(seed):
     scores = tuple(rng.choice((neuron, table, pick))() for _ in range(rng.randint(1, 5)))
     results.append(draft.add(Argmax("argmax", scores)))
     return draft.finish(**{f"y{index}": source for index, source in enumerate(results)})
+
+
+def random_joints(seed):
+    """Tables of bits from any signals, and sums of them with any weights, signs and biases."""
+    rng = random.Random(seed)
+    draft = Draft()
+
+    def joint(values):
+        sources = tuple(rng.choices(signals, k=rng.choice((1, 1, 2, 3, 5, 6, 6, 6))))
+        bits = tuple(rng.randrange(draft.ranges[k].width + (rng.random() < 0.1)) for k in sources)
+        entries = tuple(rng.choices(values, k=1 << len(sources)))
+        return draft.add(Joint("joint", sources, bits, entries))
+
+    def votes(kinds):
+        terms = [joint(rng.choice(kinds)) for _ in range(rng.choice((0, 1, 2, 3, 7, 12, 20, 45)))]
+        terms += rng.choices(signals, k=rng.choice((0, 0, 0, 2)))
+        return draft.add(Sum("votes", tuple(terms), rng.choice((0, 0, rng.randint(-60, 60)))))
+
+    signals = [draft.input(f"x{k}", rng.choice((1, 1, 4, 9)), rng.random() < 0.3) for k in range(6)]
+    for _ in range(rng.randint(0, 12)):
+        signals.append(joint((0, 1)))
+    weighted = [(0, 1), (0, 2), (0, 3), (0, 4), (-1, 0), (5, 6), (-3, 0, 2, 9)]
+    sums = [votes([(0, 1)]), votes([(0, 1)]), votes(weighted)]
+    best = draft.add(Argmax("argmax", tuple(sums)))
+    return draft.finish(**{f"y{index}": source for index, source in enumerate([*sums, best])})
+
+
+def voting_program(seed, inputs, layers, classes, votes, vote_bits=6):
+    """A classifier of one-bit inputs, in the shape of a trained network of joints."""
+    rng = random.Random(seed)
+    draft = Draft()
+
+    def joint(name, signals, bits=6):
+        entries = tuple(rng.choices((0, 1), k=1 << bits))
+        return draft.add(Joint(name, tuple(rng.sample(signals, bits)), (0,) * bits, entries))
+
+    signals = [draft.input(f"x{index}", 1) for index in range(inputs)]
+    for count in layers:
+        signals += [joint(f"n{len(signals) + k}", signals) for k in range(count)]
+    scores = {}
+    for name in (f"y{index}" for index in range(classes)):
+        terms = tuple(joint(f"{name} vote", signals, vote_bits) for _ in range(votes))
+        scores[name] = draft.add(Sum(name, terms))
+    return draft.finish(**scores)
 
 
 def random_series(seed):

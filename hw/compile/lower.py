@@ -13,6 +13,7 @@ from wavelut.model.program import (
     Bits,
     Delay,
     Input,
+    Joint,
     Product,
     Program,
     Range,
@@ -22,6 +23,7 @@ from wavelut.model.program import (
     Window,
 )
 
+from .adders.counters import count_votes
 from .adders.joins import joining_sums
 from .adders.sums import lower_sum
 from .builder import Builder, joined, registered
@@ -34,7 +36,7 @@ from .saturation import (
     saturate_input,
     saturate_rotated,
 )
-from .values import START, Complement, Number, PendingTable, PendingWord, Value
+from .values import START, Complement, Number, PendingJoint, PendingTable, PendingWord, Value
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,12 @@ class _Lowering:
             self.roots.append(self.roots[step.source] if isinstance(step, Bits) else position)
             if isinstance(step, Table) and not step.in_ram:
                 self.loads[self.roots[step.source]] += program.ranges[position].width
+        self.joint_loads = Counter(
+            read
+            for step in program.operations
+            if isinstance(step, Joint)
+            for read in zip(step.sources, step.bits, strict=True)
+        )
 
     def logic(self) -> Logic:
         inner = _inner_sums(self.program, self.joins)
@@ -147,6 +155,8 @@ class _Lowering:
             case Table():
                 table = self.table(operation)
                 return self.builder.ram(table) if operation.in_ram else table
+            case Joint():
+                return self.joint(operation)
             case Bits():
                 return self.bits(operation)
             case Product(name, sources, shift):
@@ -196,6 +206,13 @@ class _Lowering:
 
     def sum(self, name: str, terms: Sequence[Value | Complement], bias: int) -> Value:
         chain, patient = self.style.chain, self.style.patient
+        votes = [term for term in terms if isinstance(term, PendingJoint)]
+        if len(votes) > 1:
+            total = count_votes(self.builder, name, votes, bias, held=self.style.clamp_stages > 0)
+            terms, bias = (
+                [total, *(term for term in terms if not isinstance(term, PendingJoint))],
+                0,
+            )
         return lower_sum(self.builder, name, terms, bias, chain=chain, patient=patient)
 
     def join(self, sources: Sequence[int]) -> Value:
@@ -235,6 +252,19 @@ class _Lowering:
         for wire in function.address:
             self.builder.loads[wire] = self.loads[self.roots[table.source]]
         return function
+
+    def joint(self, joint: Joint) -> PendingTable:
+        wires, ready = [], START
+        for source, bit in zip(joint.sources, joint.bits, strict=True):
+            number = self.wires(source)
+            if self.style.clamp_stages and not isinstance(self.values[source], Number):
+                # Without a register, synthesis copies a table into the tables that it addresses.
+                number = registered(number)
+            wires.append(number.extended(bit + 1)[bit])
+            self.builder.loads[wires[-1]] = self.joint_loads[source, bit]
+            ready = max(ready, number.ready)
+        index = Number(tuple(wires), 0, len(joint.entries) - 1, ready)
+        return PendingJoint.of(joint.name, index, joint.entries)
 
     def bits(self, bits: Bits) -> Value | Complement:
         source = self.value(bits.source)

@@ -9,7 +9,7 @@ from typing import Any
 from wavelut.flow import families
 from wavelut.flow.family import Family
 from wavelut.model.errors import WavelutError
-from wavelut.model.program import Delay, Input, Program, Sum, Table, Window
+from wavelut.model.program import Delay, Input, Joint, Program, Sum, Table, Window
 
 from .adders.joins import joining_sums
 from .area import AreaEstimate, count
@@ -31,6 +31,8 @@ _SLOWER = 1.25
 _UNHURRIED_NS = 1e6
 # Adders share a carry chain only if they are due within this part of a LUT's delay.
 _SKEW = 0.6
+# Retiming more tables of several signals takes many seconds, and saves only flip-flops.
+_MOST_RETIMED_JOINTS = 500
 
 # The cost of a flip-flop in LUTs, and the extra cost of each that `_excess_ffs` counts.
 _FF_PRICE = 0.02
@@ -74,7 +76,7 @@ def schedule(
     if clock_mhz is not None and not 0 < clock_mhz < math.inf:
         raise WavelutError(f"a clock must be a positive number of MHz, not {clock_mhz}")
     target = find_family(family)
-    hurried = bool(clock_mhz or max_latency)
+    hurried, retimes = bool(clock_mhz or max_latency), _may_retime(program)
 
     @cache
     def plan(style: Style) -> Schedule:
@@ -94,7 +96,7 @@ def schedule(
 
     def cheapest(period: float) -> Style:
         # This style has the fewest sites where tables fold. The others save flip-flops or time.
-        best = Style(period, retimed=not longest_shared_chain(target, period))
+        best = Style(period, retimed=retimes and not longest_shared_chain(target, period))
         small = not clock_mhz and plan(best).cost.luts <= _SMALL_CORE
         roomy = [min(_MORE_LOGIC * period, max(*DEFAULT_PERIODS_NS, period))] * small
         for name, options in [("period", roomy), *_alternatives(program, target, hurried=hurried)]:
@@ -127,6 +129,10 @@ def find_family(name: str | None) -> Family:
     return families.find(name)
 
 
+def _may_retime(program: Program) -> bool:
+    return sum(isinstance(step, Joint) for step in program.operations) <= _MOST_RETIMED_JOINTS
+
+
 def _excess_ffs(cost: AreaEstimate) -> float:
     """The flip-flops above an allowance of 1.2 for each site, and more in a small core."""
     return max(cost.ffs - max(1.2 * cost.luts, min(1.5 * cost.luts, 140), 32), 0)
@@ -142,7 +148,9 @@ def _alternatives(
         for step in operations
         if isinstance(step, Table) and not isinstance(operations[step.source], Input | Delay)
     ]
-    terms = max((len(step.sources) for step in operations if isinstance(step, Sum)), default=0)
+    # Votes are counted in a tree, and never chained.
+    sums = (step.sources for step in operations if isinstance(step, Sum))
+    terms = max((sum(not isinstance(operations[k], Joint) for k in own) for own in sums), default=0)
     chains = [length for length in (16, 8, 4, 2, 1) if length < terms]
     if not hurried and family.folds:
         chains = [length for length in chains if length > 2]
@@ -154,12 +162,15 @@ def _alternatives(
         yield "patient", [False]
     if chains:
         yield "chain", chains
-    yield "retimed", [True]
+    if _may_retime(program) or not family.packing.bypass:
+        yield "retimed", [True]
     if not family.packing.bypass:
         yield "bank_bits", [family.lut_inputs + 2, MOST_ADDRESS_BITS + 1]
     if (hurried or not family.packing.bypass) and joining_sums(program):
         yield "held_joins", [False]
-    if hidden_addresses or any(isinstance(step, Window) for step in operations):
+    if hurried and any(isinstance(step, Joint) for step in operations):
+        yield "clamp_stages", [0]
+    elif hidden_addresses or any(isinstance(step, Window) for step in operations):
         yield "clamp_stages", [1, 0] if hurried else [1]
     if chains and hurried:
         # With fewer registers after the saturations, shorter chains may now save a stage.

@@ -121,6 +121,10 @@ class PendingTable:
         return PendingTable(name, address, entries, max(self.ready, other.ready))
 
 
+class PendingJoint(PendingTable):
+    """A table of bits of several signals. A sum of these is counted, not chained."""
+
+
 @dataclass(frozen=True)
 class PendingWord:
     """Tables that each set other bits of one word, such as a row of a multiplier.

@@ -285,8 +285,9 @@ class _Reader:
                 enable = None if cell.en == _ONE else self.condition(cell.en)
                 return Flop(wire, self.fetch(cell), None, enable)
             case _nir.AsyncReadPort() if cell.memory not in self.write_ports:
-                name, kind = (self.space.claim(f"{word} {wire.name}") for word in ("rom", "type"))
-                return Rom(wire, name, kind, self.concat(cell.addr), self.entries(cell.memory))
+                return self.rom(wire, cell.addr, self.entries(cell.memory))
+            case _nir.Part(width=1, stride=1) if _is_truth_table(cell):
+                return self.rom(wire, cell.offset, tuple(net.const for net in cell.value))
             case _nir.Instance() if not (cell.parameters or cell.ports_io):
                 inputs = {port: self.slice(nets) for port, nets in cell.ports_i.items()}
                 outputs = {
@@ -295,6 +296,10 @@ class _Reader:
                 }
                 return Instance(cell.type, wire.name, _connections(inputs), _connections(outputs))
         return Assignment(wire, self.expression(cell, wire.width, index))
+
+    def rom(self, wire: Wire, address: Nets, entries: tuple[int, ...]) -> Rom:
+        name, kind = (self.space.claim(f"{word} {wire.name}") for word in ("rom", "type"))
+        return Rom(wire, name, kind, self.concat(address), entries)
 
     def clocked(self, cell: _nir.Cell) -> None:
         clock = self.slice([cell.clk])
@@ -422,6 +427,10 @@ def _outputs(cell: int, width: int, start: int = 0) -> list[_nir.Net]:
 def _is_whole(nets: Nets) -> bool:
     """Whether `nets` are the result of one cell, from its lowest bit on."""
     return nets[0].is_cell and list(nets) == _outputs(nets[0].cell, len(nets))
+
+
+def _is_truth_table(part: _nir.Part) -> bool:
+    return len(part.value) == 1 << len(part.offset) > 1 and part.value.is_const
 
 
 def _operator(cell: _nir.Cell) -> str:

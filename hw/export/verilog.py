@@ -99,9 +99,16 @@ def _memory(memory: Memory, always: str) -> list[str]:
 
 
 def _rom(rom: Rom) -> list[str]:
+    name, width, words = rom.name, rom.wire.width, len(rom.entries)
+    if width == 1 and len(rom.address.parts) > 1:
+        # A core may have thousands of tables of several signals, so these are kept short.
+        truth = sum(entry << address for address, entry in enumerate(rom.entries))
+        return [
+            f"  localparam [{words - 1}:0] {name} = {words}'h{truth:0{words // 4}x};",
+            f"  assign {rom.wire.name} = {name}[{_expression(rom.address)}];",
+        ]
     # Unlike an always block, a function is evaluated at time zero in every simulator.
-    name, width = rom.name, rom.wire.width
-    bits = len(rom.entries).bit_length() - 1
+    bits = words.bit_length() - 1
     return [
         "",
         f"  function [{width - 1}:0] {name}(input [{bits - 1}:0] a);",

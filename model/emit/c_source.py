@@ -160,7 +160,7 @@ class _CWriter:
 
     def tables(self) -> Iterator[str]:
         for index in self.live:
-            if isinstance(table := self.program.operations[index], ops.Table):
+            if isinstance(table := self.program.operations[index], ops.Table | ops.Joint):
                 span = Range(min(table.entries), max(table.entries))
                 bits = max(8, 1 << (span.width - 1).bit_length())
                 kind = f"{'' if span.signed else 'u'}int{bits}_t"
@@ -197,6 +197,10 @@ class _CWriter:
                 return f"state->samples < {operation.samples}"
             case ops.Table():
                 return f"{name}_table{index}[{self._shifted(operands[0], operation.shift)}]"
+            case ops.Joint():
+                words = map(self._shifted, operands, operation.bits)
+                address = " | ".join(f"({word} & 1) << {k}" for k, word in enumerate(words))
+                return f"{name}_table{index}[{address}]"
             case ops.Bits():
                 fields, position = [], operation.zeros
                 for start, bits in operation.fields:

@@ -109,6 +109,12 @@ def _steps(program: Program, entries: list[int]) -> Iterator[_Step]:
             case ops.Table():
                 if target in stored:
                     yield from (_Step(SET, target), add(operation, target, target))
+            case ops.Joint():
+                yield from (_Step(SET, spare), _Step(SET, target))
+                for position, source in enumerate(operation.sources):
+                    yield _Step(INSERT, spare, source, position, operation.bits[position], mask=1)
+                yield _Step(LOOK_UP, target, spare, constant=len(entries))
+                entries.extend(operation.entries)
             case ops.Sum():
                 yield _Step(SET, target, constant=operation.bias)
                 yield from (add(operations[source], source, target) for source in operation.sources)

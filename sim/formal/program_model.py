@@ -70,6 +70,9 @@ class ProgramModel:
         match step:
             case ops.Table():
                 return self._table(step, *operands)
+            case ops.Joint():
+                pairs = zip(operands, step.bits, strict=True)
+                return self._look_up(step.entries, [own.word(1, bit)[0] for own, bit in pairs])
             case ops.Bits():
                 return self._bits(step, *operands)
             case ops.Product():
@@ -88,6 +91,9 @@ class ProgramModel:
         first, last = (min(max(end, 0), len(step.entries) - 1) for end in (first, last))
         address = source.word(last.bit_length(), step.shift)
         entries = [step.entries[min(max(at, first), last)] for at in range(1 << len(address))]
+        return self._look_up(entries, address)
+
+    def _look_up(self, entries: Sequence[int], address: Sequence[int]) -> BoundedWord:
         low, high = min(entries), max(entries)
         words = [constant(entry, _width(low, high)) for entry in entries]
         for bit in address:

@@ -12,6 +12,7 @@ from programs import (
     layered_program,
     network_over,
     random_codes,
+    random_joints,
     random_program,
     random_series,
     small_program,
@@ -65,6 +66,11 @@ def awkward_program():
 def test_random_programs_simulate_bit_for_bit(tools, tmp_path, simulator, seed):
     clock_mhz, family = [(None, None), (20, None), (350, None), (80, "ice40")][seed % 4]
     assert_simulates(random_program(seed), simulator, tmp_path, clock_mhz=clock_mhz, family=family)
+
+
+@both_languages
+def test_tables_of_several_signals_simulate_bit_for_bit(tools, tmp_path, simulator):
+    assert_simulates(random_joints(1), simulator, tmp_path)
 
 
 @both_languages

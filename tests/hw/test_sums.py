@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from programs import Draft, layered_program, random_codes, wave
+from programs import Draft, layered_program, random_codes, random_joints, wave
 
 from wavelut.hw.compile.cells import Add, Force, Lookup, Register, Source, Subtract
 from wavelut.hw.compile.schedule import schedule
 from wavelut.hw.cost import estimate
-from wavelut.model.program import Bits, Sum, Table
+from wavelut.model.program import Bits, Program, Sum, Table
 
 
 def evaluate(program, codes, **options):
@@ -124,3 +124,18 @@ def test_a_shared_adder_may_have_upper_bits_that_nothing_needs():
     assert {cell for each in cells for word in each.operands for cell, _ in word if cell} <= {
         *cells
     }
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(
+    seed=st.integers(0, 10**6),
+    clock_mhz=st.sampled_from([None, None, 20, 400]),
+    family=st.sampled_from([None, None, "xc7", "ecp5", "ice40"]),
+)
+def test_votes_add_up(seed, clock_mhz, family):
+    program = random_joints(seed)
+    program = Program(program.operations, program.outputs[:-1])
+    codes = random_codes(program, 300)
+    found = evaluate(program, codes, clock_mhz=clock_mhz, family=family)
+    for bits, wanted, output in zip(found, program.run(codes).T, program.outputs, strict=True):
+        assert np.all(bits == wanted % (1 << output.port.width))

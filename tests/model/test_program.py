@@ -6,10 +6,17 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from programs import Draft, random_codes, random_program, series_program, small_program
+from programs import (
+    Draft,
+    random_codes,
+    random_joints,
+    random_program,
+    series_program,
+    small_program,
+)
 
 from wavelut.model.port import Port
-from wavelut.model.program import BLOCK_ROWS, Delay, Input, Output, Program, Sum, Table
+from wavelut.model.program import BLOCK_ROWS, Delay, Input, Joint, Output, Program, Sum, Table
 
 quick = settings(max_examples=100, deadline=None, derandomize=True, database=None)
 seeds = st.integers(0, 2**32)
@@ -56,7 +63,7 @@ def test_a_regression_is_finished_as_it_is():
 
 
 @quick
-@given(seeds.map(random_program) | st.just(series_program()))
+@given(seeds.map(random_program) | seeds.map(random_joints) | st.just(series_program()))
 def test_json_gives_the_same_program_back(program):
     assert Program.from_json(json.loads(json.dumps(program.to_json()))) == program
 
@@ -85,3 +92,12 @@ def test_a_program_that_could_overflow_is_refused(step, message):
     port = Port("x", 2)
     with pytest.raises(ValueError, match=message):
         Program((Input("x", port), step), (Output(1, replace(port, column="y")),))
+
+
+def test_a_joint_is_addressed_by_single_bits_of_its_sources():
+    draft = Draft()
+    a, b = draft.input("a", 3), draft.input("b", 12, signed=True)
+    program = draft.finish(y=draft.add(Joint("y", (a, b, a), (2, 11, 0), tuple(range(8)))))
+    assert program.run([[4, 5], [1, -300], [7, -1], [2, 2047]]).ravel().tolist() == [1, 6, 7, 0]
+    with pytest.raises(ValueError, match="all their entries"):
+        draft.add(Joint("short", (a, b), (0, 0), (0, 1)))

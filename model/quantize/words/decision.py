@@ -10,7 +10,7 @@ from wavelut.model.arrays import Floats, Mask
 from wavelut.model.dataset import Dataset
 from wavelut.model.errors import WavelutError
 from wavelut.model.port import Port
-from wavelut.model.program import Bits, OperationList, Output, Program, Sum, Table
+from wavelut.model.program import Bits, Joint, OperationList, Output, Program, Sum, Table
 
 from .conversion import pruned
 
@@ -140,7 +140,7 @@ def _terms(steps: OperationList, position: int, *, negated: bool) -> tuple[list[
         return [term for terms, _ in parts for term in terms], bias
     if not negated:
         return [position], 0
-    if isinstance(step, Table):
+    if isinstance(step, Table | Joint):
         return [steps.add(replace(step, entries=tuple(high - e for e in step.entries)))], -high
     if isinstance(step, Bits):
         ones = (1 << sum(count for _, count in step.fields)) - 1 << step.zeros

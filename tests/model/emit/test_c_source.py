@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from programs import random_codes, random_program, series_program, small_program
+from programs import random_codes, random_joints, random_program, series_program, small_program
 
 from wavelut.model.emit.c_source import c_header, c_source
 from wavelut.model.errors import WavelutError
@@ -39,7 +39,7 @@ def test_every_operation_gives_the_programs_codes(tmp_path):
     series = series_program()
     flag = Output(len(series.operations), Port("warmup", 1), flag=True)
     operations = (*series.operations, Warmup("warmup", series.warmup))
-    programs = [*map(random_program, range(40)), small_program()]
+    programs = [*map(random_program, range(40)), *map(random_joints, range(5)), small_program()]
     programs.append(Program(operations, (*series.outputs, flag), series.series))
     library, kinds = compiled(tmp_path, programs)
     assert set(kinds) == {np.int32, np.int64}

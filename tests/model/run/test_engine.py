@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from programs import random_codes, random_program, small_program
+from programs import random_codes, random_joints, random_program, small_program
 
 from wavelut.model.errors import WavelutError
 from wavelut.model.port import Port
@@ -33,6 +33,7 @@ def assert_equals_trace(program, rows):
 @given(st.integers(0, 10**6), st.sampled_from([1, 20, 100]))
 def test_the_engine_equals_the_trace(seed, rows):
     assert_equals_trace(random_program(seed), rows)
+    assert_equals_trace(random_joints(seed), min(rows, 20))
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
