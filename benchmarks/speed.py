@@ -32,6 +32,7 @@ COMMAND_LINES = (
     "quantize out",
     "generate out",
     "report out",
+    "report out --budgets",
     "report out --plots svg,pdf",
     "predict out t.csv",
     "predict out t.csv --float",

@@ -28,7 +28,7 @@ COMMANDS = {
     "export": ("print the core as bit-exact C, its header, or a formula", "folder form", ""),
     "image": ("print the registers that load a network into a core", "folder source --c", ""),
     "readback": ("make a run folder of registers read from a core", "loaded image -o", ""),
-    "report": ("show a run's results, and update DIR/report.html", "folder --plots", ""),
+    "report": ("show a run's results, and update DIR/report.html", "folder --plots --budgets", ""),
     "sweep": (
         "compare cores over word lengths, budgets, methods, parts and seeds",
         f"{_TABLE} --jobs --scheduler --plots",

@@ -32,6 +32,7 @@ ARGUMENTS: dict[str, tuple[Domain, str]] = {
     "--free-run": (SWITCH, "series: feed each prediction back in place of the measured target"),
     "--c": (SWITCH, "as a C header, not JSON"),
     "--plots": (several(one_of(("svg", "pdf"))), "also save each plot in DIR/plots"),
+    "--budgets": (SWITCH, "also list what each budget of LUT sites buys"),
     "--port": (text("DEVICE"), "let the board on this serial port compute the rows"),
     "--jobs": (whole(1, 1024), "points at a time (default: one per core or cluster thread)"),
     "--scheduler": (text("ADDRESS"), "work on the Dask cluster of this scheduler"),

@@ -162,8 +162,6 @@ def readback(arguments: Namespace) -> int:
 
 
 def report(arguments: Namespace) -> int:
-    from wavelut.report.budgets import budget_lines
-
     folder = Folder.existing(arguments.folder)
     found = gather(folder)
     try:
@@ -175,8 +173,10 @@ def report(arguments: Namespace) -> int:
         # A folder that is busy or read-only can still be looked at.
         print(summary.render(found, folder.path, with_front=True))
         say(f"{page.PAGE} is not brought up to date: {error}")
-    for line in budget_lines(folder, found):
-        print(line)
+    if arguments.budgets:
+        from wavelut.report.budgets import budget_lines
+
+        print(*budget_lines(folder, found), sep="\n")
     return DONE
 
 

@@ -34,6 +34,7 @@ class Offer(NamedTuple):
 
 def budget_lines(folder: Folder, report: Report) -> Iterator[str]:
     if report.method != DEFAULT_METHOD or report.options.core != Core.kind:
+        yield f"\nOnly a `{Core.kind}` core of the method {DEFAULT_METHOD} has a list of budgets."
         return
     training = Training.from_json(records.MODEL.load(folder)["training"])
     found = offers(training, records.load_rows(folder)[0], report.options)

@@ -49,7 +49,7 @@ def _front(report: Report) -> Plot:
     axes = Axis("LUTs, as training estimated them", log=True), Axis(f"{how} {label}")
     caption = (
         "The estimates assume coarse rounding and plain codes, so a finished core is often larger. "
-        "`wavelut report DIR` lists what each budget buys."
+        "`wavelut report DIR --budgets` lists what each budget buys."
     )
     return Plot("front", chart("Accuracy against LUTs", *axes, marks, legend), caption)
 

@@ -92,4 +92,4 @@ def front(report: Report) -> Lines:
     how = "out of fold" if report.scored.folds > 1 else "on validation rows"
     yield f"Front of float networks, scored {how}"
     yield from table(rows, left=0)
-    yield "  `wavelut report DIR` lists what each budget of LUT sites buys."
+    yield "  `wavelut report DIR --budgets` lists what each budget of LUT sites buys."

@@ -87,7 +87,8 @@ def test_a_bound_outlasts_other_options(wavelut, tools, folder):
 
 def test_train_remembers_the_bound_and_shows_the_front(wavelut, tools, tables, tmp_path):
     wavelut("train", tables / "test.csv", "--target", "y", "-o", tmp_path, "--max-luts", 60)
-    assert "Budgets, in fixed point" in wavelut("report", tmp_path).out
+    assert "Budgets, in fixed point" not in wavelut("report", tmp_path).out
+    assert "Budgets, in fixed point" in wavelut("report", tmp_path, "--budgets").out
     assert "best unconstrained" in wavelut("predict", tmp_path, tables / "test.csv", "--float").err
     assert "of 60 LUT sites" in wavelut("quantize", tmp_path).out
 
