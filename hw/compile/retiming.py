@@ -8,8 +8,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-from scipy.optimize import Bounds, LinearConstraint, milp
-from scipy.sparse import coo_array
 
 from wavelut.flow.family import Family
 
@@ -31,6 +29,10 @@ def retime(
 
     They are in the order of evaluation, and meet that budget already. `ports` reads the outputs.
     """
+    # Loading the solver takes longer than generating a small core, which often needs none.
+    from scipy.optimize import Bounds, LinearConstraint, milp
+    from scipy.sparse import coo_array
+
     number = {cell: position for position, cell in enumerate([*cells, ports])}
     lags = [(number[u], number[v], lag) for u, v, lag in _lags(cells, readers, family, budget)]
     costs = [0.0] * len(number)
