@@ -28,8 +28,9 @@ from wavelut.model.read.frames import labels_of, with_codes
 from wavelut.model.read.wild import without_wild_rows
 from wavelut.model.train.checks import MIN_ROWS
 
-from . import boundary, runs
+from . import boundary, bounded, runs
 from .options import DEFAULT_METHOD, Options
+from .options.bounding import SPLINES
 from .pipeline import cores, exports, methods
 from .records import Json
 
@@ -86,7 +87,10 @@ class _WaveletEstimator(BaseEstimator):
             self.data_ = boundary.restricted(in_effect_order(data), self.options_)
             boundary.checked_words(self.options_, self.data_)
             self.categories_ = self.data_.categories
-            self.training_ = methods.train(
+            is_open = self.method == DEFAULT_METHOD and not self.method_options
+            if splines := bounded.train(self.data_, self.options_) if is_open else None:
+                self._recipe |= {"method": SPLINES, "settings": {}}
+            self.training_ = splines or methods.train(
                 self.data_, self.method, seed=int(seed), class_weights=class_weights, **settings
             )
             self.core_ = None

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
+from wavelut import bounded
 from wavelut.model.arrays import Floats
 from wavelut.model.dataset import Dataset
 from wavelut.model.errors import WavelutError
 from wavelut.model.methods.options import ALL_METHODS, METHODS
 from wavelut.model.training import Training
 from wavelut.model.wavelets import define
-from wavelut.options import DEFAULT_METHOD, flag
+from wavelut.options import DEFAULT_METHOD, Options, flag
 
 define_wavelet = define
 
@@ -29,14 +30,20 @@ def settings(method: str, **options: Any) -> dict[str, Any]:
 
 def train(
     data: Dataset,
-    method: str = DEFAULT_METHOD,
+    method: str | None = None,
     *,
     seed: int = 0,
     class_weights: Floats | None = None,
     progress: Callable[[str], None] | None = None,
     **options: Any,
 ) -> Training:
-    """Train by `method`, with its `options`. The same data and seed give the same networks."""
+    """Train by `method`, with its `options`. The same data and seed give the same networks.
+
+    With neither, a short table of one input and no noise gets splines through all its rows.
+    """
+    if not (method or options) and (splines := bounded.train(data, Options())):
+        return splines
+    method = method or DEFAULT_METHOD
     options = settings(method, **options)
     common: dict[str, Any] = {"seed": seed, "class_weights": class_weights, "progress": progress}
     if method in METHODS:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from tables import dataset, oscillation
 
+import wavelut
 from wavelut import bounded
 from wavelut.hw import cost
 from wavelut.model.curves.errors import largest_errors
@@ -108,6 +109,18 @@ def test_a_data_sheet_gives_the_curve_between_its_rows(given):
     program = program_for(curve(celsius(counts), counts), input_formats=("UQ12.0",), **given)
     between = np.arange(np.ceil(counts.min()), counts.max())
     assert worst(program, curve(celsius(between), between)) <= 0.1
+
+
+def test_python_fits_a_data_sheet_with_splines_too():
+    counts = np.linspace(300, 3800, 34)
+    between = np.arange(300.0, 3800)
+    data, truth = curve(np.log(counts), counts), curve(np.log(between), between)
+    training = wavelut.train(data)
+    assert training.best.simple == "splines"
+    assert worst(wavelut.quantize(training, data).program, truth) < 1e-3
+    assert worst(wavelut.quantize(training, data, Options(bits=10)).program, truth) < 2e-2
+    model = wavelut.WaveletRegressor().fit(data.x, data.y[:, 0])
+    assert np.abs(model.predict(truth.x) - truth.y[:, 0]).max() < 1e-3
 
 
 def test_only_short_exact_curves_take_splines_unasked():
