@@ -40,8 +40,9 @@ def netlist_file(design: HdlDesign) -> bytes:
 
 def _lines(columns: list[Ints], widths: list[int]) -> str:
     """A line of binary numbers for each cycle, since VHDL-93 reads no hexadecimal."""
-    words = [
-        [f"{code:0{width}b}" for code in (codes.astype(np.int64) % (1 << width)).tolist()]
-        for codes, width in zip(columns, widths, strict=True)
-    ]
-    return "".join(f"{' '.join(line)}\n" for line in zip(*words, strict=True))
+    characters = []
+    for codes, width in zip(columns, widths, strict=True):
+        bits = codes.astype(np.int64) >> np.arange(width)[::-1, None] & 1
+        characters += [*(bits + ord("0")).astype(np.uint8), np.full(len(codes), ord(" "), np.uint8)]
+    characters[-1][:] = ord("\n")
+    return np.array(characters).T.tobytes().decode()

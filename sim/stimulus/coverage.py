@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from wavelut.model.arrays import Ints
-from wavelut.model.program import Input, Product, Program, Range, Sum, Table, Warmup, Window
+from wavelut.model.program import Input, Joint, Product, Program, Range, Sum, Warmup, Window
 
 from .cycles import FIRST_SAMPLE, Stimulus
-from .vectors import traces
+from .vectors import Lookup, addresses, traces
 
 Json = dict[str, Any]
 _MAX_LISTED = 1 << 18
@@ -29,8 +29,8 @@ def measure(
         highs.append([int(values.max()) for values in trace])
         for index, words in read.items():
             table = program.operations[index]
-            assert isinstance(table, Table)
-            words[trace[table.source] >> table.shift] = True
+            assert isinstance(table, Lookup)
+            words[addresses(table, trace)] = True
     reached = list(map(Range, np.min(lows, axis=0).tolist(), np.max(highs, axis=0).tolist()))
     possible = _possible_values(program)
     bounds = reached if exhaustive else list(map(_ends, possible, program.ranges))
@@ -38,8 +38,8 @@ def measure(
     saturations: list[Json] = []
     sums: list[Json] = []
     for index, step in enumerate(program.operations):
-        if isinstance(step, Table):
-            reachable = read[index] if exhaustive else _addresses(program, step, possible)
+        if isinstance(step, Lookup):
+            reachable = read[index] if exhaustive else _reachable(program, step, possible)
             tables.append(_table(step, reachable, read[index], exposed[index]))
         elif isinstance(step, Window):
             hit = _saturated(step, reached[step.source])
@@ -75,7 +75,7 @@ def control(stimulus: Stimulus) -> Json:
     }
 
 
-def _table(table: Table, reachable: np.ndarray, read: np.ndarray, exposed: np.ndarray) -> Json:
+def _table(table: Lookup, reachable: np.ndarray, read: np.ndarray, exposed: np.ndarray) -> Json:
     return {
         "name": table.name,
         "words": len(table.entries),
@@ -90,13 +90,27 @@ def _saturated(window: Window, source: Range) -> list[str]:
     return ["low"] * (low < 0) + ["high"] * (high > 0)
 
 
-def _addresses(program: Program, table: Table, possible: list[Ints | None]) -> np.ndarray:
+def _reachable(program: Program, table: Lookup, possible: list[Ints | None]) -> np.ndarray:
+    if isinstance(table, Joint):
+        return _reachable_jointly(table, possible)
     reachable = np.zeros(len(table.entries), bool)
     if (values := possible[table.source]) is None:
         low, high = (end >> table.shift for end in program.ranges[table.source])
         reachable[low : high + 1] = True
     else:
         reachable[values >> table.shift] = True
+    return reachable
+
+
+def _reachable_jointly(joint: Joint, possible: list[Ints | None]) -> np.ndarray:
+    """The words whose address has, from each source, bits that can occur together."""
+    words, reachable = np.arange(len(joint.entries)), np.ones(len(joint.entries), bool)
+    for source in set(joint.sources):
+        if (values := possible[source]) is not None:
+            own = sum(1 << place for place, each in enumerate(joint.sources) if each == source)
+            occurs = np.zeros(len(words), bool)
+            occurs[joint.address([values] * len(joint.sources)) & own] = True
+            reachable &= occurs[words & own]
     return reachable
 
 
@@ -108,6 +122,9 @@ def _possible_values(program: Program) -> list[Ints | None]:
     """For each operation a sorted list that holds every result it can give, unless that is long."""
     possible: list[Ints | None] = []
     for step, whole in zip(program.operations, program.ranges, strict=True):
+        if isinstance(step, Joint):
+            possible.append(np.unique(np.array(step.entries)[_reachable_jointly(step, possible)]))
+            continue
         operands = [possible[source] for source in step.sources]
         if len(operands) == 1 and operands[0] is not None and not isinstance(step, Input | Warmup):
             possible.append(np.unique(step.apply([operands[0]])))

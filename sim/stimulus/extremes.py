@@ -7,7 +7,8 @@ from wavelut.model.program import Product, Program, Sum, Window
 
 from .vectors import trace_rows, traces, variations
 
-_ROUNDS = 12
+# The search ends after so many rounds, or after so many in a row that gain nothing.
+_ROUNDS, _PATIENCE = 12, 3
 _SWEPT_CODES = 512
 
 
@@ -20,22 +21,48 @@ def extreme_codes(
         return known[:0]
     best, distances = _nearest(program, goals, known)
 
-    def offer(codes: Ints) -> None:
-        rows, found = _nearest(program, goals, codes)
-        better = found < distances
-        best[better], distances[better] = rows[better], found[better]
+    def improves(codes: Ints) -> bool:
+        """Whether `codes` come nearer to any goal that is not met yet."""
+        unmet = np.flatnonzero(distances)
+        rows, found = _nearest(program, [goals[number] for number in unmet], codes)
+        better = found < distances[unmet]
+        best[unmet[better]], distances[unmet[better]] = rows[better], found[better]
+        return bool(better.any())
 
-    # The terms of a first-layer sum are independent, so each input's best code can be found alone.
-    combined = best.copy()
-    for index, own in enumerate(boundaries):
-        swept = random.permutation(own)[:_SWEPT_CODES]
-        codes = np.tile(known[0], (len(swept), 1))
-        codes[:, index] = swept
-        combined[:, index] = _nearest(program, goals, codes)[0][:, index]
-    offer(combined)
+    improves(_combined(program, goals, known[0], boundaries, random))
+    in_vain = 0
     for _ in range(_ROUNDS):
-        offer(variations(best, boundaries, trace_rows(program), random))
+        if not distances.any() or in_vain == _PATIENCE:
+            break
+        candidates = variations(best[distances > 0], boundaries, trace_rows(program), random)
+        in_vain = 0 if improves(candidates) else in_vain + 1
     return np.unique(best, axis=0)
+
+
+def _combined(
+    program: Program,
+    goals: list[tuple[int, int]],
+    start: Ints,
+    boundaries: list[Ints],
+    random: np.random.Generator,
+) -> Ints:
+    """For each goal, a row of the codes that serve it best while the others are as in `start`.
+
+    The terms of a first-layer sum are independent, so each input's best code can be found alone.
+    """
+    length = min(max(map(len, boundaries)), _SWEPT_CODES)
+    swept = np.array([np.resize(random.permutation(own), length) for own in boundaries])
+    combined = np.empty((len(goals), len(start)), np.int64)
+    together = trace_rows(program) // length
+    for first in range(0, len(start), together):
+        inputs = np.arange(first, min(first + together, len(start)))
+        codes = np.tile(start, (len(inputs), length, 1))
+        codes[inputs - first, :, inputs] = swept[inputs]
+        trace = program.trace(np.asfortranarray(codes.reshape(-1, len(start))))
+        for number, (index, target) in enumerate(goals):
+            nearest = np.abs(trace[index] - target).reshape(-1, length).argmin(axis=1)
+            combined[number, inputs] = swept[inputs, nearest]
+    return combined
 
 
 def _goals(program: Program) -> list[tuple[int, int]]:

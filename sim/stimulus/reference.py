@@ -26,7 +26,8 @@ DEFAULT_VECTORS, FAST_VECTORS = 500, 100_000
 _EXHAUSTIVE_CYCLES, _FAST_EXHAUSTIVE_CYCLES = 1 << 12, 1 << 20
 _COMBINATION = "combination"
 _HISTORY_CYCLES, _FOLDED_ROWS = 4000, 250
-_SCRIPT_CYCLES = 30_000
+# The most cycles of a script, and the most codes, which bounds memory for many ports.
+_SCRIPT_CYCLES, _SCRIPT_CODES = 30_000, 3_000_000
 # From so many vectors on, the compiled engine is worth the time that it takes to load.
 _COMPILED_FROM = 1_000_000
 
@@ -110,7 +111,7 @@ class Reference:
             return CycleLayout(self.program, self.sampler, rounds(interface), [self.seed, *key])
 
         usual = FAST_VECTORS // self.fold if fast else DEFAULT_VECTORS
-        length = _SCRIPT_CYCLES // self.fold
+        length = min(_SCRIPT_CYCLES, _SCRIPT_CODES // (len(interface.inputs) + 1)) // self.fold + 1
         vectors = usual if self.vectors is None else self.vectors
         first, gapped = begin(2), min(vectors, DEFAULT_VECTORS)
         first.lone_zero()

@@ -5,16 +5,27 @@ from collections.abc import Iterator
 import numpy as np
 
 from wavelut.model.arrays import Ints
-from wavelut.model.program import Bits, Input, Program, Table, Window
+from wavelut.model.program import Bits, Input, Joint, Program, Table, Window
+
+Lookup = Table | Joint
 
 # The most values of all operations that one trace may hold, which bounds memory and time.
-_TRACE_VALUES = 8_000_000
-_TRACE_ROWS = 8192
+_TRACE_VALUES = 16_000_000
+# With fewer rows, Python takes longer than the arithmetic.
+_LEAST_ROWS, _MOST_ROWS = 1024, 8192
+_MANY_INPUTS = 32
 _SCANNED_CODES = 1 << 16
 
 
 def trace_rows(program: Program) -> int:
-    return min(_TRACE_ROWS, _TRACE_VALUES // len(program.operations))
+    return max(_LEAST_ROWS, min(_MOST_ROWS, _TRACE_VALUES // len(program.operations)))
+
+
+def addresses(table: Lookup, trace: list[Ints]) -> Ints:
+    """The word that a table reads in each row."""
+    if isinstance(table, Joint):
+        return table.address([trace[source] for source in table.sources])
+    return trace[table.source] >> table.shift
 
 
 def traces(program: Program, codes: Ints) -> Iterator[tuple[Ints, list[Ints]]]:
@@ -84,23 +95,24 @@ def corner_codes(program: Program, random: np.random.Generator) -> Ints:
 def boundary_codes(program: Program, random: np.random.Generator) -> list[Ints]:
     """For each input, codes that read every word of the tables that depend on it alone."""
     readers = _readers(program)
-    found = _bisect(program, [[step for step, cut in own if not cut] for own in readers])
-    scattered = [[s for s, cut in own if cut and isinstance(s, Table)] for own in readers]
+    rising = [[s for s, cut in own if not (cut or isinstance(s, Joint))] for own in readers]
+    scattered = [[s for s, cut in own if cut and isinstance(s, Lookup)] for own in readers]
+    found = _bisect(program, rising)
     return _scan(program, scattered, found, random) if any(scattered) else found
 
 
-def _readers(program: Program) -> list[list[tuple[Table | Window, bool]]]:
+def _readers(program: Program) -> list[list[tuple[Lookup | Window, bool]]]:
     """For each input the tables and saturations on it alone, and whether via a bit field."""
-    readers: list[list[tuple[Table | Window, bool]]] = []
+    readers: list[list[tuple[Lookup | Window, bool]]] = []
     origins: list[set[int]] = []
     cut: list[bool] = []
     for step in program.operations:
         origin = set().union(*(origins[source] for source in step.sources))
-        cut.append(isinstance(step, Bits) or any(cut[source] for source in step.sources))
+        cut.append(isinstance(step, Bits | Joint) or any(cut[source] for source in step.sources))
         if isinstance(step, Input):
             origin = {len(readers)}
             readers.append([])
-        elif isinstance(step, Table | Window) and len(origin) == 1:
+        elif isinstance(step, Lookup | Window) and len(origin) == 1:
             readers[min(origin)].append((step, cut[-1]))
         origins.append(origin)
     return readers
@@ -132,23 +144,25 @@ def _bisect(program: Program, readers: list[list[Table | Window]]) -> list[Ints]
 
 
 def _scan(
-    program: Program, tables: list[list[Table]], known: list[Ints], random: np.random.Generator
+    program: Program, tables: list[list[Lookup]], known: list[Ints], random: np.random.Generator
 ) -> list[Ints]:
     """`known`, and a code for each word of `tables`, whose addresses do not rise with the code."""
-    columns = []
-    for low, high in map(_live_range, known):
-        if high - low < _SCANNED_CODES:
-            columns.append(np.resize(random.permutation(high - low + 1) + low, _SCANNED_CODES))
+    columns, ranges = [], list(map(_live_range, known))
+    widest = max(high - low for (low, high), own in zip(ranges, tables, strict=True) if own)
+    count = min(widest + 1, _SCANNED_CODES)
+    for low, high in ranges:
+        if high - low < count:
+            columns.append(np.resize(random.permutation(high - low + 1) + low, count))
         else:
-            columns.append(random.integers(low, high, _SCANNED_CODES, endpoint=True))
+            columns.append(random.integers(low, high, count, endpoint=True))
     unread = {id(table): np.ones(len(table.entries), bool) for own in tables for table in own}
     found = [[codes] for codes in known]
     for block, trace in traces(program, np.column_stack(columns)):
         for index, own in enumerate(tables):
             for table in own:
-                addresses = trace[table.source] >> table.shift
-                rows = np.flatnonzero(unread[id(table)][addresses])
-                words, first = np.unique(addresses[rows], return_index=True)
+                read = addresses(table, trace)
+                rows = np.flatnonzero(unread[id(table)][read])
+                words, first = np.unique(read[rows], return_index=True)
                 unread[id(table)][words] = False
                 found[index].append(block[rows[first], index])
     return [np.unique(np.concatenate(parts)) for parts in found]
@@ -164,12 +178,19 @@ def sweep_codes(boundaries: list[Ints], random: np.random.Generator) -> Ints:
 def variations(
     parents: Ints, boundaries: list[Ints], count: int, random: np.random.Generator
 ) -> Ints:
-    """Rows of `parents` with about one, two or all of their inputs drawn anew."""
-    codes = np.column_stack([random.choice(own, count) for own in boundaries])
+    """Rows of `parents` with about one, two or all of their inputs drawn anew.
+
+    Among many inputs so few would leave most addresses as they are, so some rows change a share.
+    """
+    inputs = len(boundaries)
+    shares = [1 / inputs, 2 / inputs, 1, *[1 / 16, 1 / 4] * (inputs > _MANY_INPUTS)]
+    redrawn = random.choice(shares, count)
+    codes = np.asfortranarray(random.choice(parents, count))
     for column, own in zip(codes.T, boundaries, strict=True):
-        column[::4] = random.integers(*_live_range(own), len(column[::4]), endpoint=True)
-    redrawn = random.choice([1 / len(boundaries), 2 / len(boundaries), 1], (count, 1))
-    return np.where(random.random(codes.shape) > redrawn, random.choice(parents, count), codes)
+        rows = np.flatnonzero(random.random(count) < redrawn)
+        column[rows] = random.choice(own, len(rows))
+        column[rows[::4]] = random.integers(*_live_range(own), len(rows[::4]), endpoint=True)
+    return codes
 
 
 def _limits(program: Program) -> Ints:

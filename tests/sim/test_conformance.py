@@ -13,10 +13,12 @@ from programs import (
     layered_program,
     network_over,
     precise_program,
+    random_joints,
     random_program,
     random_series,
     series_program,
     small_program,
+    voting_program,
     wave,
 )
 
@@ -65,6 +67,8 @@ def flagged(program):
         *((random_program(seed), {}) for seed in range(4)),
         *((flagged(random_series(seed)), {"clock_enable": bool(seed)}) for seed in range(2)),
         (precise_program("mixed"), {}),
+        (random_joints(0), {}),
+        (voting_program(0, 30, (8,), 2, 12), {}),
         (layered_program(1, 12, (3,), 1, fan_in=12), {}),
         (small_program(), {"fold": 3, "clock_enable": True}),
         (series_program(), {"fold": 4}),

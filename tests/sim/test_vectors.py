@@ -5,13 +5,21 @@ import pytest
 from cores import reference_for
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from programs import Draft, layered_program, precise_program, random_program, small_program
+from programs import (
+    Draft,
+    layered_program,
+    precise_program,
+    random_joints,
+    random_program,
+    small_program,
+    voting_program,
+)
 
 from wavelut.hw.export import interface
 from wavelut.hw.interface import Interface
 from wavelut.model.errors import WavelutError
-from wavelut.model.program import Argmax, Sum, Table, Window
-from wavelut.sim.stimulus.vectors import boundary_codes, every_code
+from wavelut.model.program import Argmax, Joint, Sum, Table, Window
+from wavelut.sim.stimulus.vectors import addresses, boundary_codes, every_code
 
 
 def directed(reference):
@@ -61,6 +69,41 @@ def test_the_reported_coverage_is_true_even_behind_an_argmax():
     exposed = words_whose_errors_show(reference.program, directed(reference))
     assert exposed == totals(reference)["words_exposed"]
     assert exposed > 0.95 * totals(reference)["table_words"]
+
+
+def test_the_reported_coverage_of_votes_is_true_behind_an_argmax():
+    scores, draft = voting_program(0, 40, (4, 3), 3, 3, vote_bits=4), Draft()
+    for operation in scores.operations:
+        draft.add(operation)
+    sums = tuple(output.source for output in scores.outputs)
+    reference = reference_for(program := draft.finish(label=draft.add(Argmax("best", sums))))
+    codes, shown = directed(reference), 0
+    for index, joint in enumerate(steps := program.operations):
+        for word in range(len(joint.entries) if isinstance(joint, Joint) else 0):
+            entries = tuple(entry ^ (at == word) for at, entry in enumerate(joint.entries))
+            wrong = (*steps[:index], replace(joint, entries=entries), *steps[index + 1 :])
+            shown += np.any(replace(program, operations=wrong).run(codes) != program.run(codes))
+    assert shown == totals(reference)["words_exposed"] > 300
+
+
+@settings(max_examples=6, deadline=None, derandomize=True)
+@given(st.integers(0, 10_000))
+def test_no_word_of_a_joint_that_is_read_counts_as_out_of_reach(seed):
+    reference = reference_for(program := random_joints(seed))
+    trace = program.trace(directed(reference))
+    joints = [step for step in program.operations if isinstance(step, Joint)]
+    for joint, listed in zip(joints, reference.coverage["tables"], strict=True):
+        assert listed["reachable"] - len(listed["not_read"]) == len(set(addresses(joint, trace)))
+
+
+def test_a_comparison_of_a_port_is_swept_and_its_impossible_words_are_no_goals():
+    draft = Draft()
+    port = draft.input("a", 14)
+    twice = draft.add(Joint("twice", (port,) * 3, (13, 9, 9), tuple(range(8))))
+    program = draft.finish(y=twice)
+    (codes,) = boundary_codes(program, np.random.default_rng(0))
+    assert set(program.run(codes[:, None])[:, 0]) == {0, 1, 6, 7}
+    assert totals(reference_for(program))["table_words"] == 4
 
 
 def test_words_whose_small_errors_cannot_show_are_still_read():
