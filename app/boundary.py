@@ -18,6 +18,7 @@ from wavelut.model.network import Network
 from wavelut.model.port import Port
 from wavelut.model.program import Input, Program
 from wavelut.model.quantize.words import ranges
+from wavelut.model.quantize.words.conversion import on_binary_scales
 from wavelut.model.quantize.words.decision import Decision, at_rate, positive_class
 from wavelut.model.quantize.words.flags import check_flags, with_flags
 from wavelut.model.quantize.words.kept import KeptPorts
@@ -134,7 +135,7 @@ def finished(
         program = decision.applied(program)
     program = with_flags(program.finished(options.class_output), network, options.flags)
     if not (kept := kept_ports(options)):
-        return program
+        return on_binary_scales(program) if options.ports == "binary" else program
     program = kept.applied(program)
     inputs, outputs = port_names(program, options.name)
     for name, own in zip(Interface.from_json(options.like).ports, inputs + outputs, strict=True):

@@ -7,14 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tables import dataset
 
-from wavelut.model.network import Network, Neuron, Synapse
+from wavelut.model.network import JointSynapse, Network, Neuron, Synapse
 from wavelut.model.program import Table
 from wavelut.model.quantize.calibration.rows import CalibrationRows
 from wavelut.model.quantize.calibration.sensitivities import Sensitivities
 from wavelut.model.quantize.forms.interpolated import Resources
+from wavelut.model.quantize.joint.trimming import without_unread
 from wavelut.model.quantize.quantizer import Quantizer
 from wavelut.model.train.problem import Goal
-from wavelut.model.training import Point
+from wavelut.model.training import Point, Training
 from wavelut.model.wavelets import Bank
 
 random_networks = given(seed=st.integers(0, 10_000), binary=st.booleans())
@@ -72,3 +73,60 @@ def reverse_tables(monkeypatch):
         return replace(program, operations=tuple(steps))
 
     monkeypatch.setattr(Quantizer, "program", reversed_tables)
+
+
+def random_joint_network(data, seed, layers=(8, 4), votes=12, most_thresholds=63):
+    """Random joints over the inputs of `data`, with thresholds on a grid as training puts them."""
+    random, columns = np.random.default_rng(seed), np.array(data.columns)
+    ranges = np.c_[data.x.min(axis=0), data.x.max(axis=0)]
+    grids = []
+    for column, (low, high) in zip(columns, ranges, strict=True):
+        values = data.x[:, columns == column]
+        cell = 2.0 ** np.ceil(np.log2(np.ptp(values) / most_thresholds or 1))
+        is_whole = np.array_equal(values, np.round(values))
+        cell, lsb = (max(cell, 1), 1) if is_whole else (cell, cell)
+        grid = np.arange(low // cell, high // cell + 2) * cell - lsb / 2
+        grids.append(grid[(low < grid) & (grid <= high)].tolist() or [low])
+
+    def joint(signals, values):
+        sources = random.integers(signals, size=random.choice([1, 3, 6, 6, 6])).tolist()
+        thresholds = tuple(float(random.choice(grids[k])) for k in sources)
+        return JointSynapse(tuple(sources), thresholds, random.choice(values, 1 << len(sources)))
+
+    neurons = []
+    for count in layers:
+        neurons += [Neuron(0.0, (), (joint(len(grids), [0.0, 1.0]),)) for _ in range(count)]
+        grids += [[0.5]] * count
+    step = random.uniform(0.2, 0.9)
+    for _ in data.classes or data.targets:
+        step = step if data.classes else 10 ** random.uniform(-2, 2)
+        own = (joint(len(grids), [0, step * random.choice([1, 1, 2, 3])]) for _ in range(votes))
+        neurons.append(Neuron(step * random.normal(-votes / 2), (), tuple(own)))
+    ranges = np.r_[ranges, np.tile([0.0, 1.0], (sum(layers), 1))]
+    network = Network(data.inputs, data.targets, data.classes, tuple(neurons), ranges)
+    return without_unread(network)
+
+
+def taught_by(network, data, seed=0):
+    """`data` with noisy outcomes that follow `network`."""
+    random, outputs = np.random.default_rng(seed), network.predict(data.x)
+    if data.classes:
+        y = (outputs + random.gumbel(size=outputs.shape)).argmax(axis=1)[:, None].astype(float)
+    else:
+        y = outputs + 0.2 * outputs.std(axis=0) * random.standard_normal(outputs.shape)
+    return replace(data, y=y)
+
+
+def training_of(networks, data):
+    """A Training with these networks on its front, validated on every fourth row."""
+    goal, rows, points = Goal.of(data, None), np.arange(0, len(data), 4), []
+    for network in networks:
+        outputs = network.predict(data.x[rows])
+        scores, criterion = (
+            goal.scores(goal.standardized(outputs), rows),
+            goal.criterion(outputs, rows),
+        )
+        sites = 2 * network.synapse_count
+        points.append(Point(network, sites, *scores, criterion, 0.0, 0.0, 1e-5, criterion))
+    front = tuple(sorted(points, key=lambda point: point.luts))
+    return Training(min(points, key=lambda point: point.criterion), front, rows, 0, None)

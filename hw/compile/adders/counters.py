@@ -191,8 +191,8 @@ def _shapes(
     for group in _groups(heights, lut_inputs):
         if group[0] > 1:
             width = min(_span(group), columns)
-            takes = (*group, *[0] * columns)[:columns]
-            found.append(CounterShape(((0, group),), (), False, takes, width, width))
+            padded = (*group, *[0] * columns)[:columns]
+            found.append(CounterShape(((0, group),), (), False, padded, width, width))
     shares_carry = has_spare and packing.shared_inputs >= lut_inputs
     term_inputs = max(packing.shared_inputs - 1, 1)
     for carry in (False, True):

@@ -1,5 +1,6 @@
 """Changes of units: a network and its rows into codes, and a Program onto other ports."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -13,6 +14,9 @@ from wavelut.model.network import Network, Neuron, Synapse
 from wavelut.model.port import MAX_WIDTH, Port
 from wavelut.model.program import OperationList, Output, Program, Range, renumbered
 from wavelut.model.wavelets import Bank
+
+# The most bits of a constant by which a code is multiplied.
+SCALE_BITS = 16
 
 
 class Unit(NamedTuple):
@@ -100,6 +104,31 @@ def with_inputs(program: Program, ports: Sequence[Port]) -> Program:
     return Program(tuple(rewriter.operations), outputs, program.series)
 
 
+def in_few_bits(number: float, bits: int) -> tuple[int, int]:
+    """`number` as `factor * 2**exponent`, with an odd factor of at most so many bits."""
+    mantissa, exponent = math.frexp(number)
+    factor = round(mantissa * 2**bits)
+    zeros = (factor & -factor).bit_length() - 1
+    return factor >> zeros, exponent - bits + zeros
+
+
+def on_binary_scales(program: Program) -> Program:
+    """`program`, with logic that gives each score or log-odds a power of two as its scale.
+
+    A count of votes has the scale of one vote, which a class index does not care about.
+    """
+    steps, outputs = Rewriter(program.operations, program.ranges), []
+    for output in program.outputs:
+        if not output.port.holds_a_value and math.frexp(output.port.scale)[0] != 0.5:
+            name = output.port.label or output.port.column
+            code, exponent = steps.scaled(name, output.source, output.port.scale)
+            output = Output.fitted(code, replace(output.port, scale=2.0**exponent), steps.ranges)
+        outputs.append(output)
+    if tuple(outputs) == program.outputs:
+        return program
+    return Program(tuple(steps.operations), tuple(outputs), program.series)
+
+
 def pruned(program: Program) -> Program:
     """`program` without the operations that no output depends on. Its inputs stay."""
     live = {output.source for output in program.outputs}
@@ -136,6 +165,18 @@ def _only_windowed(program: Program, position: int) -> bool:
 
 
 class Rewriter(OperationList):
+    def scaled(self, name: str, code: int, scale: float) -> tuple[int, int]:
+        """A new code and an exponent, which together are `code * scale`, by shifts and adds."""
+        factor, exponent = in_few_bits(scale, SCALE_BITS)
+        if factor == 1:
+            return code, exponent
+        low, high = self.ranges[code]
+        lifted, width = self.offset(name, code, -low), Range(0, high - low).width
+        shifts = (shift for shift in range(SCALE_BITS) if abs(factor) >> shift & 1)
+        copies = (ops.Bits(name, lifted, ((0, width),), shift, factor < 0) for shift in shifts)
+        bias = factor * (low + (factor < 0) * ((1 << width) - 1))
+        return self.add(ops.Sum(f"{name} scaled", tuple(map(self.add, copies)), bias)), exponent
+
     def convert(self, code: int, shift: int, port: Port, *, saturate: bool) -> int:
         """`code * 2 ** shift`, to the nearest whole number, ties up, and within `port`."""
         name = f"{port.column} word"

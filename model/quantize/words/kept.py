@@ -99,12 +99,12 @@ class KeptPorts:
             if (own.classes, own.label) != (port.classes, port.label):
                 raise WavelutError(f"--like: port {port.column!r} has its classes in another order")
             if not (port.classes or port.holds_a_value):
-                # A score's step is a power of two, and its offset a whole number of steps.
-                shift = round(np.log2(own.scale / port.scale))
+                # A score's offset is a whole number of steps.
+                code, shift = steps.scaled(port.column, code, own.scale / port.scale)
                 if shift > 0:
-                    wide = Port(port.column, own.width + shift + 1, signed=True)
+                    wide = Port(port.column, steps.ranges[code].width + shift + 1, signed=True)
                     code = steps.convert(code, shift, wide, saturate=False)
-                step = min(own.scale, port.scale)
+                step = port.scale * 2.0 ** min(shift, 0)
                 code = steps.offset(port.column, code, round((own.offset - port.offset) / step))
                 code = steps.convert(code, min(shift, 0), port, saturate=True)
             outputs.append(Output(code, port))

@@ -146,7 +146,7 @@ class Words:
             point = converted(core.point, [u.inverse for u in before], [u.inverse for u in after])
             bounds = core.output_bounds * np.abs([unit.scale for unit in after])
             core = replace(core, program=ported(core.program), point=point, output_bounds=bounds)
-            return _rescored(core, training, data)
+            return rescored(core, training, data)
 
         inner = quantize()
         core, tolerance = restored(inner), options.get("tolerance", math.inf)
@@ -156,6 +156,14 @@ class Words:
         if by_tolerance and 0 < left < inner.error_increase <= tolerance:
             return restored(quantize(tolerance=0.8 * left))
         return core
+
+    def rounded(self, data: Dataset) -> Dataset:
+        """`data` with the values that these input ports can carry."""
+        x = data.x.copy() if self.inputs else data.x
+        for values, column in zip(x.T, data.columns, strict=True):
+            if port := self.inputs.get(column):
+                values[:] = port.decode(port.encode(values))
+        return replace(data, x=x)
 
     def _input(self, data: Dataset, column: str, ports: str) -> Port | Unit:
         if column in self.inputs:
@@ -191,7 +199,7 @@ def _fit(port: Port, values: Floats) -> str | None:
     return f"{port.column!r} saturates in {outside:,} rows: {spans}" if outside else None
 
 
-def _rescored(core: Core, training: Training, data: Dataset) -> Core:
+def rescored(core: Core, training: Training, data: Dataset) -> Core:
     """`core` with bounds and an error increase that include the rounding at its ports."""
     from wavelut.model.train.problem import Goal
 
