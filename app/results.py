@@ -1,7 +1,6 @@
 """checks.json: what `verify` and `build` found out about the files in rtl/."""
 
 from enum import StrEnum
-from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -14,7 +13,6 @@ from .migration import results_of_format_1
 from .options import SIMULATORS
 from .records import FIXED, RESULTS, RTL, Json
 
-Subject = Literal["core", "bus", "board"]
 BITSTREAM = "bitstream"
 _UNVERIFIED = "run `wavelut verify`"
 
@@ -50,15 +48,14 @@ class Stage(Struct, frozen=True):
         return f"{subject} ({self.simulator})" if self.simulator else subject
 
 
-class Implementation(Struct):
-    """One design on one part: the bare core, the core with its bus, or a board's top level.
+class Implementation(Struct, tag_field="subject"):
+    """One design on one part. Each kind of Target has a subclass, which gives its rows.
 
     `name` is that of the board, or else of the part. `withheld` says that a failed check kept the
     bitstream from being written, and `outcome` tells any other reason that is particular to this
     design. `handover` lists the files for a vendor's placer.
     """
 
-    subject: Subject
     name: str
     part: str
     cost: Cost
@@ -71,18 +68,19 @@ class Implementation(Struct):
     outcome: Stage | None = None
 
     def stages(self) -> list[Stage]:
-        """Its checks, and what came of placing it. A bare core also lists the stages it lacks."""
-        rows = list(self.checks.values())
-        if self.subject == "core":
-            lacking = {"synth", "placed"} - {row.stage for row in rows}
-            rows += [_not_run(stage, _UNVERIFIED, self.name) for stage in lacking]
+        """Its checks, and what came of placing it."""
         order = {"placed": 1, "decoded": 2, "timing": 2}
-        rows.sort(key=lambda row: (order.get(row.stage, 0), row.simulator))
-        if self.subject != "bus":
-            rows.append(self.outcome or Stage(BITSTREAM, self.name, "", *self._bitstream()))
-        elif self.placement and self.placement["clock_mhz"]:
-            rows.append(Stage("bus timing", self.name, "", *self._timing(self.placement)))
-        return rows
+        rows = sorted(self._checks(), key=lambda row: (order.get(row.stage, 0), row.simulator))
+        return rows + self._conclusion()
+
+    def _checks(self) -> list[Stage]:
+        return list(self.checks.values())
+
+    def _conclusion(self) -> list[Stage]:
+        return [self.outcome or Stage(BITSTREAM, self.name, "", *self._bitstream())]
+
+    def _build_command(self) -> str:
+        return "wavelut build"
 
     def _bitstream(self) -> tuple[Status, str]:
         placement = self.placement or {}
@@ -93,8 +91,7 @@ class Implementation(Struct):
         if not self.bitstream:
             if "placed" in self.checks:
                 return Status.NOT_RUN, "it needs placement"
-            board = f" --board {self.name}" if self.subject == "board" else ""
-            return Status.NOT_RUN, f"run `wavelut build{board}`"
+            return Status.NOT_RUN, f"run `{self._build_command()}`"
         detail = self.bitstream
         if not placement["pinned"]:
             detail += " has arbitrary pins: do not load it, use --pins"
@@ -113,6 +110,33 @@ class Implementation(Struct):
         return status, f"{fmax:g} MHz {verb} the clock of {clock:g} MHz"
 
 
+class CoreImplementation(Implementation, tag="core"):
+    """The bare core, which also lists the stages that it lacks."""
+
+    def _checks(self) -> list[Stage]:
+        lacking = {"synth", "placed"} - {row.stage for row in self.checks.values()}
+        return super()._checks() + [_not_run(stage, _UNVERIFIED, self.name) for stage in lacking]
+
+
+class BusImplementation(Implementation, tag="bus"):
+    """The core with its bus, which is placed only for its timing."""
+
+    def _conclusion(self) -> list[Stage]:
+        if not (self.placement and self.placement["clock_mhz"]):
+            return []
+        return [Stage("bus timing", self.name, "", *self._timing(self.placement))]
+
+
+class BoardImplementation(Implementation, tag="board"):
+    """A board's top level."""
+
+    def _build_command(self) -> str:
+        return f"wavelut build --board {self.name}"
+
+
+AnyImplementation = CoreImplementation | BusImplementation | BoardImplementation
+
+
 class Results(Struct):
     """`checks` are those of the HDL, and `implementations` go by the folder that has their files.
 
@@ -120,14 +144,14 @@ class Results(Struct):
     """
 
     checks: dict[str, Stage] = {}
-    implementations: dict[str, Implementation] = {}
+    implementations: dict[str, AnyImplementation] = {}
     errors: list[Stage] = []
     coverage: Json = {}
 
-    def of(self, subject: Subject) -> dict[str, Implementation]:
-        """The implementations of one subject, by name."""
+    def of(self, subject: str) -> dict[str, Implementation]:
+        """The implementations with this tag, by name."""
         found = sorted(self.implementations.items())
-        return {own.name: own for _, own in found if own.subject == subject}
+        return {own.name: own for _, own in found if own.__struct_config__.tag == subject}
 
     def forget_requirements(self) -> None:
         """Before a new verification, which decides for itself what has to run."""

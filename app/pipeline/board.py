@@ -37,7 +37,7 @@ _NEEDS_PROGRAM = "a board's top level"
 class BoardTarget(Target):
     """The core with a serial link and a self-test around it, on a board's pins and clock."""
 
-    subject = "board"
+    implementation = results.BoardImplementation
     pinned = wants_bitstream = True
     must_place = False
 

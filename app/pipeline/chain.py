@@ -171,8 +171,8 @@ class Chain:
             for name in self.folder.names():
                 if name.startswith(f"{home}/"):
                     self.folder.remove(name)
-            identity = target.subject, target.name, target.part.name
-            entries[home] = Implementation(*identity, netlist.cost, target.clock_mhz)
+            identity = target.name, target.part.name
+            entries[home] = target.implementation(*identity, netlist.cost, target.clock_mhz)
         self._store(target, "synth", netlist)
         entry = entries[home]
         entry.cost = netlist.cost

@@ -13,7 +13,7 @@ from wavelut.folder import Folder
 from wavelut.options import Options
 from wavelut.plan import Plan
 from wavelut.records import Json
-from wavelut.results import Stage, Status, Subject
+from wavelut.results import AnyImplementation, BusImplementation, CoreImplementation, Stage, Status
 from wavelut.sim.benches.axi_stream import AxisBench
 from wavelut.sim.benches.tables import TablesBench
 from wavelut.sim.handoff.testbench import netlist_file
@@ -32,7 +32,7 @@ class Target:
     plan: Plan
     part: Part
 
-    subject: ClassVar[Subject] = "core"
+    implementation: ClassVar[type[AnyImplementation]] = CoreImplementation
     # What comes before "synth" and "placed" in the names of its stages.
     stage_prefix: ClassVar[str] = ""
 
@@ -158,7 +158,7 @@ class CoreTarget(Target):
 class BusTarget(Target):
     """The core inside its bus wrapper. It is placed only for its timing, behind three pins."""
 
-    subject = "bus"
+    implementation = BusImplementation
     stage_prefix = "bus "
     wants_bitstream = must_place = False
     description = "with its bus, the core"
