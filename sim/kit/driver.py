@@ -9,6 +9,7 @@ from cocotb.triggers import RisingEdge
 from wavelut.hw.interface import Interface
 from wavelut.model.errors import WavelutError
 from wavelut.model.port import Port
+from wavelut.model.read.categories import finder
 
 from .binding import Binding
 
@@ -41,12 +42,12 @@ class CoreDriver:
             await self._edge()
         self._drive({"rst": 0})
 
-    async def send(self, values: Mapping[str, float]) -> None:
-        """One sample, as values by column name. Other columns are ignored."""
+    async def send(self, values: Mapping[str, float | str]) -> None:
+        """One sample, as values or categories by column name. Other columns are ignored."""
         ports = self.interface.inputs
         if lacking := [port.column for port in ports.values() if port.column not in values]:
             raise WavelutError(f"the sample has no value for {', '.join(map(repr, lacking))}")
-        await self.send_codes({n: int(p.encode(values[p.column])) for n, p in ports.items()})
+        await self.send_codes({name: _code(values[p.column], p) for name, p in ports.items()})
 
     async def send_codes(self, codes: Mapping[str, int]) -> None:
         """One sample, as codes by port name."""
@@ -101,6 +102,14 @@ class CoreDriver:
     def _drive(self, words: Mapping[str, int]) -> None:
         for name, word in words.items():
             self.ports[name].value = word
+
+
+def _code(value: float | str, port: Port) -> int:
+    if not port.classes:
+        return int(port.encode(value))
+    if (position := finder(port.classes)(str(value))) is None:
+        raise WavelutError(f"training has not seen '{value}' in {port.column!r}")
+    return int(port.encode(position))
 
 
 def _word(code: int, port: Port) -> int:

@@ -22,6 +22,7 @@ slow = pytest.mark.slow
     ("options", "simulator"),
     [
         ("--core learning --lags 2", "icarus"),
+        ("--fold 3 --method neuron", "icarus"),
         pytest.param("--core programmable --method neuron", "icarus", marks=slow),
         pytest.param("--lags 2 --clock-enable --fold 2 --method neuron", "verilator", marks=slow),
     ],
@@ -38,6 +39,13 @@ def test_each_kind_of_core(wavelut, tables, tmp_path, options, simulator):
     assert 40 < matched() <= 50
     with pytest.raises(CheckFailed, match=r"port y_y is -?\d+, expected"):
         matched(rb"(assign y_y = .*);", rb"\1 ^ 1;")
+
+
+def test_the_driver_takes_a_category_by_its_label(wavelut, tables, tmp_path):
+    how = "--target", "x", "-o", tmp_path, "--until", "generate", "--method", "neuron"
+    wavelut("run", tables / "kinds.csv", *how)
+    simulation = Simulation("icarus", rtl_design(tmp_path / "rtl", "kinds_core", "icarus"))
+    assert simulation.run(ROOT / "tests/sim/kit_bench.py", str(tmp_path))[0] > 40
 
 
 def test_the_example_passes_under_pytest_until_a_result_is_lost(folder):

@@ -27,7 +27,10 @@ async def everything(dut):
     async def stream(count):
         for _ in range(count):
             await driver.send(
-                {p.column: random.uniform(-1, 1) for p in driver.interface.inputs.values()}
+                {
+                    port.column: random.choice(port.classes or [random.uniform(-1, 1)])
+                    for port in driver.interface.inputs.values()
+                }
             )
             if kind == "learning":
                 await driver.send_truth(random.uniform(-1, 1))
