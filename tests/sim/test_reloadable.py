@@ -88,6 +88,16 @@ def test_a_fault_is_found(file, pattern, replacement, fault):
         check(image, files, data)
 
 
+def test_a_wrong_range_at_power_up_is_found_although_no_real_row_reaches_it():
+    image, files, data = made("unfolded")
+    inner = data.take(np.flatnonzero(np.abs(data.x).max(axis=1) < 0.5 * np.abs(data.x).max()))
+    pattern = r"(initial active_span_0\[0\] = \d+'d)(\d+)"
+    files["c.v"], count = re.subn(pattern, lambda m: f"{m[1]}{int(m[2]) - 1024}", files["c.v"])
+    assert count
+    with pytest.raises(CheckFailed, match="y_y0 is"):
+        check(image, files, inner)
+
+
 @pytest.mark.parametrize("horizon", [0, 2])
 def test_the_documented_reference_gives_what_a_core_on_a_series_gives(horizon):
     table = rows(count=60)

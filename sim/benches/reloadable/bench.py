@@ -85,7 +85,8 @@ class ReloadableBench:
         self._script = self._compose()
         self.widths = self._script.widths
 
-    def _compose(self) -> BusScript:
+    def _compose(self, opening_cycles: int = PHASE_CYCLES) -> BusScript:
+        """Only samples before the first commit show the parameters that are active at power-up."""
         image, design, data = self._image, self._image.design, self._data
         self._random = np.random.default_rng([self._seed, 2])
         script = BusScript(image, self._interface, self._seed)
@@ -100,8 +101,10 @@ class ReloadableBench:
             codes = self._codes(image, count)
             script.offer(codes, self._anywhere(design.outputs[0], count))
 
-        offer_real(2 * phase + 2 * during_bus)
-        script.wait(phase)
+        offer_real(phase)
+        offer_random(LEAST_SAMPLES + math.ceil(opening_cycles / interval))
+        script.drain()
+        offer_real(phase + 2 * during_bus)
         script.read(IDENTITY)
         script.read_back()
         script.load(self._varied(image.parameters, wildly=False))
@@ -129,7 +132,7 @@ class ReloadableBench:
 
     @cached_property
     def _stressed(self) -> BusScript:
-        script = self._compose()
+        script = self._compose(STRESS_CYCLES // 8)
         Stress(script, self._image, self._seed).add(STRESS_CYCLES)
         return script
 

@@ -26,11 +26,24 @@ def test_a_wrong_fxp_fails_verify(wavelut, folder):
     assert (statuses(folder)["rtl icarus"], statuses(folder)["files"]) == ("passed", "failed")
 
 
-def test_the_same_fault_in_both_languages_fails_the_proof(wavelut, folder):
-    edit(folder / "rtl/plant_core.v", r"assign y_y = (.*);", r"assign y_y = ~(\1);")
-    edit(folder / "rtl/plant_core.vhd", r"y_y <= (.*);", r"y_y <= not \1;")
+def test_a_fault_on_one_input_in_both_languages_fails_the_proof_alone(wavelut, folder):
+    first, second = json.loads((folder / "rtl/interface.json").read_bytes())["inputs"]
+    a, b, top = first["port"], second["port"], first["width"] - 1
+    rare = f"{0x9E3779B97F4A:b}"[: first["width"] + second["width"]]
+    verilog = f"wire [{top}:0] trap = {{{a}, {b}}} == 'b{rare} ? ~{a} : {a};"
+    vhdl = f"signal trap : std_logic_vector({top} downto 0);\nbegin\n"
+    vhdl += f'trap <= not {a} when {a} & {b} = "{rare}" else {a};'
+    for suffix, start, trap in (
+        ("v", "\n);\n", f"\n);\n{verilog}"),
+        ("vhd", "\nbegin\n", f"\n{vhdl}"),
+    ):
+        path = folder / f"rtl/plant_core.{suffix}"
+        head, body = path.read_text().split(start, 1)
+        path.write_text(f"{head}{trap}\n" + re.sub(rf"\b{a}\b", "trap", body))
     wavelut("verify", folder, *QUICK, "--formal", "--allow-skips", status=1)
-    assert statuses(folder)["rtl formal"] != "failed" == statuses(folder)["program formal"]
+    found = statuses(folder)
+    assert (found["rtl icarus"], found["program formal"]) == ("passed", "failed")
+    assert found["rtl formal"] != "failed"
 
 
 @pytest.mark.skipif(not shutil.which("ghdl"), reason="ghdl is not installed")
