@@ -44,7 +44,7 @@ class TablesKind(CoreKind):
         settings: dict[str, Any],
     ) -> Core:
         from wavelut.hw import cost
-        from wavelut.model.quantize.selection.deliver import deliver
+        from wavelut.model.quantize.joint.contest import deliver_best
 
         fitted = Boundary(training, data, options, progress or (lambda message: None))
         if bounded.governs(training, options):
@@ -63,8 +63,8 @@ class TablesKind(CoreKind):
         limited = [] if options.is_folded else targets
         room = min((part.luts for part in limited), default=math.inf)
         capacity = int(PART_FILL * room) if limited else None
-        core = fitted.words.deliver(
-            deliver,
+        core = deliver_best(
+            fitted.words,
             fitted.training,
             data,
             max_luts=capacity if (options.max_luts or 0) > room else options.max_luts,

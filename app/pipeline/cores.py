@@ -9,6 +9,7 @@ from wavelut.model.core import Core
 from wavelut.model.dataset import Dataset
 from wavelut.model.errors import WavelutError
 from wavelut.model.program import Program
+from wavelut.model.quantize.joint.plain import without_joints
 from wavelut.model.training import Training
 from wavelut.options import Options
 from wavelut.records import Json
@@ -42,6 +43,8 @@ def quantize(
 
     if isinstance(training, Imported):
         return quantize_imported(training, options, make, progress)
+    if option := _ruling_out_joints(options):
+        training = without_joints(training, option, progress)
     return make(training, data)
 
 
@@ -76,6 +79,18 @@ def stream(core: Core, options: Options = DEFAULTS) -> "Stream":
     if options.clock_enable:
         raise WavelutError("clock_enable is for a bare core: a stream stalls by its handshake")
     return Stream(component(core, options))
+
+
+def _ruling_out_joints(options: Options) -> str | None:
+    """An option for which a network needs words, wavelets or curves, if one is given."""
+    given = {
+        f"--core {options.core}": options.core != Core.kind,
+        "--bits": options.bits is not None,
+        "--fold": options.is_folded,
+        "--max-error": options.max_error is not None,
+        "--monotonic": options.is_bounded,
+    }
+    return next(filter(given.get, given), None)
 
 
 def _kind(core: Core, options: Options) -> str:

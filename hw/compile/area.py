@@ -117,6 +117,11 @@ class _Tally:
         (address,) = table.operands
         built = self.built.setdefault((table.stage, address), set())
         lut_inputs = self.family.lut_inputs
+        beyond = _support(truth, len(address)) - lut_inputs
+        is_joint = table.width == 1 and len({cell for cell, _ in address}) > 2
+        if is_joint and beyond > 0 and self.family.multiplexer_luts < 1:
+            # Such a table has no pieces in common with others, and the slice joins its LUTs.
+            return 1 << beyond
 
         def piece(truth: int, bits: int) -> float:
             if truth in _trivial(bits) or (truth, bits) in built:

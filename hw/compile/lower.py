@@ -209,10 +209,8 @@ class _Lowering:
         votes = [term for term in terms if isinstance(term, PendingJoint)]
         if len(votes) > 1:
             total = count_votes(self.builder, name, votes, bias, held=self.style.clamp_stages > 0)
-            terms, bias = (
-                [total, *(term for term in terms if not isinstance(term, PendingJoint))],
-                0,
-            )
+            others = [term for term in terms if not isinstance(term, PendingJoint)]
+            terms, bias = [total, *others], 0
         return lower_sum(self.builder, name, terms, bias, chain=chain, patient=patient)
 
     def join(self, sources: Sequence[int]) -> Value:

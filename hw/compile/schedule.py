@@ -33,6 +33,9 @@ _UNHURRIED_NS = 1e6
 _SKEW = 0.6
 # Retiming more tables of several signals takes many seconds, and saves only flip-flops.
 _MOST_RETIMED_JOINTS = 500
+# Without registers between such tables, synthesis mixes them and takes this many times the sites,
+# by the inputs of a LUT.
+_MERGED_JOINTS = {6: 1.07, 4: 1.22}
 
 # The cost of a flip-flop in LUTs, and the extra cost of each that `_excess_ffs` counts.
 _FF_PRICE = 0.02
@@ -76,7 +79,8 @@ def schedule(
     if clock_mhz is not None and not 0 < clock_mhz < math.inf:
         raise WavelutError(f"a clock must be a positive number of MHz, not {clock_mhz}")
     target = find_family(family)
-    hurried, retimes = bool(clock_mhz or max_latency), _may_retime(program)
+    hurried, joints = bool(clock_mhz or max_latency), _joint_count(program)
+    retimes = joints <= _MOST_RETIMED_JOINTS
 
     @cache
     def plan(style: Style) -> Schedule:
@@ -85,12 +89,21 @@ def schedule(
             pipeline.retime(target, style.period)
         if longest := longest_shared_chain(target, style.period):
             pipeline.share_chains(longest, skew=_SKEW * target.delays.lut)
-        return Schedule(pipeline, count(pipeline, target), count_blocks(pipeline, target))
+        cost = count(pipeline, target)
+        if joints and not style.clamp_stages:
+            cost = cost._replace(luts=round(_MERGED_JOINTS[target.lut_inputs] * cost.luts))
+        return Schedule(pipeline, cost, count_blocks(pipeline, target))
+
+    def excess_ffs(cost: AreaEstimate) -> float:
+        if not joints:
+            return _excess_ffs(cost)
+        # A register behind each joint saves sites, for as long as the sites have flip-flops.
+        return float(cost.ffs > target.ffs_per_lut * (cost.luts - 1))
 
     def price(style: Style) -> tuple[int, float]:
         """The cycles beyond `max_latency`, and then the area."""
         cost, latency = plan(style).cost, plan(style).latency
-        area = cost.luts + _FF_PRICE * cost.ffs + _EXCESS_FF_PRICE * _excess_ffs(cost)
+        area = cost.luts + _FF_PRICE * cost.ffs + _EXCESS_FF_PRICE * excess_ffs(cost)
         cycle = min(style.period / _SLOW_PERIOD_NS, 1) ** 2 if clock_mhz else 0
         return max(latency - (max_latency or latency), 0), area * (1 + cycle * latency)
 
@@ -100,7 +113,7 @@ def schedule(
         small = not clock_mhz and plan(best).cost.luts <= _SMALL_CORE
         roomy = [min(_MORE_LOGIC * period, max(*DEFAULT_PERIODS_NS, period))] * small
         for name, options in [("period", roomy), *_alternatives(program, target, hurried=hurried)]:
-            if not hurried and target.packing.bypass and not _excess_ffs(plan(best).cost):
+            if not hurried and target.packing.bypass and not excess_ffs(plan(best).cost):
                 break
             best = min([best, *(replace(best, **{name: option}) for option in options)], key=price)
         return best
@@ -129,8 +142,8 @@ def find_family(name: str | None) -> Family:
     return families.find(name)
 
 
-def _may_retime(program: Program) -> bool:
-    return sum(isinstance(step, Joint) for step in program.operations) <= _MOST_RETIMED_JOINTS
+def _joint_count(program: Program) -> int:
+    return sum(isinstance(step, Joint) for step in program.operations)
 
 
 def _excess_ffs(cost: AreaEstimate) -> float:
@@ -162,13 +175,13 @@ def _alternatives(
         yield "patient", [False]
     if chains:
         yield "chain", chains
-    if _may_retime(program) or not family.packing.bypass:
+    if _joint_count(program) <= _MOST_RETIMED_JOINTS or not family.packing.bypass:
         yield "retimed", [True]
     if not family.packing.bypass:
         yield "bank_bits", [family.lut_inputs + 2, MOST_ADDRESS_BITS + 1]
     if (hurried or not family.packing.bypass) and joining_sums(program):
         yield "held_joins", [False]
-    if hurried and any(isinstance(step, Joint) for step in operations):
+    if _joint_count(program):
         yield "clamp_stages", [0]
     elif hidden_addresses or any(isinstance(step, Window) for step in operations):
         yield "clamp_stages", [1, 0] if hurried else [1]

@@ -9,7 +9,7 @@ from wavelut.model.arrays import Floats
 from wavelut.model.core import Accuracy
 from wavelut.model.quantize.agreement import distance
 
-from .candidates import FLOOR, Candidate, Candidates
+from .candidates import FLOOR, Candidates, Scored
 
 # A core is clearly worse if its criterion is higher by this share and by these standard errors.
 CLEAR_SHARE, CLEAR_ERRORS = 0.1, 2.0
@@ -27,18 +27,18 @@ class UserLimit(NamedTuple):
     remedy: Callable[[], str]
 
 
-def planned_bounds(candidates: Candidates, chosen: Candidate) -> tuple[Floats, float]:
+def planned_bounds(candidates: Candidates, chosen: Scored) -> tuple[Floats, float]:
     """The largest `distance` of each output, and of a class index. No result has a say in them."""
-    loss = PLAN_MARGIN * chosen.formats.loss + POLISHED_SHARE * chosen.point.criterion + FLOOR
+    loss = PLAN_MARGIN * chosen.loss + POLISHED_SHARE * chosen.point.criterion + FLOOR
     goal = candidates.goal
     if goal.classify:
         # Pinsker's inequality bounds the change of the probabilities by that of the log-loss.
         return np.full(len(goal.spread), np.sqrt(loss / 2)), float(np.sqrt(2 * loss))
-    last_bit = [output.port.scale for output in chosen.program.outputs]
+    last_bit = [abs(output.port.scale) for output in chosen.program.outputs]
     return goal.spread * np.sqrt(2 * loss) + last_bit, 0.0
 
 
-def judge(candidates: Candidates, chosen: Candidate, limit: UserLimit | None) -> Accuracy:
+def judge(candidates: Candidates, chosen: Scored, limit: UserLimit | None) -> Accuracy:
     ports = [output.port for output in chosen.program.outputs]
     found = distance(ports, chosen.outputs, candidates.exact(chosen.point))
     bounds = planned_bounds(candidates, chosen)[0]
@@ -59,7 +59,7 @@ def judge(candidates: Candidates, chosen: Candidate, limit: UserLimit | None) ->
     return Accuracy(False, fault)
 
 
-def shortfall(candidates: Candidates, chosen: Candidate) -> str | None:
+def shortfall(candidates: Candidates, chosen: Scored) -> str | None:
     """What makes the core clearly worse than it should be, if anything does."""
     if candidates.is_useless(chosen):
         return "the core is constant, although the data is not noise"

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Protocol
 
 import numpy as np
 
@@ -32,6 +33,21 @@ COARSE = 0.05
 Estimate = Callable[[Program], tuple[int, int]]
 
 
+class Scored(Protocol):
+    """What is judged of a core. Its rounding is expected to add `loss`."""
+
+    @property
+    def point(self) -> Point: ...
+    @property
+    def program(self) -> Program: ...
+    @property
+    def outputs(self) -> Floats: ...
+    @property
+    def criterion(self) -> float: ...
+    @property
+    def loss(self) -> float: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Candidate:
     """`outputs` are the program's for the validation rows."""
@@ -47,6 +63,10 @@ class Candidate:
     @property
     def point(self) -> Point:
         return self.quantizer.point
+
+    @property
+    def loss(self) -> float:
+        return self.formats.loss
 
 
 class Candidates:
@@ -100,7 +120,7 @@ class Candidates:
         criterion = self.criterion(quantizer.point, outputs)
         return Candidate(quantizer, formats, program, sites, flip_flops, outputs, criterion)
 
-    def error_increase(self, candidate: Candidate) -> float:
+    def error_increase(self, candidate: Scored) -> float:
         """The relative increase of the RMSE or the log-loss from float to fixed point."""
         exact = self.criterion(candidate.point, self.exact(candidate.point))
         return self.goal.error_increase(candidate.criterion, exact)
@@ -122,7 +142,7 @@ class Candidates:
         """The objective on the validation rows, plus the training gap if they were learned from."""
         return self.goal.criterion(outputs, self.validation) + point.training_gap
 
-    def is_useless(self, candidate: Candidate) -> bool:
+    def is_useless(self, candidate: Scored) -> bool:
         """Whether its answer is always the same, although the best network does much better."""
         if self._varies(candidate.outputs):
             return False

@@ -1,0 +1,148 @@
+"""Networks of joints on a front: how they compete, and what the options make of them."""
+
+import json
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from networks import random_joint_network, taught_by, training_of
+from tables import dataset
+
+from wavelut.flow.synthesis import reference_cost
+from wavelut.model.errors import WavelutError
+from wavelut.model.network import Network, Neuron, Synapse
+from wavelut.model.wavelets import Bank
+from wavelut.options import Options
+from wavelut.pipeline import cores
+
+
+def line(data, slope=0.0):
+    """A network without joints, which follows the first input."""
+    synapse = Synapse(0, Bank.single("identity", 128, 1 / 128), np.array([slope + 1e-3]))
+    neurons = [Neuron(0.0, ())] * (len(data.classes) - 1)
+    neurons.append(Neuron(0.0 if data.classes else float(data.y.mean()), (synapse,)))
+    ranges = np.tile([0.0, 255.0], (len(data.inputs), 1))
+    return Network(data.inputs, data.targets, data.classes, tuple(neurons), ranges)
+
+
+@cache
+def trained(classes=""):
+    x = np.random.default_rng(0).integers(0, 256, (4400, 8))
+    data = dataset(x, np.zeros(len(x)), classes)
+    network = random_joint_network(data, 3, votes=16, most_thresholds=8)
+    data = taught_by(network, data)
+    return training_of([line(data), network], data), data
+
+
+def delivered(classes="", **given):
+    (training, data), options = trained(classes), Options(**given)
+    core = cores.quantize(training, data, options)
+    assert core.accuracy.passed, core.accuracy.detail
+    return core, cores.finished(core, options), data
+
+
+@pytest.mark.parametrize("ports", ["binary", "codes"])
+@pytest.mark.parametrize("classes", ["", "abc"])
+def test_the_better_kind_of_network_is_delivered(classes, ports):
+    core, program, data = delivered(classes, ports=ports)
+    assert core.point.network.has_joints
+    assert core.error_increase < 0.015
+    found, exact = program.predict(data), core.point.network.predict(data.x)
+    if classes:
+        assert np.mean(found[:, 0] == exact.argmax(axis=1)) > 0.93
+    else:
+        assert np.abs(found - exact).max() < 0.1 * exact.std()
+
+
+def test_joints_lose_to_a_better_network():
+    training, data = trained()
+    data = taught_by(line(data, 5), data)
+    training = training_of([line(data, 5), training.best.network], data)
+    assert not cores.quantize(training, data).point.network.has_joints
+
+
+def test_a_budget_is_filled_by_dropping_votes(tools):
+    whole = delivered("abc", ports="codes")[0]
+    options = {"ports": "codes", "max_luts": 120}
+    core = delivered("abc", **options)[0]
+    sites = reference_cost(cores.export(core, Options(**options))["wavelut_core.v"], "wavelut_core")
+    assert 110 <= sites.luts == core.luts <= 120
+    assert core.point.network.has_joints
+    assert whole.point.criterion < core.point.criterion < trained("abc")[0].front[0].criterion
+
+
+def test_a_shallower_network_meets_a_short_latency():
+    training, data = trained()
+    shallow = random_joint_network(data, 3, layers=(), votes=2)
+    training = training_of([shallow, training.best.network], data)
+    options = Options(latency=3, clock_mhz=250, ports="codes")
+    core = cores.quantize(training, data, options)
+    assert core.point.network.depth == 1
+    assert json.loads(cores.export(core, options)["interface.json"])["latency"] == 3
+
+
+def test_scores_and_log_odds_are_binary_numbers():
+    for output in "scores", "logit":
+        core, program, data = delivered("ab", class_output=output, positive="b")
+        assert all(own.port.exponent is not None for own in program.outputs)
+        scores = core.program.predict(data)
+        assert np.array_equal(
+            program.predict(data), scores if output == "scores" else np.diff(scores)
+        )
+
+
+def test_a_threshold_gives_one_bit():
+    core, program, data = delivered("ab", threshold=0.8, positive="b")
+    wanted = np.diff(core.program.predict(data)) >= np.log(4)
+    assert 0 < wanted.mean() < 1
+    assert np.array_equal(program.predict(data), wanted)
+
+
+def test_the_ports_have_the_formats_that_are_asked_for():
+    formats = ["fxp-u12/0,gain=0.07,offset=-9", "x1=fxp-s10/0,gain=-0.3,offset=128"]
+    output = "fxp-s16/0,gain=-0.3,offset=5"
+    core, program, data = delivered(input_formats=formats, output_formats=[output])
+    assert {port.width for port in program.inputs} == {10, 12}
+    assert (program.outputs[0].port.width, program.outputs[0].port.scale) == (16, -0.3)
+    exact = core.point.network.predict(data.x)
+    assert np.abs(program.predict(data) - exact).max() < 0.1 * exact.std() + 0.3
+
+
+@pytest.mark.parametrize("ports", ["binary", "codes"])
+def test_an_earlier_interface_is_kept(tmp_path, ports):
+    options = Options(class_output="scores", ports=ports)
+    core, _, data = delivered("abc", class_output="scores", ports=ports)
+    earlier = json.loads(cores.export(core, options)["interface.json"])
+    network = core.point.network
+    hidden, outputs = network.neurons[:-3], network.neurons[-3:]
+    milder = (
+        Neuron(0.7 * own.bias, (), tuple(replace(j, entries=0.7 * j.entries) for j in own.joints))
+        for own in outputs
+    )
+    network = replace(network, neurons=(*hidden, *milder))
+    (tmp_path / "interface.json").write_text(json.dumps(earlier))
+    options = Options(like=tmp_path / "interface.json")
+    again = cores.quantize(training_of([network], data), data, options)
+    later = json.loads(cores.export(again, options)["interface.json"])
+    assert (later["inputs"], later["outputs"]) == (earlier["inputs"], earlier["outputs"])
+    errors = cores.finished(again, options).predict(data) - again.program.predict(data)
+    assert np.quantile(np.abs(errors), 0.99) <= 0.51 * later["outputs"][0]["scale"]
+
+
+@pytest.mark.parametrize(("option", "value"), [("bits", 8), ("fold", 4)])
+def test_some_options_take_the_best_network_without_joints(option, value):
+    (training, data), said = trained(), []
+    training = training_of([line(data, 30), training.best.network], data)
+    options = Options(**{option: value})
+    assert not cores.quantize(
+        training, data, options, progress=said.append
+    ).point.network.has_joints
+    assert any(f"--{option} cannot be used with tables of several" in text for text in said)
+    with pytest.raises(WavelutError, match="every network of this model has them"):
+        cores.quantize(training_of([training.best.network], data), data, options)
+
+
+def test_a_core_of_joints_is_not_folded():
+    with pytest.raises(WavelutError, match="give `quantize` --fold too"):
+        cores.export(delivered()[0], Options(fold=4))
