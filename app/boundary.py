@@ -129,6 +129,11 @@ def finished(
     program: Program, network: Network, decision: Decision | None, options: Options
 ) -> Program:
     """A quantized `program` of `network`, with the ports that the logic has."""
+    if options.is_folded and network.has_joints:
+        raise WavelutError(
+            "this core has tables of several signals, which gain nothing from folding: "
+            "give `quantize` --fold too, and it picks a network without them"
+        )
     if options.detects:
         if decision is None:
             raise WavelutError("this core was made for no decision: give `quantize` these options")

@@ -60,6 +60,19 @@ class RocFigures(Struct):
     curves: dict[str, list[tuple[float, float]]]
 
 
+class JointFigures(Struct):
+    """A network of joints. Its layers are the inputs, the hidden tables by depth, and the votes.
+
+    `tables` counts those of each layer but the first, and `wires[a][b]` the address bits of layer
+    `b` that come from layer `a`. `readers` are by input, and `votes` by output.
+    """
+
+    tables: list[int]
+    wires: list[list[int]]
+    readers: list[int]
+    votes: list[int]
+
+
 class Figures(Struct):
     """`made_from` is the hash of the record that holds the network."""
 
@@ -72,3 +85,4 @@ class Figures(Struct):
     signals: list[SignalFigures]
     synapses: list[SynapseFigures]
     roc: RocFigures | None = None
+    joints: JointFigures | None = None

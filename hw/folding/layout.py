@@ -14,9 +14,8 @@ from scipy.optimize import linear_sum_assignment
 from wavelut.flow.family import Family
 from wavelut.hw.compile.schedule import find_family, schedule
 from wavelut.model.arrays import Ints
-from wavelut.model.errors import WavelutError
 from wavelut.model.port import width_of
-from wavelut.model.program import Joint, Program
+from wavelut.model.program import Program
 
 from .jobs import Held, Job, Ranking, Term, Unfolded, lower
 from .timetable import Timetable
@@ -218,11 +217,6 @@ def lay_out(
     family: str | None,
 ) -> Layout:
     """The cheapest layout found within `max_latency`, or else the one with the least latency."""
-    if any(isinstance(step, Joint) for step in program.operations):
-        raise WavelutError(
-            "this core has tables of several signals, which cannot be folded: "
-            "give `quantize` --fold too, and it picks a network without them"
-        )
     fabric = find_family(family)
 
     @cache

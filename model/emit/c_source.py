@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from textwrap import fill
 from typing import assert_never
 
@@ -75,7 +76,7 @@ static inline {name}_code {name}_round(double steps, double low, double high)
     double x = steps + 0.5 > low ? steps + 0.5 < high ? steps + 0.5 : high : low;
     return ({name}_code)x - (({name}_code)x > x);
 }}
-
+{joints}
 void {name}_reset({name}_state *state)
 {{
     static const {name}_state empty = {{{empty}}};
@@ -94,6 +95,29 @@ void {name}_predict({name}_state *state, const double *in, double *out)
 }}
 
 #endif
+"""
+# Joints are run by a loop: written out one by one, thousands take a compiler a minute.
+JOINTS = """
+/* A table of single bits. Address bit k is bit bits[k] of the result sources[k]. */
+typedef struct {{
+    uint32_t result, first_entry;
+    uint8_t count, bits[{most}];
+    {index} sources[{most}];
+}} {name}_joint;
+
+static const {name}_joint {name}_joints[] = {{
+{rows}
+}};
+{entries}
+static void {name}_look_up({name}_code *v, int32_t first, int32_t end)
+{{
+    for (const {name}_joint *own = {name}_joints + first; own < {name}_joints + end; own++) {{
+        uint32_t address = 0;
+        for (int k = 0; k < own->count; k++)
+            address |= (uint32_t)({name}_shift(v[own->sources[k]], own->bits[k]) & 1) << k;
+        v[own->result] = {name}_entries[own->first_entry + address];
+    }}
+}}
 """
 
 
@@ -124,13 +148,17 @@ def _filled(template: str, program: Program, name: str) -> str:
         state=_indented(["int samples; /* since the reset, up to the warm-up */", *lines]),
         empty="0" + ", {0}" * len(lines),
         tables="".join(writer.tables()),
+        joints=writer.joint_loop(),
         step=_indented([*writer.step()]),
         predict=_indented([*writer.predict()]),
     )
 
 
 class _CWriter:
-    """Operation `k` becomes the variable `vk`, if an output depends on it."""
+    """Operation `k` becomes the variable `vk`, if an output depends on it.
+
+    If there are joints, which a loop runs, it is the element `v[k]` of an array instead.
+    """
 
     def __init__(self, program: Program, name: str) -> None:
         self.program, self.name = program, name
@@ -142,6 +170,8 @@ class _CWriter:
             if index in live:
                 live.update(operation.sources)
         self.live = sorted(live)
+        steps = ((index, program.operations[index]) for index in self.live)
+        self.joints = {index: step for index, step in steps if isinstance(step, ops.Joint)}
         peak = max(map(self._peak, {*live, *self.ports}))
         self.bits = 32 if peak < 1 << 31 else 64
 
@@ -160,34 +190,63 @@ class _CWriter:
 
     def tables(self) -> Iterator[str]:
         for index in self.live:
-            if isinstance(table := self.program.operations[index], ops.Table | ops.Joint):
-                span = Range(min(table.entries), max(table.entries))
-                bits = max(8, 1 << (span.width - 1).bit_length())
-                kind = f"{'' if span.signed else 'u'}int{bits}_t"
-                words = ", ".join(map(str, table.entries))
-                rows = fill(words, 100, initial_indent="    ", subsequent_indent="    ")
-                yield f"static const {kind} {self.name}_table{index}[] = {{\n{rows}\n}};\n"
+            if isinstance(table := self.program.operations[index], ops.Table):
+                yield _array(f"{self.name}_table{index}", table.entries)
+
+    def joint_loop(self) -> str:
+        if not self.joints:
+            return ""
+        rows, entries = [], list[int]()
+        for index, joint in self.joints.items():
+            bits = ", ".join(str(min(bit, self.bits - 1)) for bit in joint.bits)
+            sources, count = ", ".join(map(str, joint.sources)), len(joint.sources)
+            rows.append(f"{{{index}, {len(entries)}, {count}, {{{bits}}}, {{{sources}}}}},")
+            entries += joint.entries
+        return JOINTS.format(
+            name=self.name,
+            most=ops.MAX_JOINT_BITS,
+            index=_integer_type(Range(0, self.live[-1])),
+            rows=_indented(rows),
+            entries=_array(f"{self.name}_entries", entries),
+        )
+
+    def _variable(self, index: int) -> str:
+        return f"v[{index}]" if self.joints else f"v{index}"
 
     def step(self) -> Iterator[str]:
         yield "(void)in;"
-        for index in self.live:
-            yield f"/* {_quoted(self.program.operations[index].name)} */"
-            if isinstance(argmax := self.program.operations[index], ops.Argmax):
-                scores = ", ".join(f"v{source}" for source in argmax.sources)
-                yield f"const {self.name}_code scores{index}[] = {{{scores}}};"
-            yield f"{self.name}_code v{index} = {self._expression(index)};"
-        yield from (f"out[{at}] = v{out.source};" for at, out in enumerate(self.program.outputs))
+        if self.joints:
+            yield f"{self.name}_code v[{self.live[-1] + 1}];"
+        done = 0
+        for are_joints, run in groupby(self.live, self.joints.__contains__):
+            if are_joints:
+                first, done = done, done + len([*run])
+                yield f"{self.name}_look_up(v, {first}, {done});"
+            else:
+                yield from (line for index in run for line in self._statements(index))
+        for at, output in enumerate(self.program.outputs):
+            yield f"out[{at}] = {self._variable(output.source)};"
         for port, depth in self.delay_lines:
             line = f"state->line{port}"
             if depth > 1:
                 yield f"for (int k = {depth - 1}; k > 0; k--) {line}[k] = {line}[k - 1];"
-            yield f"{line}[0] = v{self.ports[port]};"
+            yield f"{line}[0] = {self._variable(self.ports[port])};"
         yield f"state->samples += state->samples < {self.name}_WARMUP;"
+
+    def _statements(self, index: int) -> Iterator[str]:
+        operation = self.program.operations[index]
+        yield f"/* {_quoted(operation.name)} */"
+        if isinstance(operation, ops.Argmax):
+            scores = ", ".join(map(self._variable, operation.sources))
+            yield f"const {self.name}_code scores{index}[] = {{{scores}}};"
+        kind = "" if self.joints else f"{self.name}_code "
+        yield f"{kind}{self._variable(index)} = {self._expression(index)};"
 
     def _expression(self, index: int) -> str:
         name, operation = self.name, self.program.operations[index]
         low, high = self.program.ranges[index]
-        operands = [f"v{source}" for source in operation.sources]
+        operands = list(map(self._variable, operation.sources))
+        assert not isinstance(operation, ops.Joint)
         match operation:
             case ops.Input():
                 return f"{name}_clip(in[{self.ports.index(index)}], {low}, {high})"
@@ -197,10 +256,6 @@ class _CWriter:
                 return f"state->samples < {operation.samples}"
             case ops.Table():
                 return f"{name}_table{index}[{self._shifted(operands[0], operation.shift)}]"
-            case ops.Joint():
-                words = map(self._shifted, operands, operation.bits)
-                address = " | ".join(f"({word} & 1) << {k}" for k, word in enumerate(words))
-                return f"{name}_table{index}[{address}]"
             case ops.Bits():
                 fields, position = [], operation.zeros
                 for start, bits in operation.fields:
@@ -230,6 +285,17 @@ class _CWriter:
         yield f"{self.name}_step(state, codes, results);"
         for at, port in enumerate(output.port for output in self.program.outputs):
             yield f"out[{at}] = {float(port.offset)!r} + {float(port.scale)!r} * results[{at}];"
+
+
+def _array(name: str, entries: Sequence[int]) -> str:
+    kind = _integer_type(Range(min(entries), max(entries)))
+    rows = fill(", ".join(map(str, entries)), 100, initial_indent="    ", subsequent_indent="    ")
+    return f"static const {kind} {name}[] = {{\n{rows}\n}};\n"
+
+
+def _integer_type(span: Range) -> str:
+    bits = max(8, 1 << (span.width - 1).bit_length())
+    return f"{'' if span.signed else 'u'}int{bits}_t"
 
 
 def _size(span: Range) -> int:

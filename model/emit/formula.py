@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from wavelut.model.network import Network, Synapse
+import numpy as np
+
+from wavelut.model.network import JointSynapse, Network, Synapse
 from wavelut.model.wavelets import PIECES_PER_UNIT, RASP_GAIN, Function, Wavelet
 
 # Each function of `t`, and of the shape parameter `a` if it has one.
@@ -18,6 +20,11 @@ DEFINITIONS = {
     "relu": ("t", "max(t, 0)"),
     "radial": ("t", "math.exp(-t**2)"),
 }
+# A table of comparisons. Each character of `entries` picks one of the `values`, from "0" on.
+JOINT = """\
+def joint(values, entries, *bits):
+    address = sum(bit << position for position, bit in enumerate(bits))
+    return values[ord(entries[address]) - ord("0")]"""
 
 
 def formula(network: Network, categories: Mapping[str, Sequence[str]] | None = None) -> str:
@@ -27,6 +34,7 @@ def formula(network: Network, categories: Mapping[str, Sequence[str]] | None = N
     lines = ["import math", ""]
     for function, name in functions.items():
         lines += ["", *_definition(function, name), ""]
+    lines += ["", JOINT, ""] * network.has_joints
     return "\n".join([*lines, "", *_predict(network, functions, categories or {}), ""])
 
 
@@ -65,11 +73,20 @@ def _predict(
         yield f"        {float(neuron.bias)},"
         for synapse in neuron.synapses:
             yield from _terms(synapse, functions[synapse.bank.function], signals[synapse.source])
+        yield from (_joint(joint, signals) for joint in neuron.joints)
         yield "    ])"
         if signals[signal] in hidden:
             yield clamp(signal)
     meaning = f"the scores of {network.classes}" if network.classes else str(network.targets)
     yield f"    return [{', '.join(outputs)}]  # {meaning}"
+
+
+def _joint(joint: JointSynapse, signals: Sequence[str]) -> str:
+    values, places = np.unique(joint.entries, return_inverse=True)
+    entries = "".join(chr(ord("0") + place) for place in places)
+    pairs = zip(joint.sources, joint.thresholds, strict=True)
+    bits = ", ".join(f"{signals[source]} >= {float(level)}" for source, level in pairs)
+    return f"        joint({values.tolist()}, {entries!r}, {bits}),"
 
 
 def _terms(synapse: Synapse, function: str, signal: str) -> Iterator[str]:

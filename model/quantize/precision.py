@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from wavelut.model.program import Input, Sum, Window
 from wavelut.model.scores import rmse
 
 MOST_ROWS = 10_000
+# The signals of a large core are compared on fewer rows, for this many results of all operations.
+MOST_VALUES = 8_000_000
 # The standard errors on either side of a 95% confidence interval.
 CONFIDENCE = 1.96
 
@@ -23,7 +25,7 @@ class SignalPrecision:
     """A number of the fxpmath type `format` stands for `offset + scale * number`.
 
     `sqnr_db` is the float signal's variance over the mean square of fixed point's distance from it.
-    It is None if either is zero.
+    It is None if either is zero, and for an input of joints.
     """
 
     name: str
@@ -65,13 +67,16 @@ def _losses(outputs: Floats, rows: Dataset, unit: float) -> Floats:
 
 def _signals(core: Core, rows: Dataset) -> Iterator[SignalPrecision]:
     network, program = core.point.network, core.program.unrolled
+    rows = rows.take(slice(None, None, -(-len(rows) * len(program.operations) // MOST_VALUES)))
     trace, exact = program.trace(program.encode(rows.x, rows.inputs)), network.signals(rows.x)
     inputs = len(network.inputs)
     hidden = {f"n{index + 1}": inputs + index for index in range(network.hidden_count)}
     for position, step in enumerate(program.operations):
         if isinstance(step, Input):
             signal = exact[network.inputs.index(step.port.column)]
-            yield _signal(step.port, "input", step.port.decode(trace[position]), signal)
+            found = _signal(step.port, "input", step.port.decode(trace[position]), signal)
+            # Joints only compare an input with thresholds, to which its port adds no noise.
+            yield replace(found, sqnr_db=None) if network.has_joints else found
         elif isinstance(step, Window) and step.name in hidden:
             total = program.operations[step.source]
             if isinstance(total, Sum) and total.meaning:

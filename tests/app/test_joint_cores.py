@@ -6,15 +6,18 @@ from functools import cache
 
 import numpy as np
 import pytest
+from command_line import report_of
 from networks import random_joint_network, taught_by, training_of
 from tables import dataset
 
+from wavelut.cli import main
 from wavelut.flow.synthesis import reference_cost
+from wavelut.folder import Folder
 from wavelut.model.errors import WavelutError
 from wavelut.model.network import Network, Neuron, Synapse
 from wavelut.model.wavelets import Bank
 from wavelut.options import Options
-from wavelut.pipeline import cores
+from wavelut.pipeline import cores, steps
 
 
 def line(data, slope=0.0):
@@ -146,3 +149,21 @@ def test_some_options_take_the_best_network_without_joints(option, value):
 def test_a_core_of_joints_is_not_folded():
     with pytest.raises(WavelutError, match="give `quantize` --fold too"):
         cores.export(delivered()[0], Options(fold=4))
+
+
+def test_the_summary_and_the_page_stay_short_with_hundreds_of_inputs(tmp_path, capsys):
+    data = dataset(np.random.default_rng(0).integers(0, 256, (200, 300)), np.zeros(200), "abc")
+    network = random_joint_network(data, 0, layers=(100, 60), votes=40)
+    data, folder = taught_by(network, data), Folder(tmp_path)
+    steps.save_model(folder, data, None, training_of([network], data), Options(), method="gmdh")
+    folder.commit()
+    assert main(["quantize", str(tmp_path), "--ports", "codes"]) == 0
+    capsys.readouterr()
+    assert main(["report", str(tmp_path), "--plots", "svg"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert len(lines) < 70 and max(map(len, lines)) < 200
+    assert (tmp_path / "report.html").stat().st_size < 100_000
+    assert {"network", "inputs", "votes"} <= {path.stem for path in tmp_path.glob("plots/*")}
+    joints = report_of(tmp_path)["figures"]["joints"]
+    assert (sum(joints["tables"]), joints["votes"]) == (network.synapse_count, [40] * 3)
+    assert np.sum(joints["wires"]) == sum(len(joint.sources) for joint in network.joints)

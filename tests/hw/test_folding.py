@@ -10,6 +10,7 @@ from programs import (
     network_over,
     precise_program,
     random_codes,
+    random_joints,
     random_program,
     random_series,
 )
@@ -83,3 +84,7 @@ def test_a_latency_is_met_exactly_or_not_at_all():
     assert least > 1
     for latency in least, least + 1, least + 17:
         assert check(program, 8, latency=latency).latency == latency
+
+
+def test_tables_of_several_signals_keep_their_results():
+    check(random_joints(4), 3)

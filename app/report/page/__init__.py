@@ -20,7 +20,8 @@ def save(folder: Folder, report: Report, plots: Iterable[str] = ()) -> Figures:
     figures = current_figures(folder)
 
     def every_plot() -> list[Plot]:
-        return [*chain(*layout.plots(report, figures).values()), synapses.sheet(figures)]
+        sheets = [] if figures.joints else [synapses.sheet(figures)]
+        return [*chain(*layout.plots(report, figures).values()), *sheets]
 
     folder.put(PAGE, layout.page(report, figures))
     save_plots(folder, every_plot, plots)

@@ -15,7 +15,7 @@ from wavelut.report.plots.svg import svg
 from wavelut.results import Status
 from wavelut.text import error, names, percent, plain
 
-from . import accuracy, errors, synapses, trade
+from . import accuracy, errors, joints, synapses, trade
 from .diagram import diagram
 
 UNFOLDED_CURVES = 36
@@ -23,9 +23,10 @@ UNFOLDED_CURVES = 36
 
 def plots(report: Report, figures: Figures) -> dict[str, list[Plot]]:
     """The plots of each chapter, in the page's order."""
+    data, tables = report.data, figures.joints
     return {
         "Accuracy": [*accuracy.plots(report, figures), *errors.plots(report)],
-        "Network": [diagram(report.data, figures)],
+        "Network": list(joints.plots(data, tables)) if tables else [diagram(data, figures)],
         "Search": list(trade.search(report, figures)),
         "Hardware": list(trade.cost(report)) if isinstance(report, CoreReport) else [],
         "Verification": [],

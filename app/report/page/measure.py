@@ -19,6 +19,7 @@ from wavelut.model.training import Point
 from wavelut.records import FIXED, MODEL, REPORT
 from wavelut.report import figures
 
+from . import joints
 from .comparison import Comparison, signal_names, synapse_values
 
 MAX_CURVES = 2000
@@ -56,7 +57,7 @@ def _measure(folder: Folder, origin: str) -> figures.Figures:
     size = max(network.synapse_count, len(network.neurons) * network.output_count)
     x = _subsample(data, min(COMPARED_ROWS, max(COMPARED_CELLS // size, 32))).x
     comparison = None
-    if core and isinstance(core.program, Program):
+    if core and isinstance(core.program, Program) and not network.has_joints:
         comparison = Comparison(network, core.program, x)
     signals = comparison.exact if comparison else network.signals(x)
     synapses = list(_synapses(network, signals, comparison))
@@ -72,6 +73,7 @@ def _measure(folder: Folder, origin: str) -> figures.Figures:
         signals=_signals(network, signals, data, drawn),
         synapses=synapses,
         roc=_roc(rows, outputs, decision) if decision and detection.is_measurable(rows) else None,
+        joints=joints.measured(network) if network.has_joints else None,
     )
 
 

@@ -5,6 +5,8 @@ from wavelut.report.content import CoreReport, QuantizedReport
 from wavelut.report.summary import Lines, section
 from wavelut.text import percent, plain, table
 
+MOST_CHANGES = 24
+
 
 @section(25, "Accuracy")
 def decision(report: QuantizedReport) -> Lines:
@@ -41,5 +43,7 @@ def interface(report: CoreReport) -> Lines:
 def changes(report: CoreReport) -> Lines:
     if report.interface_changes:
         yield "The interface has CHANGED since the last core in this folder"
-        yield from (f"  {change}" for change in report.interface_changes)
+        yield from (f"  {change}" for change in report.interface_changes[:MOST_CHANGES])
+        if more := report.interface_changes[MOST_CHANGES:]:
+            yield f"  and {len(more):,} more, which report.json lists"
         yield f"  To keep the earlier one, run again with --like and its {EARLIER_INTERFACE}"

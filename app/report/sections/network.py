@@ -1,5 +1,6 @@
 """The network, the options of its core, and the other networks on the front."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from wavelut.options import DEFAULT_METHOD, IMPORTED
@@ -8,14 +9,18 @@ from wavelut.report.content import CoreReport, QuantizedReport, Report
 from wavelut.report.summary import Lines, section
 from wavelut.text import error, names, percent, plain, table
 
+# Longer lists are cut short. report.json has them whole.
+MOST_NAMES, MOST_SIGNALS = 40, 64
+
 
 @section(30, "Network")
 def core(report: Report) -> Lines:
     *_, net = report.networks.values()
     inputs = report.inputs_read if isinstance(report, QuantizedReport) else None
     inputs = net.inputs if inputs is None else inputs
+    listed = names(inputs) if len(inputs) <= MOST_NAMES else f"{names(inputs[:8])}, …"
     rows = [
-        ["inputs used", f"{len(inputs)} of {len(report.data.inputs)}: {names(inputs)}"],
+        ["inputs used", f"{len(inputs)} of {len(report.data.inputs)}: {listed}"],
         ["network", f"neurons {net.neurons}, synapses {net.synapses}, depth {net.depth}"],
     ]
     if isinstance(report, QuantizedReport):
@@ -67,7 +72,15 @@ def bits(report: QuantizedReport) -> Lines:
     if not (found := report.precision):
         return
     rows = [["signal", "", "word", "scale", "offset", "SQNR, dB"]]
-    for own in found.signals:
+    signals = found.signals
+    if len(signals) > MOST_SIGNALS:
+        signals = [own for own in signals if own.kind == "output"]
+        words = Counter((own.kind, own.format) for own in found.signals if own.kind != "output")
+        rows += [
+            [f"{count:,} signal{'s' * (count > 1)}", *word, "", "", ""]
+            for word, count in words.most_common()
+        ]
+    for own in signals:
         sqnr = "" if own.sqnr_db is None else f"{own.sqnr_db:.1f}"
         rows.append(
             [plain(own.name), own.kind, own.format, f"{own.scale:.4g}", f"{own.offset:.4g}", sqnr]

@@ -24,6 +24,8 @@ from .sizing import JointCandidate, Sizer
 # From so many inputs on, quantizing a network of curves takes minutes. It is then tried only if
 # training's estimate of its sites is within this factor of what it would have to beat.
 MANY_INPUTS, WITHIN_REACH = 200, 2.0
+# Finer biases take no logic where the ports' offsets hold them, so this share of the loss will do.
+FREE_ROUNDING = 0.01
 
 
 class Rank(NamedTuple):
@@ -52,6 +54,8 @@ class _Contest:
         given = words.rounded(data), self._finished("estimate"), options["ports"] == "binary"
         self.candidates = Candidates(training, *given, Resources())
         share = (1 + options["tolerance"]) ** (1 if data.classes else 2) - 1
+        if options["class_output"] == "scores" and options["ports"] == "codes":
+            share *= FREE_ROUNDING
         self.sizer = Sizer(self.candidates, words, share)
         every = sorted(dict.fromkeys([*training.front, training.best]), key=lambda p: p.luts)
         self.joints = [point for point in every if point.network.has_joints]

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from networks import random_joint_network
+from tables import sectors
 
 from wavelut.model import wavelets
 from wavelut.model.emit.formula import formula
@@ -26,3 +28,11 @@ def test_the_formula_evaluates_to_predict(name, monkeypatch):
     x = random.normal(0, 1.5, (50, 3))
     found = [names["predict"](*row) for row in x.tolist()]
     np.testing.assert_allclose(found, network.predict(x), rtol=1e-12, atol=1e-12)
+
+
+def test_the_formula_of_joints_evaluates_to_predict():
+    data, names = sectors(100), {}
+    network = random_joint_network(data, 0)
+    exec(formula(network), names)
+    found = [names["predict"](*row) for row in data.x.tolist()]
+    np.testing.assert_allclose(found, network.predict(data.x), rtol=1e-12, atol=1e-12)
