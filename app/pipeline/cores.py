@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """From a training to a core and its HDL, with no run folder."""
 
 from collections.abc import Callable
