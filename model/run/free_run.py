@@ -1,6 +1,7 @@
 """Free run: a series model that reads its own earlier results in place of the measured targets."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +10,7 @@ from wavelut.model.arrays import Floats, Ints, Mask
 from wavelut.model.dataset import Dataset, Series
 from wavelut.model.errors import WavelutError
 from wavelut.model.network import Network
-from wavelut.model.program import Program
+from wavelut.model.program import MAX_JOINT_BITS, Program
 from wavelut.model.series import histories
 
 from .engine import Feedback, evaluate
@@ -18,6 +19,28 @@ from .hot_loop import COMPILE_FROM, run_loop
 PIECES, ROUGH_PIECES = 2048, 64
 # Where a piece's cubic meets its synapse, as fractions of the piece.
 NODES = np.linspace(0, 1, 4)
+
+
+class JointArrays(NamedTuple):
+    """A network's joints, of which each neuron's begin at `firsts`. Spare bits are never set."""
+
+    firsts: Ints
+    sources: Ints
+    thresholds: Floats
+    entries: Floats
+
+    @classmethod
+    def of(cls, network: Network) -> "JointArrays":
+        joints = network.joints
+        shape, never = (len(joints), MAX_JOINT_BITS), np.finfo(float).max
+        sources, thresholds = np.zeros(shape, np.int64), np.full(shape, never)
+        entries = np.zeros((len(joints), 1 << MAX_JOINT_BITS))
+        for index, joint in enumerate(joints):
+            sources[index, : len(joint.sources)] = joint.sources
+            thresholds[index, : len(joint.sources)] = joint.thresholds
+            entries[index, : len(joint.entries)] = joint.entries
+        firsts = np.cumsum([0] + [len(neuron.joints) for neuron in network.neurons])
+        return cls(firsts, sources, thresholds, entries)
 
 
 def feeds_back(series: Series | None, targets: Sequence[str]) -> bool:
@@ -124,11 +147,12 @@ def _in_float(network: Network, x: Floats, feedback: Feedback, rough: bool) -> F
     results = np.empty((len(x), network.output_count))
     run_loop(
         _propagate,
-        COMPILE_FROM if rough else len(x) * (len(synapses) + x.shape[1]),
+        COMPILE_FROM if rough else len(x) * (network.synapse_count + x.shape[1]),
         np.array([neuron.bias for neuron in network.neurons], np.float64),
         np.cumsum([0] + [len(neuron.synapses) for neuron in network.neurons]),
         np.array([synapse.source for synapse in synapses], np.int64),
         cubics,
+        JointArrays.of(network),
         np.array(network.ranges, np.float64, order="C"),
         np.array(x, np.float64, order="C"),
         feedback,
@@ -142,6 +166,7 @@ def _propagate(
     first_synapses: Ints,
     sources: Ints,
     cubics: Floats,
+    joints: JointArrays,
     ranges: Floats,
     x: Floats,
     feedback: Feedback,
@@ -168,5 +193,11 @@ def _propagate(
                 for power in range(4):
                     value = value * (position - piece) + cubics[synapse, piece, power]
                 total += value
+            for joint in range(joints.firsts[neuron], joints.firsts[neuron + 1]):
+                address = 0
+                for bit, source in enumerate(joints.sources[joint]):
+                    value = min(max(signals[source], ranges[source, 0]), ranges[source, 1])
+                    address += int(value >= joints.thresholds[joint, bit]) << bit
+                total += joints.entries[joint, address]
             signals[inputs + neuron] = total
         results[row] = signals[len(signals) - results.shape[1] :]

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from networks import random_joint_network
 from programs import series_program
 
 from wavelut.model.dataset import Dataset, Series, Tap
@@ -94,3 +95,13 @@ def test_targets_are_needed_only_at_the_start_and_after_a_gap():
 def test_a_free_run_without_meaning_is_refused(series, message):
     with pytest.raises(WavelutError, match=message):
         free_run(wavy_network(("u",)), replace(plant(9), series=series))
+
+
+def test_a_network_of_joints_runs_free(both_ways):
+    table = plant(60)
+    data = lagged(table, 2, 1)
+    network = random_joint_network(data, 2)
+    wanted = one_at_a_time(network.predict, table, data)
+    assert np.ptp(wanted) > 0
+    assert not np.allclose(wanted, network.predict(data.x))
+    np.testing.assert_allclose(free_run(network, data), wanted)
