@@ -34,7 +34,7 @@ def fit(
     with threadpool_limits(1):
         task = Task(data, options, seed, class_weights, progress or (lambda message: None))
         found = trainer(task, options)
-        if isinstance(found, Training):
-            return found
-        training = conclude(found, data, task.checking, class_weights)
-    return replace(training, growth=tuple(task.rounds))
+        if not isinstance(found, Training):
+            found = conclude(found, task.data, task.checking, class_weights)
+        best = replace(found.best, network=task.labels.restore(found.best.network))
+    return replace(found, best=best, front=(best,), growth=tuple(task.rounds))

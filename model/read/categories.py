@@ -46,23 +46,24 @@ def in_effect_order(table: Dataset) -> Dataset:
     complete = ~(np.isnan(x).any(axis=1) | np.isnan(table.y).any(axis=1))
     for name, labels in table.categories.items():
         codes = x[:, table.inputs.index(name)]
-        order = _by_effect(codes[complete].astype(np.int64), table.y[complete], bool(table.classes))
+        rows = codes[complete].astype(np.int64), table.y[complete]
+        order = by_effect(*rows, bool(table.classes), len(labels))
         known = ~np.isnan(codes)
         codes[known] = np.argsort(order)[codes[known].astype(np.int64)]
         categories[name] = tuple(labels[index] for index in order)
     return replace(table, x=x, categories=categories)
 
 
-def _by_effect(codes: Ints, y: Floats, classified: bool) -> Ints:
-    """The codes by their rows' mean `y` (rows, targets), along the direction that differs most."""
-    counts = np.bincount(codes)
+def by_effect(codes: Ints, y: Floats, classified: bool, count: int) -> Ints:
+    """The `count` codes by their rows' mean `y` (rows, targets), where those differ most."""
+    counts = np.bincount(codes, minlength=count)
     if classified:
         sums = np.zeros((len(counts), int(y.max()) + 1))
         np.add.at(sums, (codes, y[:, 0].astype(np.int64)), 1)
     else:
         y = y / np.maximum(np.abs(y).max(axis=0), np.finfo(float).tiny)
         y = y / np.maximum(y.std(axis=0), 1e-12)
-        sums = np.column_stack([np.bincount(codes, target) for target in y.T])
+        sums = np.column_stack([np.bincount(codes, target, count) for target in y.T])
     effects = (sums - np.outer(counts, sums.sum(axis=0) / len(codes))) / np.c_[counts + PRIOR_ROWS]
     direction = np.linalg.svd(effects * np.sqrt(np.c_[counts]), full_matrices=False)[2][0]
     rising = np.sign(direction[np.abs(direction).round(9).argmax()])

@@ -16,7 +16,10 @@ from wavelut.model import wavelets
 from wavelut.model.errors import WavelutError
 from wavelut.model.methods.fit import fit
 from wavelut.model.methods.options import METHODS
+from wavelut.model.methods.task import Task
 from wavelut.model.quantize.agreement import distance
+from wavelut.model.read.categories import in_effect_order
+from wavelut.model.reloadable.core import design_for
 from wavelut.model.scores import rmse, score
 from wavelut.model.training import Training
 
@@ -176,3 +179,38 @@ def test_every_method_verifies_on_concrete(method, tmp_path):
     assert main(["verify", str(tmp_path)]) == 0
     stages = json.loads((tmp_path / "report.json").read_bytes())["stages"]
     assert {"rtl", "synth"} <= {stage["stage"] for stage in stages if stage["status"] == "passed"}
+
+
+def lots(effect):
+    """Rows from 40 lots, as the reader gives them."""
+    table = curved(400)
+    codes = np.arange(400) * 7 // 3 % 40
+    y = table.y[:, 0] + effect * np.sin(codes**2) + np.random.default_rng(1).normal(0, 0.3, 400)
+    data = dataset(np.c_[table.x[:, :1], codes], y)
+    return replace(data, categories={"x1": tuple(f"lot {n}" for n in range(40))})
+
+
+@every_method
+def test_no_checking_row_has_a_say_in_the_order_of_labels(method):
+    def learned(data):
+        data = in_effect_order(data)
+        task = Task(data, METHODS[method](**QUICK[method]), 0, None, print)
+        training = fit(data, task.options)
+        rows = data.take(training.validation)
+        error = rmse(training.best.network.predict(rows.x) - rows.y)
+        assert error == pytest.approx(training.best.loss)
+        return task
+
+    data = lots(1.0)
+    task, y = learned(data), data.y.copy()
+    y[task.checking] += 9 * np.cos(data.x[task.checking, 1:])
+    assert (learned(replace(data, y=y)).data.x == task.data.x).all()
+
+
+@pytest.mark.parametrize("wavelet", ["adaptive", "rasp"])
+def test_a_network_that_reads_labels_still_fits_a_programmable_core(wavelet):
+    data = in_effect_order(lots(1.0))
+    network = fit(data, METHODS["neuron"](wavelet=wavelet)).best.network
+    fixed = design_for(network, data).predict(data.x, data.inputs)
+    assert rmse(fixed - network.predict(data.x)) < 0.02 * fixed.std()
+    assert rmse(fixed - data.y) < 0.5
