@@ -1,7 +1,10 @@
 """The smallest core that is not significantly worse than the best, and meets a tolerance."""
 
 from collections.abc import Callable
+from math import log2
 from typing import NamedTuple
+
+import numpy as np
 
 from wavelut.model.compiled import in_parallel
 from wavelut.model.quantize.forms.formats import Formats
@@ -12,9 +15,9 @@ from .candidates import FLOOR, Candidate, Candidates
 
 # Standard errors by which a network must be worse before it counts as worse: one-sided 95%.
 SIGNIFICANCE = 1.645
-# With few rows almost no difference is significant, so the criterion may grow by this share at
-# most.
-MOST_LOST = 0.02
+# With few rows almost no difference is significant, so a smaller network must also be worth it:
+# the criterion may grow by this share for each halving of the logic.
+LOST_PER_HALVING = 0.03
 # Below this log-loss, more logic would only make a classifier more confident.
 LOG_LOSS_FLOOR = 1e-3
 # The share of the tolerance that may change class on the calibration rows. The rest is a margin for
@@ -25,6 +28,9 @@ CHANGED_SHARE = 0.5
 LEVEL_SHARE = 0.5
 SHORTLIST = 4
 ATTEMPTS = 7
+# On few rows, chance decides whether a rounding meets the tolerance. So the first attempts that
+# miss it by less than so many standard errors lower the price only by this factor.
+GENTLE_ATTEMPTS, CHANCE, GENTLE = 5, 2.0, 1.25
 
 
 class Proposal(NamedTuple):
@@ -50,8 +56,9 @@ def within_tolerance(
     share = (1 + tolerance) ** (1 if candidates.goal.classify else 2) - 1
     floor = floor_of(candidates) if tolerance else 0.0
     quantizer, formats = _smallest_plan(candidates, share, floor)
-    tried = []
-    for attempt in range(1, ATTEMPTS + 1):
+    tried: list[Candidate] = []
+    gentle = 0
+    while (attempt := len(tried) + 1 - gentle) <= ATTEMPTS:
         tried.append(candidates.make(quantizer, formats))
         increase = candidates.error_increase(tried[-1])
         progress(f"about {tried[-1].estimate} sites: rounding changes the error by {increase:+.2%}")
@@ -63,8 +70,12 @@ def within_tolerance(
             continue
         if (increase <= tolerance or tried[-1].criterion <= floor) and excess <= 1:
             return tried[-1]
+        near = increase <= tolerance + _chance(candidates, tried[-1])
+        by_chance = near and gentle < GENTLE_ATTEMPTS
+        gentle += by_chance
+        factor = GENTLE if by_chance else 1.5**attempt
         # The rows that change class grow with the rounding step, and so with the price's root.
-        formats = quantizer.formats(formats.price / max(1.5**attempt, min(excess, 10) ** 2))
+        formats = quantizer.formats(formats.price / max(factor, min(excess, 10) ** 2))
     if excess > 1:
         return tried[-1]
     least = min(candidate.criterion for candidate in tried)
@@ -79,15 +90,19 @@ def _smallest_plan(candidates: Candidates, share: float, floor: float) -> Propos
     ceiling = max(training.simple.criterion, best.criterion) if training.simple else float("inf")
 
     def is_as_good(point: Point) -> bool:
-        margin = min(SIGNIFICANCE * point.standard_error, MOST_LOST * best.criterion)
+        halvings = max(log2((best.luts + 1) / (point.luts + 1)), 0)
+        worth = LOST_PER_HALVING * halvings * best.criterion
+        margin = min(SIGNIFICANCE * point.standard_error, worth)
         enough = LOG_LOSS_FLOOR if candidates.goal.classify else 0.8 * floor
         return point.criterion <= min(
             max(best.criterion + margin, enough), (1 + LEVEL_SHARE * share) * ceiling
         )
 
     def allowed(point: Point) -> float:
-        # A network that is only level with the simple model has less to give away.
-        lead = max(ceiling - point.criterion, 0) + LEVEL_SHARE * share * point.criterion
+        # A regression that is only level with the simple model has less to give away. No count of
+        # wrong classes would show so small a difference.
+        level = 1 if candidates.goal.classify else LEVEL_SHARE
+        lead = max(ceiling - point.criterion, 0) + level * share * point.criterion
         return max(min(share * point.criterion, lead), 0.9 * floor - point.criterion)
 
     def plan(point: Point) -> Proposal:
@@ -103,6 +118,15 @@ def _smallest_plan(candidates: Candidates, share: float, floor: float) -> Propos
     # No word length meets the tolerance. A network trained for coarser rounding may do better.
     plans += in_parallel(plan, sorted(front, key=lambda p: p.rounded_criterion)[: 2 * SHORTLIST])
     return min(plans, key=lambda p: p.quantizer.point.criterion + p.formats.loss)
+
+
+def _chance(candidates: Candidates, candidate: Candidate) -> float:
+    """How far the measured increase of the error may lie above its mean over other rows."""
+    goal, rows = candidates.goal, candidates.validation
+    both = candidate.outputs, candidates.exact(candidate.point)
+    added = np.subtract(*(goal.losses(goal.standardized(outputs), rows) for outputs in both))
+    doubt = CHANCE * float(added.std() / np.sqrt(len(rows)))
+    return goal.error_increase(candidate.criterion + doubt, candidate.criterion)
 
 
 def _changed_classes(candidate: Candidate) -> float:
