@@ -73,7 +73,8 @@ class Folds(Generic[Kind]):
 class Checkpoint(NamedTuple):
     """A copy of the networks at one price, with their validation without and with rounding.
 
-    `simple` names a model without wavelets.
+    `simple` names a model without wavelets. One that `drifts` is ahead of a plainer forecast on
+    the validation rows, but not once it has to learn from the past alone.
     """
 
     folds: Folds
@@ -82,6 +83,7 @@ class Checkpoint(NamedTuple):
     exact: Validation
     rounded_loss: float
     simple: str = ""
+    drifts: bool = False
 
     @classmethod
     def at(cls, folds: Folds, price: float, luts: float) -> Self:

@@ -12,9 +12,11 @@ from wavelut.model.training import Point
 from .folds import Checkpoint, Validation
 from .simple import LINE
 
-# By how many standard errors wavelets must beat the best simple model. A series asks for more,
-# since its future may lie where no curve was learned.
-EARNED, EARNED_ON_SERIES = 1.0, 1.645
+# By how many standard errors wavelets must beat the best simple model. It takes more if they cost
+# more logic, and on a series, whose future may lie where no curve was learned.
+EARNED, CLEARLY_EARNED = 1.0, 1.645
+# A lead of this share of the loss is worth more logic, even if a few rows account for it.
+WIDE_LEAD = 0.5
 # The best of many networks gains this share of the loss by chance alone.
 LEAST_GAIN = 0.02
 # Losses that differ by less than this differ by the rounding of floats.
@@ -35,15 +37,19 @@ def front_of(checkpoints: list[Checkpoint]) -> tuple[Point, tuple[Point, ...], P
     order = sorted(range(len(checkpoints)), key=lambda index: checkpoints[index].exact.loss)
     checkpoints = [checkpoints[index] for index in order]
     runs_free = _free_run_check(checkpoints)
-    bar = next(each for n, each in enumerate(checkpoints) if each.simple and runs_free(n))
+    plain = [(number, each) for number, each in enumerate(checkpoints) if each.simple]
+    bar = next(each for number, each in plain if runs_free(number))
+    steady = next((each for number, each in plain if not each.drifts and runs_free(number)), bar)
     series = checkpoints[0].folds.delivered.problem.data.series
 
     def is_trusted(number: int) -> bool:
         each = checkpoints[number]
         if each.simple:
-            return each.exact.loss <= SIMPLE_SLACK * bar.exact.loss + EXACT and runs_free(number)
-        doubt = (EARNED_ON_SERIES if series else EARNED) * _standard_error(each, bar.exact)
+            level = each.exact.loss <= SIMPLE_SLACK * steady.exact.loss + EXACT
+            return level and each.drifts <= steady.drifts and runs_free(number)
         gain = bar.exact.loss - each.exact.loss
+        is_dear = each.luts > bar.luts and gain < WIDE_LEAD * bar.exact.loss
+        doubt = _standard_error(each, bar.exact) * (CLEARLY_EARNED if series or is_dear else EARNED)
         return gain > max(doubt, LEAST_GAIN * bar.exact.loss, EXACT) and runs_free(number)
 
     simpler = (n for n, each in enumerate(checkpoints) if each.simple and is_trusted(n))

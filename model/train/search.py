@@ -58,7 +58,9 @@ class Search:
         second = next((other for other in others if other.folds.delivered.hidden), first)
         # The weights of the dense start may cancel, which Adam would not undo.
         parent = others[0] if first is grown[1] else first
-        if students := taught(first, parent, min(line, _loss(first))):
+        # The two starts are left out, unless one is the best: they miss every interaction.
+        members = [first, *(each for each in grown[2:] if each is not first)]
+        if students := taught(members, parent, min(line, _loss(first))):
             self.say("learning from a teacher")
             student = TaughtAdam(effort, more_rounds)
             tried = grow(student, parent._replace(folds=students), np.inf, self.record)

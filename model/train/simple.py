@@ -1,6 +1,7 @@
 """The simple models, which wavelets have to beat: a line, a logistic fit, and plain forecasts."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from wavelut.model.wavelets import Bank
 
 from .basis import MARGIN, input_ranges
 from .folds import Checkpoint, Folds
+from .hindcast import Hindcast
 from .trainable import TrainableNetwork
 
 LINE, LOGISTIC = "line", "logistic fit"
@@ -138,46 +140,93 @@ class LinearFit:
         self.kept = self.kept[left]
 
 
+class Step(NamedTuple):
+    """One simple model in every fold, and how it was fitted: with so many `terms` of its `form`."""
+
+    checkpoint: Checkpoint
+    form: Form
+    terms: int
+    ridge: float
+
+
 def simple_models(folds: Folds) -> list[Checkpoint]:
     """Each simple model with all inputs and with fewer, validated like the networks of `folds`."""
-    found = []
+    found: list[Checkpoint] = []
+    plainer: Hindcast | None = None
     for forms in zip(*map(_forms, folds.nets), strict=True):
-        fits = list(map(LinearFit, folds.nets, forms))
         if forms[0].name == LAST_VALUE:
-            found.append(_last_value(folds, forms))
+            found.append(last := _last_value(folds, forms))
+            plainer = Hindcast.of(last, None)
             continue
-        tried = [Folds([fit.solve(ridge) for fit in fits], folds.checking) for ridge in RIDGES]
-        losses = [each.validate().loss for each in tried]
-        best = int(np.argmin(losses))
-        path: list[Checkpoint] = []
-        count = len(fits[0].kept)
-        while count and (not path or path[-1].exact.loss < WORST * losses[best]):
-            for fit in fits if path else ():
-                fit.keep(count)
-            lines = Folds([fit.solve(RIDGES[best]) for fit in fits], folds.checking)
-            path.append(_checkpoint(lines, forms[0].name))
-            count = min(round(KEPT * count), count - 1)
+        steps = _with_ever_fewer_terms(folds, forms)
+        path = [step.checkpoint for step in steps]
+        if plainer and steps:
+            best = min(steps, key=lambda step: step.checkpoint.exact.loss)
+            hindcast = Hindcast.of(best.checkpoint, partial(_refitted, best))
+            if best.form.name == CHANGE:
+                path = [_damped(each, last, hindcast.share_that_holds(plainer)) for each in path]
+            if hindcast.is_ahead_of(plainer):
+                plainer = hindcast
+            else:
+                path = [each._replace(drifts=True) for each in path]
         found += path
     return found
 
 
+def _with_ever_fewer_terms(folds: Folds, forms: tuple[Form, ...]) -> list[Step]:
+    fits = list(map(LinearFit, folds.nets, forms))
+    tried = [Folds([fit.solve(ridge) for fit in fits], folds.checking) for ridge in RIDGES]
+    losses = [each.validate().loss for each in tried]
+    least, ridge = min(losses), RIDGES[int(np.argmin(losses))]
+    path: list[Step] = []
+    count, form = len(fits[0].kept), forms[-1]
+    while count and (not path or path[-1].checkpoint.exact.loss < WORST * least):
+        for fit in fits if path else ():
+            fit.keep(count)
+        lines = Folds([fit.solve(ridge) for fit in fits], folds.checking)
+        path.append(Step(_checkpoint(lines, form.name), form, count, ridge))
+        count = min(round(KEPT * count), count - 1)
+    return path
+
+
+def _refitted(step: Step, rows: Ints) -> LinearNetwork:
+    net = step.checkpoint.folds.delivered
+    fit = LinearFit(LinearNetwork(net.problem, rows, net.random), step.form)
+    fit.solve(step.ridge)
+    fit.keep(step.terms)
+    return fit.solve(step.ridge)
+
+
+def _damped(forecast: Checkpoint, last: Checkpoint, share: float) -> Checkpoint:
+    """The forecast that departs from the `last` value by only a `share` of the way."""
+    folds = forecast.folds.fork()
+    for line, still in zip(folds.nets, last.folds.nets, strict=True):
+        line.set(
+            still.weights + share * (line.weights - still.weights),
+            still.bias + share * (line.bias - still.bias),
+        )
+    return _checkpoint(folds, forecast.simple)
+
+
 def _forms(net: TrainableNetwork) -> Iterator[Form]:
+    """The simple models, from the one that assumes least."""
     problem, data = net.problem, net.problem.data
     each, nothing = np.eye(problem.inputs), np.zeros((problem.inputs, problem.outputs))
     # A zoom is no part of a line.
     usable = problem.usable[problem.usable < len(problem.coding.table.inputs)]
+    if data.series and not data.classes and set(data.targets) <= set(data.columns):
+        fixed, terms, newest = nothing.copy(), each.copy(), {}
+        for column in set(data.columns):
+            own = np.flatnonzero(np.array(data.columns) == column)
+            newest[column] = own[np.argmin([data.series.taps[source].lag for source in own])]
+            # An older sample counts by its distance from the newest, so no level matters.
+            terms[newest[column], own] -= problem.spreads[newest[column]] / problem.spreads[own]
+        for output, target in enumerate(data.targets):
+            source = newest[target]
+            fixed[source, output] = problem.spreads[source] / problem.goal.spread[output]
+        yield Form(LAST_VALUE, fixed, each[:, :0])
+        yield Form(CHANGE, fixed, terms[:, np.setdiff1d(usable, [*newest.values()])])
     yield Form(LOGISTIC if data.classes else LINE, nothing, each[:, usable])
-    if data.classes or not data.series or not set(data.targets) <= set(data.columns):
-        return
-    fixed, terms, newest = nothing.copy(), each.copy(), []
-    for output, target in enumerate(data.targets):
-        own = np.flatnonzero(np.array(data.columns) == target)
-        newest.append(own[np.argmin([data.series.taps[source].lag for source in own])])
-        fixed[newest[-1], output] = problem.spreads[newest[-1]] / problem.goal.spread[output]
-        # An older sample counts by its distance from the newest, so the level does not matter.
-        terms[newest[-1], own] -= problem.spreads[newest[-1]] / problem.spreads[own]
-    yield Form(LAST_VALUE, fixed, each[:, :0])
-    yield Form(CHANGE, fixed, terms[:, np.setdiff1d(usable, newest)])
 
 
 def _last_value(folds: Folds, forms: tuple[Form, ...]) -> Checkpoint:

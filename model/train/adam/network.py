@@ -16,7 +16,7 @@ from .descent import BATCH, Batches, NetworkArrays, Penalties, RowArrays
 
 # Extra rows from a teacher count as this many times the evidence of the real ones. A class says
 # less than a number does, so a teacher's probabilities add more.
-TAUGHT_EVIDENCE, TAUGHT_CLASS_EVIDENCE = 20, 60
+TAUGHT_EVIDENCE, TAUGHT_CLASS_EVIDENCE = 10, 24
 MEASURED_ROWS = 2048
 # Only a synapse from an input straight to an output gets all shapes. Elsewhere they gain too little
 # for their time.

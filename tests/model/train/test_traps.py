@@ -4,12 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from tables import dataset, uniform
 
 import wavelut
 from wavelut.model.run.free_run import free_run
 from wavelut.model.scores import baseline, rmse
 from wavelut.model.series import lagged
+from wavelut.model.train.front import front_of
+from wavelut.model.train.search import start_folds
+from wavelut.model.train.simple import simple_models
+from wavelut.model.wavelets import ADAPTIVE
 
 NOISE = 0.05
 
@@ -129,3 +135,33 @@ def test_spare_lags_do_not_hurt_a_plant_in_one_step_or_in_free_run(lags):
     assert error(core, future) < 1.1 * 0.2
     # The noise alone drives the plant by 0.72.
     assert rmse(free_run(core.program, future) - future.y) < 1.2 * 0.72
+
+
+def test_the_level_of_an_input_that_only_drifts_is_not_read():
+    """Random walks seem to explain each other, and blocks between learning rows can agree."""
+    ratios = []
+    for seed in range(12):
+        walks = np.random.default_rng(seed).normal(size=(900, 7)).cumsum(axis=0)
+        data = lagged(dataset(walks[:, 1:], walks[:, 0]), 2, 1)
+        past, future = data.take(slice(300)), data.take(slice(300, None))
+        folds = start_folds(past, None, ADAPTIVE, np.random.default_rng(0))
+        network = front_of(simple_models(folds))[0].network
+        # The clamps are not in question here.
+        network = replace(network, ranges=np.tile([-1e3, 1e3], (len(network.ranges), 1)))
+        ratios.append(rmse(network.predict(future.x) - future.y) / rmse(future.latest - future.y))
+    assert max(ratios) < 1.03, ratios
+
+
+@settings(max_examples=4, deadline=None, derandomize=True)
+@given(st.integers(0, 99), st.integers(2, 4), st.integers(1, 12))
+def test_more_lags_never_hurt(seed, lags, more):
+    y = uniform(500, 1, seed)[1]
+    for k in range(2, len(y)):
+        y[k] += 1.2 * y[k - 1] - 0.6 * y[k - 2]
+
+    def validated(count):
+        # Both see the same targets.
+        data = lagged(dataset(np.zeros((500, 0)), y), count, 1).take(slice(-480, None))
+        return core_of(data, effort=0.1).point.loss
+
+    assert validated(lags + more) < 1.03 * validated(lags)

@@ -6,6 +6,7 @@ from tables import dataset, oscillation, uniform
 
 from wavelut.model.read.categories import in_effect_order
 from wavelut.model.train.folds import Folds
+from wavelut.model.train.front import front_of
 from wavelut.model.train.partition import find_originals, partition
 from wavelut.model.train.search import start_folds
 from wavelut.model.train.simple import simple_models
@@ -71,3 +72,16 @@ def test_a_cut_in_the_delivered_network_alone_shows_in_the_criterion():
     cut.set(cut.weights * [[1], [0]], cut.bias)
     folds = Folds([*whole.folds.nets[:-1], cut], whole.folds.checking)
     assert folds.validate().loss > 20 * whole.exact.loss
+
+
+@pytest.mark.parametrize(
+    ("size", "errors", "earned"), [(0.9, 1.3, True), (5, 1.3, False), (5, 2, True)]
+)
+def test_wavelets_that_cost_more_than_the_simple_model_must_lead_more_clearly(size, errors, earned):
+    x, noise = uniform(400, 1)
+    (line,) = simple_models(folds_of(dataset(x, x[:, 0] + 0.3 * noise)))
+    # A lead of a tenth, which is so many standard errors.
+    gains = 0.1 * line.exact.loss * (1 + np.resize([20, -20], 400) / errors)
+    exact = line.exact._replace(losses=line.exact.losses - gains)
+    curved = line._replace(simple="", luts=size * line.luts, exact=exact)
+    assert front_of([line, curved])[0].simple == ("" if earned else "line")
