@@ -186,6 +186,8 @@ class Network:
         for entry, neuron in zip(neurons, self.neurons, strict=True):
             if neuron.joints:
                 entry["joints"] = [*map(store.packed, neuron.joints)]
+                if not neuron.synapses:
+                    del entry["synapses"]
         functions = list(dict.fromkeys(bank.function for bank in banks))
         shapes = {bank: {key: getattr(bank, key).tolist() for key in BANK_ROWS} for bank in banks}
         return {
@@ -212,7 +214,8 @@ class Network:
 
         def neuron(entry: dict[str, Any]) -> Neuron:
             joints = (_JointStore.unpacked(text, stored) for text in entry.get("joints", ()))
-            return Neuron(entry["bias"], tuple(map(synapse, entry["synapses"])), tuple(joints))
+            synapses = map(synapse, entry.get("synapses", ()))
+            return Neuron(entry["bias"], tuple(synapses), tuple(joints))
 
         neurons = map(neuron, stored["neurons"])
         inputs, targets, classes = (tuple(stored[key]) for key in ("inputs", "targets", "classes"))

@@ -1,12 +1,14 @@
 """The port of an input that joints read, and the logic that compares it with their thresholds."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
+from wavelut.model.network import Network, Neuron
 from wavelut.model.port import Port, width_of
 from wavelut.model.program import MAX_JOINT_BITS, Joint, OperationList, Sum, Window
 
@@ -48,6 +50,29 @@ def port_for(
         return Port(name, 1, False, step, first - step / 2)
     step = spacing * scale
     return Port(name, width_of(0, max(places) // spacing + 1), False, step, first - step / 2)
+
+
+def within_ports(network: Network, ports: Mapping[int, Port]) -> Network:
+    """`network`, with each threshold that lies beyond its input's port moved to the port's end.
+
+    Such a comparison would be constant, and an earlier core's port may have a single bit.
+    """
+    reach = {
+        source: sorted(port.decode([port.low + 0.5, port.high - 0.5]).tolist())
+        for source, port in ports.items()
+    }
+
+    def moved(source: int, threshold: float) -> float:
+        low, high = reach.get(source, (-math.inf, math.inf))
+        return min(max(threshold, low), high)
+
+    def changed(neuron: Neuron) -> Neuron:
+        own = (
+            replace(j, thresholds=(*map(moved, j.sources, j.thresholds),)) for j in neuron.joints
+        )
+        return replace(neuron, joints=tuple(own))
+
+    return replace(network, neurons=tuple(map(changed, network.neurons)))
 
 
 def _lowest_bit(number: float) -> float:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
@@ -18,6 +19,7 @@ from wavelut.model.quantize.selection.tolerance import MOST_LOST, SIGNIFICANCE
 from wavelut.model.quantize.words.port_words import Words, rescored
 from wavelut.model.training import Point, Training
 
+from .comparisons import within_ports
 from .plain import among
 from .sizing import JointCandidate, Sizer
 
@@ -59,6 +61,8 @@ class _Contest:
         self.sizer = Sizer(self.candidates, words, share)
         every = sorted(dict.fromkeys([*training.front, training.best]), key=lambda p: p.luts)
         self.joints = [point for point in every if point.network.has_joints]
+        if fixed := {k: words.inputs[c] for k, c in enumerate(data.columns) if c in words.inputs}:
+            self.joints = [replace(p, network=within_ports(p.network, fixed)) for p in self.joints]
         self.others = [point for point in every if not point.network.has_joints]
         self.limit: UserLimit | None = None
         self.fits = self._finished("fits")

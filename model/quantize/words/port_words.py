@@ -194,7 +194,8 @@ def _fit(port: Port, values: Floats) -> str | None:
         f"its format holds {low:.6g} to {high:.6g} in steps of {abs(port.scale):.6g}, "
         f"and its values run from {values.min():.6g} to {values.max():.6g}"
     )
-    if 2 * outside > len(values) or (np.ptp(values) and not np.ptp(codes)):
+    # An earlier core's port has a span. It may saturate most rows, beyond its last threshold.
+    if (2 * outside > len(values) and not port.span) or (np.ptp(values) and not np.ptp(codes)):
         raise WavelutError(f"column {port.column!r} does not fit: {spans}; check gain and offset")
     return f"{port.column!r} saturates in {outside:,} rows: {spans}" if outside else None
 

@@ -9,11 +9,16 @@ from hypothesis import strategies as st
 from networks import random_joint_network, taught_by
 from tables import dataset, oscillation
 
-from wavelut.model.network import JointSynapse, Neuron
+from wavelut.model.network import JointSynapse, Network, Neuron
 from wavelut.model.port import Port
 from wavelut.model.program import Input, Joint, Output, Program, Window
 from wavelut.model.quantize.calibration.rows import CalibrationRows
-from wavelut.model.quantize.joint.comparisons import add_comparisons, add_joint, port_for
+from wavelut.model.quantize.joint.comparisons import (
+    add_comparisons,
+    add_joint,
+    port_for,
+    within_ports,
+)
 from wavelut.model.quantize.joint.translation import Translation
 from wavelut.model.quantize.joint.trimming import Trimmer
 from wavelut.model.quantize.words.conversion import Rewriter, on_binary_scales
@@ -76,6 +81,13 @@ def test_a_port_of_codes_has_one_code_between_neighbouring_thresholds():
     port = port_for("x", [35.5, 47.5, 71.5], 0, 255, binary=False)
     assert port.encode([0, 35, 36, 47, 48, 71, 72]).tolist() == [0, 0, 1, 1, 2, 3, 4]
     assert port_for("x", [35.5], 0, 255, binary=True) == Port("x", 8)
+
+
+def test_a_threshold_beyond_a_fixed_port_moves_to_its_end():
+    vote = JointSynapse((0, 0, 1), (9.5, 240.5, 9.5), np.arange(8.0))
+    network = Network(("a", "b"), ("y",), (), (Neuron(0.0, (), (vote,)),), np.eye(2))
+    port = port_for("a", [99.5], 0, 255, binary=False)
+    assert within_ports(network, {0: port}).joints[0].thresholds == (99.5, 99.5, 9.5)
 
 
 @quickly
