@@ -15,7 +15,7 @@ from wavelut.model.quantize.forms.interpolated import Resources
 from wavelut.model.quantize.selection.accuracy import UserLimit, judge, planned_bounds
 from wavelut.model.quantize.selection.candidates import Candidates
 from wavelut.model.quantize.selection.deliver import CHECK_ROWS, SMALLER, SURELY_FITS, deliver
-from wavelut.model.quantize.selection.tolerance import LOST_PER_HALVING, SIGNIFICANCE
+from wavelut.model.quantize.selection.tolerance import margin_for
 from wavelut.model.quantize.words.port_words import Words, rescored
 from wavelut.model.training import Point, Training
 
@@ -118,12 +118,9 @@ class _Contest:
     def _is_as_good(self, point: Point) -> bool:
         """Whether `point` is not significantly worse than the best, nor behind the simple model."""
         best, simple = self.training.best, self.training.simple
-        halvings = max(math.log2((best.luts + 1) / (point.luts + 1)), 0)
-        worth = LOST_PER_HALVING * halvings * best.criterion
-        margin = min(SIGNIFICANCE * point.standard_error, worth)
         ceiling = max(simple.criterion, best.criterion) if simple else math.inf
         is_free = not (self.budget or point.fallback)
-        return is_free and point.criterion <= min(best.criterion + margin, ceiling)
+        return is_free and point.criterion <= min(best.criterion + margin_for(point, best), ceiling)
 
     def _own_rank(self, own: JointCandidate) -> Rank:
         criterion = -math.inf if self._is_as_good(own.point) else own.criterion

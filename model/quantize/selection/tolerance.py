@@ -45,6 +45,12 @@ def floor_of(candidates: Candidates) -> float:
     return min(floor, simple.criterion if simple else floor)
 
 
+def margin_for(point: Point, best: Point) -> float:
+    """By how much the criterion of `point` may exceed the best one, for the logic that it saves."""
+    halvings = max(log2((best.luts + 1) / (point.luts + 1)), 0)
+    return min(SIGNIFICANCE * point.standard_error, LOST_PER_HALVING * halvings * best.criterion)
+
+
 def within_tolerance(
     candidates: Candidates, tolerance: float, progress: Callable[[str], None]
 ) -> Candidate:
@@ -90,9 +96,7 @@ def _smallest_plan(candidates: Candidates, share: float, floor: float) -> Propos
     ceiling = max(training.simple.criterion, best.criterion) if training.simple else float("inf")
 
     def is_as_good(point: Point) -> bool:
-        halvings = max(log2((best.luts + 1) / (point.luts + 1)), 0)
-        worth = LOST_PER_HALVING * halvings * best.criterion
-        margin = min(SIGNIFICANCE * point.standard_error, worth)
+        margin = margin_for(point, best)
         enough = LOG_LOSS_FLOOR if candidates.goal.classify else 0.8 * floor
         return point.criterion <= min(
             max(best.criterion + margin, enough), (1 + LEVEL_SHARE * share) * ceiling
