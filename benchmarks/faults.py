@@ -56,7 +56,10 @@ _STATEMENT = re.compile(
 
 @dataclass(frozen=True)
 class Statement:
-    """`text[start:end]` is the value of the signal `name`. A `clocked` one is a register's."""
+    """`text[start:end]` is the value of the signal `name`. A `clocked` one is a register's.
+
+    `word` is the address, if it is what a memory holds at power-up.
+    """
 
     name: str
     start: int
@@ -64,6 +67,7 @@ class Statement:
     reads: frozenset[str]
     clocked: bool
     is_content: bool
+    word: int | None
 
 
 class Verilog:
@@ -87,9 +91,11 @@ class Verilog:
                 " <= " in found[0][: span[0] - found.start()],
                 is_initial or bool(found["table"]),
             )
-            self.statements.append(
-                Statement(found["name"] or found["table"], *span, reads, clocked, is_content)
+            name, word = (
+                found["name"] or found["table"],
+                int(found["index"][1:-1]) if is_initial else None,
             )
+            self.statements.append(Statement(name, *span, reads, clocked, is_content, word))
 
     def feeding(self, signals: Iterable[str]) -> set[str]:
         """These signals, and all that they depend on."""

@@ -9,6 +9,7 @@ inputs that the vectors missed. A miss, or a survivor without a verdict, gives s
 import argparse
 import os
 import random
+import re
 import sys
 import tempfile
 from collections import Counter
@@ -27,6 +28,8 @@ from wavelut import kinds
 from wavelut.flow.netlist import Netlist
 from wavelut.folder import Folder
 from wavelut.hw.interface import Interface
+from wavelut.model.reloadable.design import Design
+from wavelut.model.reloadable.registers import register_map
 from wavelut.pipeline.targets import bus_bench
 from wavelut.plan import Plan
 from wavelut.records import stored_core
@@ -38,6 +41,12 @@ from wavelut.sim.run.simulators import HdlDesign
 
 PART, PROOF_SECONDS = "lfe5u-12f", 60
 CAUGHT, HARMLESS, MISSED, UNDECIDED = VERDICTS = "caught", "proven harmless", "missed", "undecided"
+_SAME_LOGIC = """
+read_verilog gold.v; rename {top} gold; read_verilog other.v; rename {top} other
+proc -norom; memory_collect; memory_map; dffunmap; opt_clean; expose -evert-dff t:$dff
+miter -equiv -flatten gold other miter; hierarchy -top miter; select -assert-none t:$dff
+opt_merge -share_all; opt_expr -keepdc; opt_clean; sat -timeout 5 -verify -prove trigger 0 miter
+"""
 _SERIES = "gas_furnace.train.csv --target co2"
 CORES = {
     "plant": "power_plant.train.csv --target PE --max-luts 200",
@@ -149,11 +158,46 @@ def _in_reloadable(core: Core, rng: random.Random) -> Mutant:
     outputs |= {"out_valid": list(core.interface.outputs), "s_axi_bvalid": ["s_axi_bresp"]}
     outputs |= {"s_axi_rvalid": ["s_axi_rresp", "s_axi_rdata"]}
     live = verilog.feeding([*outputs, *(name for own in outputs.values() for name in own)])
-    what, text = verilog.mutant([each for each in verilog.statements if each.name in live], rng)
+    padding = _padding(core.bench.design)
+    among = [s for s in verilog.statements if s.name in live and (s.name, s.word) not in padding]
+    what, text = verilog.mutant(among, rng)
     miter = _miter({n: w for n, w in widths.items() if n != "clk"}, outputs, "clk", "rst", 2)
     differs = partial(_differs, miter, verilog.text, text, core.interface.top, 2)
-    plainly = partial(differs, quick=True)
+
+    def plainly() -> str | None:
+        same = _has_same_logic(verilog.text, text, core.interface.top)
+        return None if same else differs(quick=True)
+
     return Mutant(what, core.design(text), core.bench, ("icarus", "verilator"), differs, plainly)
+
+
+def _padding(design: Design) -> set[tuple[str, int]]:
+    """The words of a lane's memories that shape no wavelet, by the memory's name and their address.
+
+    Such a slot has a weight of 0 that no register can write, so a change in them is no fault.
+    """
+    return {
+        (f"{copy}_{group}_{indices[0]}", slot)
+        for group, indices in register_map(design).banks
+        for copy in ("staged", "active")
+        for slot in range(len(indices), 2 * design.fold)
+        if group != "weight"
+    }
+
+
+def _has_same_logic(sound: str, faulty: str, top: str) -> bool:
+    """Whether both start alike, and from any state give the same outputs and the same next state.
+
+    All but the fault's own logic is merged first, so no multiplier has to be compared.
+    """
+    if re.findall(r"initial .*", sound) != re.findall(r"initial .*", faulty):
+        return False
+    with suppress(Undecided), proof_session(PROOF_SECONDS) as session:
+        (session.work / "gold.v").write_text(sound)
+        (session.work / "other.v").write_text(faulty)
+        session.yosys(_SAME_LOGIC.format(top=top))
+        return True
+    return False
 
 
 def _miter(

@@ -83,7 +83,7 @@ class ReloadableBench:
         self._image, self._interface, self._data = image, interface, data
         self._vectors, self._seed = vectors or 0, seed
         self._script = self._compose()
-        self.widths = self._script.widths
+        self.design, self.widths = image.design, self._script.widths
 
     def _compose(self, opening_cycles: int = PHASE_CYCLES) -> BusScript:
         """Only samples before the first commit show the parameters that are active at power-up."""
