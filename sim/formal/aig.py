@@ -85,14 +85,41 @@ class Aig:
             levels[plain] = min(operands, default=0)
         return levels[plain] ^ literal & 1
 
-    def cone(self, literals: Iterable[int]) -> set[int]:
-        """These literals and all that they read, without inversions."""
+    def operands(self, literal: int) -> tuple[int, ...]:
+        return self._operands[literal >> 1]
+
+    def truth_tables(self, literals: Sequence[int], inputs: Sequence[int]) -> Ints:
+        """Levels (literals, addresses) of literals that read only `inputs`, none inverted."""
+        rows = 1 << len(inputs)
+        known = {bit: _packed(np.arange(rows) >> k) for k, bit in enumerate(inputs)} | {FALSE: 0}
+
+        def table(literal: int) -> int:
+            if (plain := literal & ~1) not in known:
+                first, second = self._operands[plain >> 1]
+                known[plain] = table(first) & table(second)
+            return ~known[plain] if literal & 1 else known[plain]
+
+        tables = map(table, literals)
+        return np.array([[own >> row & 1 for row in range(rows)] for own in tables], np.int64)
+
+    def cone(self, literals: Iterable[int], cuts: Container[int] = ()) -> set[int]:
+        """These literals and all that they read, as far as the `cuts`, without inversions."""
         found, pending = set(), list(literals)
         while pending:
             if (plain := pending.pop() & ~1) not in found:
                 found.add(plain)
-                pending += self._operands[plain >> 1]
+                pending += () if plain in cuts else self._operands[plain >> 1]
         return found
+
+    def freed(self, literal: int, cuts: Container[int]) -> int:
+        """A copy of a literal in which the `cuts` are free inputs. If it stays low, so do both."""
+        copies = {FALSE: FALSE}
+        for plain in sorted(self.cone([literal], cuts) - {FALSE}):
+            if plain in cuts or not (operands := self._operands[plain >> 1]):
+                copies[plain] = self.input()
+            else:
+                copies[plain] = self.both(*(copies[own & ~1] ^ own & 1 for own in operands))
+        return copies[literal & ~1] ^ literal & 1
 
     def supports(self, cuts: Container[int], ignored: Container[int]) -> Supports:
         """A function for the `cuts` and inputs that a literal reads, but for the `ignored`."""

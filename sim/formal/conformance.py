@@ -14,7 +14,7 @@ import numpy as np
 from wavelut.flow.netlist import Bit
 from wavelut.hw.interface import Interface
 from wavelut.model.arrays import Ints
-from wavelut.model.program import Delay, Input, Warmup
+from wavelut.model.program import Delay, Input, Joint, Warmup
 from wavelut.sim.run.failure import CheckFailed, Undecided
 from wavelut.sim.run.ports import code_of, input_widths, output_widths
 from wavelut.sim.run.simulation import Passed
@@ -23,6 +23,7 @@ from wavelut.sim.stimulus.reference import Reference
 
 from .aig import FALSE, PATTERNS, TRUE, Aig
 from .circuit import HdlCircuit, Levels
+from .counters import CounterTracer
 from .equivalence import as_verilog
 from .program_model import BoundedWord, ProgramModel, number_of
 from .session import ProofSession, proof_session
@@ -124,21 +125,29 @@ class _Proof:
         flight = self._flight(newest)
         lines = self._delay_lines() if past else None
         self.circuit.adders.clear()
+        self.circuit.wires.clear()
         state = self.phases[0] | (lines.filled(past) if lines else {})
         levels = self.circuit.unroll(
             aig, state, flight, self.outputs, lines.stages if lines else {}
         )
         adders, control = list(self.circuit.adders), [cycle["in_valid"][0] for cycle in past]
+        has_joints = any(isinstance(step, Joint) for step in self.program.operations)
+        counters = CounterTracer(aig, self.circuit.wires if has_joints else (), adders)
         while time.monotonic() < self.session.deadline:
             sums = SumRewriter(aig, adders, control)
-            model = ProgramModel(aig, self.program, self._given([*past, newest]), sums)
+            model = ProgramModel(aig, self.program, self._given([*past, newest]), sums, counters)
             words = [
                 model.results[output.source].word(output.port.width)
                 for output in self.program.outputs
             ]
             wanted = dict(zip(self.outputs, sum(words, [TRUE]), strict=True))
-            lemmas = aig.any(sums.lemmas)
-            if (slot := self._example(aig.either(lemmas, self._differ(wanted, levels)))) is None:
+            lemmas, wrong = aig.any(sums.lemmas), self._differ(wanted, levels)
+            if model.votes:
+                # Without the thousands of tables before them, counters and an argmax are small.
+                lemmas = self._unless_proven(lemmas, model.votes)
+                wrong = self._unless_proven(wrong, model.votes | model.sum_bits())
+                wrong = self._unless_proven(wrong, model.votes)
+            if (slot := self._example(aig.either(lemmas, wrong))) is None:
                 return model.check_against_interpreter()
             pause = [idle(newest)] * (interface.fold - 1)
             rounds = [cycle for sample in past for cycle in (sample, *pause)]
@@ -201,6 +210,14 @@ class _Proof:
             if not aig.pattern(miter):
                 raise Undecided("not proven: ABC finds a difference, and gives no example")
         return aig.pattern(miter).bit_length() - 1 if aig.pattern(miter) else None
+
+    def _unless_proven(self, miter: int, cuts: set[int]) -> int:
+        """FALSE if `miter` stays low whatever the literals `cuts` are, and else `miter`."""
+        if miter == FALSE or self.aig.pattern(miter):
+            return miter
+        free = self.aig.freed(miter, cuts)
+        is_low = free == FALSE or (not self.aig.pattern(free) and self._search(free) is None)
+        return FALSE if is_low else miter
 
     def _search(self, miter: int) -> dict[int, int] | None:
         text, inputs = self.aig.aiger(miter)

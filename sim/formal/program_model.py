@@ -12,6 +12,7 @@ from wavelut.model import program as ops
 from wavelut.sim.run.failure import Undecided
 
 from .aig import FALSE, TRUE, Aig, constant, resized
+from .counters import CounterTracer
 from .sums import SumRewriter, weighted
 
 
@@ -49,12 +50,24 @@ class ProgramModel:
     """`given` has the result of each Input, Delay and Warmup, by its position in the Program."""
 
     def __init__(
-        self, aig: Aig, program: ops.Program, given: Mapping[int, BoundedWord], sums: SumRewriter
+        self,
+        aig: Aig,
+        program: ops.Program,
+        given: Mapping[int, BoundedWord],
+        sums: SumRewriter,
+        counters: CounterTracer,
     ) -> None:
-        self.aig, self.operations, self.sums = aig, program.operations, sums
+        self.aig, self.operations = aig, program.operations
+        self.sums, self.counters = sums, counters
         self.results: list[BoundedWord] = []
+        # The HDL's wires that are known, without a lemma, to be the results of joints.
+        self.votes: set[int] = set()
         for position, step in enumerate(program.operations):
             self.results.append(given[position] if position in given else self._compute(step))
+
+    def sum_bits(self) -> set[int]:
+        pairs = zip(self.operations, self.results, strict=True)
+        return {bit & ~1 for step, own in pairs if isinstance(step, ops.Sum) for bit in own.bits}
 
     def check_against_interpreter(self) -> None:
         """Each operation must give what the interpreter's does, on all simulated patterns."""
@@ -71,8 +84,7 @@ class ProgramModel:
             case ops.Table():
                 return self._table(step, *operands)
             case ops.Joint():
-                pairs = zip(operands, step.bits, strict=True)
-                return self._look_up(step.entries, [own.word(1, bit)[0] for own, bit in pairs])
+                return self._joint(step, operands)
             case ops.Bits():
                 return self._bits(step, *operands)
             case ops.Product():
@@ -92,6 +104,19 @@ class ProgramModel:
         address = source.word(last.bit_length(), step.shift)
         entries = [step.entries[min(max(at, first), last)] for at in range(1 << len(address))]
         return self._look_up(entries, address)
+
+    def _joint(self, step: ops.Joint, operands: Sequence[BoundedWord]) -> BoundedWord:
+        """Its address and its result are the HDL's own wires, as far as those can be found."""
+        address = [own.word(1, bit)[0] for own, bit in zip(operands, step.bits, strict=True)]
+        address = [self._in_hdl(bit, ()) for bit in address]
+        word = self._look_up(step.entries, address)
+        return word._replace(bits=[self._in_hdl(bit, address) for bit in word.bits])
+
+    def _in_hdl(self, bit: int, address: Sequence[int]) -> int:
+        if (wire := self.counters.wire_for(bit, address)) is None:
+            return self.sums.as_in_hdl(bit)
+        self.votes.update([wire & ~1] if address and wire > TRUE else [])
+        return wire
 
     def _look_up(self, entries: Sequence[int], address: Sequence[int]) -> BoundedWord:
         low, high = min(entries), max(entries)
@@ -133,7 +158,11 @@ class ProgramModel:
         bits = [(TRUE, bias)]
         for term in terms:
             bits += [*weighted(term.bits[:-1]), (term.bits[-1], -1 << len(term.bits) - 1)]
-        return _number(self.sums.total(bits, _width(low, high) - (low >= 0)), low, high)
+        width = _width(low, high) - (low >= 0)
+        if self.counters.wires:
+            bits, lemmas = self.counters.counted(bits, width)
+            self.sums.lemmas += lemmas
+        return _number(self.sums.total(bits, width), low, high)
 
     def _window(self, step: ops.Window, source: BoundedWord) -> BoundedWord:
         aig, top = self.aig, (1 << step.bits) - 1

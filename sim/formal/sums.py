@@ -27,7 +27,7 @@ Terms = list[tuple[int, int]]
 _MAX_CARRIES = 16
 
 
-class _Form(dict[int, int]):
+class LinearForm(dict[int, int]):
     """A linear form: the weight of each literal that is not inverted, and that of TRUE."""
 
     def add(self, terms: Iterable[tuple[int, int]], times: int = 1) -> None:
@@ -62,7 +62,7 @@ class SumRewriter:
         if not (found := self._result_in_hdl(self._values(terms))):
             return self._binary(terms, width)
         result, shift = found
-        rest = _Form()
+        rest = LinearForm()
         rest.add(terms)
         rest.add(weighted(result, shift), -1)
         earlier = self.aig.cone(literal for literal, _ in terms)
@@ -76,7 +76,7 @@ class SumRewriter:
         rest.add(weighted(result, shift))
         twins = dict(enumerate(result, shift))
         bits = self._binary(rest.items(), width)
-        return [self._as_in_hdl(bit, twins.get(position)) for position, bit in enumerate(bits)]
+        return [self.as_in_hdl(bit, twins.get(position)) for position, bit in enumerate(bits)]
 
     def _values(self, terms: Iterable[tuple[int, int]]) -> Ints:
         pairs = [(bit, (weight + (1 << 63)) % (1 << 64) - (1 << 63)) for bit, weight in terms]
@@ -98,7 +98,7 @@ class SumRewriter:
                 best, top = (adder.result, int(shifts[0])), int(shifts[0]) + width
         return best
 
-    def _cancel(self, rest: _Form, adder: Adder, width: int) -> None:
+    def _cancel(self, rest: LinearForm, adder: Adder, width: int) -> None:
         """Replace the adder's sum by its inputs."""
         own = set(adder.own_bits())
         read = [(k, rest.weight(bit)) for k, bit in enumerate(adder.sums) if bit in own]
@@ -118,7 +118,7 @@ class SumRewriter:
                 if self._use(rest, [(bit, k * dropped) for bit, k in relation], width):
                     break
 
-    def _open_tables(self, rest: _Form, own: set[int], supports: Supports, width: int) -> None:
+    def _open_tables(self, rest: LinearForm, own: set[int], supports: Supports, width: int) -> None:
         """Replace a table that only adds up bits of adders, such as carries, by those bits."""
         if not any(bit not in own and not own.isdisjoint(supports(bit)) for bit in rest):
             return
@@ -134,7 +134,7 @@ class SumRewriter:
                 steps = [(bit, base - word) for bit, word in zip(address, words, strict=True)]
                 self._use(rest, table + steps, width)
 
-    def _use(self, rest: _Form, terms: Terms, width: int) -> bool:
+    def _use(self, rest: LinearForm, terms: Terms, width: int) -> bool:
         """If `terms` seem to be a constant, put that into `rest` in their place, with a lemma."""
         values = self._values(terms) % (1 << width)
         if values.min() < values.max():
@@ -144,7 +144,7 @@ class SumRewriter:
         rest.add(zero, -1)
         return True
 
-    def _as_in_hdl(self, bit: int, twin: int | None) -> int:
+    def as_in_hdl(self, bit: int, twin: int | None = None) -> int:
         """The HDL's own literal for a bit, so that the next layer starts from the same signals."""
         pattern = self.aig.pattern(bit)
         if twin is not None and pattern in (self.aig.pattern(twin), self.aig.pattern(twin ^ 1)):
@@ -159,7 +159,7 @@ class SumRewriter:
 
     def _binary(self, terms: Iterable[tuple[int, int]], width: int) -> list[int]:
         """The lowest bits of a linear form, by full adders on each column."""
-        form, columns = _Form(), defaultdict[int, list[int]](list)
+        form, columns = LinearForm(), defaultdict[int, list[int]](list)
         form.add(terms)
         bias, half = form.pop(TRUE, 0), 1 << width >> 1
         for literal, weight in form.items():

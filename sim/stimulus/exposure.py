@@ -119,7 +119,7 @@ class _HiddenWords:
 
     @property
     def exposed(self) -> np.ndarray:
-        return ~self._hidden[: self._fine].any(axis=0)
+        return np.logical_not(self._hidden[: self._fine].any(axis=0))
 
     def expose(self, trace: _ErrorTrace) -> Ints:
         """For each error that is still hidden, the first row that shows it."""
@@ -139,7 +139,7 @@ class _HiddenWords:
 
 
 def _downstream(readers: list[list[int]], start: int) -> list[int]:
-    reached, pending = set(), [start]
+    reached, pending = set[int](), [start]
     while pending:
         fresh = set(readers[pending.pop()]) - reached
         reached |= fresh

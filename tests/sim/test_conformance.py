@@ -67,8 +67,8 @@ def flagged(program):
         *((random_program(seed), {}) for seed in range(4)),
         *((flagged(random_series(seed)), {"clock_enable": bool(seed)}) for seed in range(2)),
         (precise_program("mixed"), {}),
-        (random_joints(0), {}),
-        (voting_program(0, 30, (8,), 2, 12), {}),
+        *((random_joints(seed), {}) for seed in range(6)),
+        (voting_program(0, 60, (20,), 2, 90), {}),
         (layered_program(1, 12, (3,), 1, fan_in=12), {}),
         (small_program(), {"fold": 3, "clock_enable": True}),
         (series_program(), {"fold": 4}),
@@ -89,6 +89,17 @@ def test_a_fault_on_one_input_in_four_billion_is_found_behind_a_long_sum():
     check = proof(draft.finish(y=draft.add(Sum("y", terms))), trap)
     assert check.status == "failed"
     assert "sample x_x0=1, x_x1=3, x_x2=5, x_x3=7, x_x4=9, x_x5=11, x_x6=13" in check.detail
+
+
+@pytest.mark.parametrize(
+    "table", [r"rom_table_y0_vote_7 = 64'h", r"rom_table_y0_\d+ = 64'h", r"rom_table_n6\d = 64'h"]
+)
+def test_one_wrong_word_of_a_vote_a_counter_or_a_hidden_table_is_found(table):
+    def edit(text):
+        return re.sub(f"({table})(.)", lambda m: f"{m[1]}{int(m[2], 16) ^ 8:x}", text, count=1)
+
+    check = proof(voting_program(0, 60, (20,), 1, 40), edit)
+    assert check.status == "failed" and "port y_y0 is" in check.detail, check.detail
 
 
 @pytest.mark.parametrize(
