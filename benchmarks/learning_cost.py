@@ -53,7 +53,7 @@ if __name__ == "__main__":
     header = [
         "core",
         "part",
-        "LUTs",
+        "LUT sites",
         "flip-flops",
         "DSPs",
         "clocks a sample",

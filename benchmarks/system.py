@@ -24,7 +24,7 @@ def bus(run: Path) -> None:
             (round(bare["placement"]["fmax_mhz"]), round(wrapped["placement"]["fmax_mhz"]))
         )
         rows.append([clock, *(f"{before} → {after}" for before, after in pairs)])
-    header = ["breast-cancer core, `--clock`", "latency", "LUTs", "flip-flops", "Fmax, MHz"]
+    header = ["breast-cancer core, `--clock`", "latency", "LUT sites", "flip-flops", "Fmax, MHz"]
     publish("bus.md", "bus", table(header, rows))
 
 
@@ -37,7 +37,9 @@ def boards(run: Path) -> None:
         fmax = f"{board['fmax_mhz']:.0f} MHz" if board["fmax_mhz"] else "not placed"
         passed = dict.fromkeys(row["stage"] for row in board["stages"] if row["status"] == "passed")
         rows.append([name, board["cost"]["luts"], board["cost"]["ffs"], fmax, ", ".join(passed)])
-    publish("boards.md", "boards", table(["board", "LUTs", "flip-flops", "Fmax", "passed"], rows))
+    publish(
+        "boards.md", "boards", table(["board", "LUT sites", "flip-flops", "Fmax", "passed"], rows)
+    )
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 python benchmarks/verification.py DATA_FOLDER
 
-Keep the machine otherwise idle: the figures are times.
+The figures are CPU times, of all processes together.
 """
 
 import argparse
@@ -11,7 +11,6 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -35,14 +34,13 @@ PAGE = "verification.md"
 PARTS = ("speed", "proofs")
 
 
-def seconds(work: Callable[[], object]) -> tuple[float, float]:
-    """The wall-clock time, and the CPU time of all processes together."""
-    before, start = sum(os.times()[:4]), time.perf_counter()
+def seconds(work: Callable[[], object]) -> float:
+    before = sum(os.times()[:4])
     work()
-    return time.perf_counter() - start, sum(os.times()[:4]) - before
+    return sum(os.times()[:4]) - before
 
 
-def block_rate(run: Path) -> tuple[float, float]:
+def block_rate(run: Path) -> float:
     """Vectors a second, from drawing them to the verdict, once the build is in the cache."""
     bench = tables.KIND.bench(stored_core(Folder(run)), Plan(vectors=MAX_VECTORS))
     design = rtl_design(run / "rtl", Interface.read(run / "rtl").top, "verilator")
@@ -52,8 +50,7 @@ def block_rate(run: Path) -> tuple[float, float]:
         assert outcome.status == "passed", outcome.detail
 
     check()
-    wall, cpu = seconds(check)
-    return MAX_VECTORS / wall, MAX_VECTORS / cpu
+    return MAX_VECTORS / seconds(check)
 
 
 def per_cycle_rate(run: Path) -> float:
@@ -71,19 +68,23 @@ def speed(data: Path, work: Path) -> str:
     run, table = work / "plant", data / "power_plant.train.csv"
     harness.wavelut("run", table, "--target", "PE", "-o", run, "--until", "generate")
     os.environ["WAVELUT_CACHE"] = str(work / "cache")
-    wall, cpu = seconds(lambda: harness.wavelut("verify", run))
-    luts = harness.report(run)["parts"]["xc7vx485t"]["cost"]["luts"]
-    (rate, cpu_rate), slow = block_rate(run), per_cycle_rate(run)
+    first, again = (seconds(lambda: harness.wavelut("verify", run)) for _ in range(2))
+    sites = harness.report(run)["parts"]["xc7vx485t"]["cost"]["luts"]
+    rate, slow = block_rate(run), per_cycle_rate(run)
     rows = [
-        ["`wavelut verify`, all stages, nothing cached", f"{wall:.0f} s ({cpu:.0f} CPU seconds)"],
+        ["`wavelut verify`, all stages, nothing cached", f"{first:.0f} s"],
+        ["the same again, with its builds and its placement kept", f"{again:.0f} s"],
         [
             f"{MAX_VECTORS:,} vectors on Verilator, built before",
-            f"{rate / 1e6:.2f} million a second ({cpu_rate / 1e6:.2f} million a CPU second)",
+            f"{rate / 1e6:.1f} million a second",
         ],
-        ["the per-cycle bench in `testbench/` on Verilator", f"{slow:,.0f} cycles a second"],
+        [
+            "the per-cycle bench in `testbench/` on Verilator",
+            f"{slow:,.0f} cycles a second, by the wall clock",
+        ],
     ]
-    text = harness.table([f"the default power_plant core, {luts:,} Virtex-7 LUTs", ""], rows)
-    return f"{text}\n\nOn {harness.machine()}."
+    header = [f"the default power_plant core, {sites:,} Virtex-7 sites", "in CPU time"]
+    return f"{harness.table(header, rows)}\n\nOn {harness.machine()}."
 
 
 def trapped(interface: Interface, verilog: str, vhdl: str) -> tuple[str, str]:
