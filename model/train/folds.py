@@ -1,17 +1,18 @@
 """Validation, GMDH's external criterion: networks are scored on rows they did not learn from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, Self, TypeVar
+from functools import cache
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from wavelut.model.arrays import Floats, Ints
 
-from .trainable import TrainableNetwork
+from .problem import Problem
+from .trainable import Space, TrainableNetwork
 
 NOISE_DRAWS = 3
-
-Kind = TypeVar("Kind", bound=TrainableNetwork)
 
 
 class Validation(NamedTuple):
@@ -33,7 +34,7 @@ class Validation(NamedTuple):
 
 
 @dataclass(eq=False)
-class Folds(Generic[Kind]):
+class Folds:
     """Networks that go through the same training steps, each on rows of its own.
 
     Network `k` is validated on the rows `checking[k]`, and the last network is delivered. With
@@ -41,11 +42,11 @@ class Folds(Generic[Kind]):
     delivered one learns from all rows.
     """
 
-    nets: list[Kind]
+    nets: list[TrainableNetwork]
     checking: list[Ints]
 
     @property
-    def delivered(self) -> Kind:
+    def delivered(self) -> TrainableNetwork:
         return self.nets[-1]
 
     @property
@@ -57,8 +58,14 @@ class Folds(Generic[Kind]):
     def validation(self) -> Ints:
         return np.concatenate(self.checking)
 
-    def fork(self) -> "Folds[Kind]":
+    def fork(self) -> "Folds":
         return Folds([net.fork() for net in self.nets], self.checking)
+
+    def blank(self, make_space: Callable[[Problem], Space]) -> "Folds":
+        """Networks without synapses on the same rows, in another space. Fork them to train them."""
+        space = cache(make_space)
+        nets = [TrainableNetwork(space(n.problem), n.learning, n.random) for n in self.nets]
+        return Folds(nets, self.checking)
 
     def validate(self, *, rounded: bool = False) -> Validation:
         goal, pairs = self.delivered.problem.goal, zip(self.nets, self.checking, strict=False)

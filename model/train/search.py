@@ -12,8 +12,8 @@ from wavelut.model.dataset import Dataset
 from wavelut.model.training import Round, Training
 from wavelut.model.wavelets import Wavelet, wavelet_named
 
-from .adam.network import AdamNetwork
 from .adam.optimiser import Adam, TaughtAdam
+from .adam.passes import KnotSpace
 from .checks import check_trainable
 from .coding import Coding
 from .folds import Checkpoint, Folds
@@ -24,6 +24,7 @@ from .partition import HOLD_OUT_FROM, find_originals, partition
 from .problem import Problem
 from .simple import simple_models
 from .teacher import taught
+from .trainable import TrainableNetwork
 
 # Steps of descent grow with the square root of the rows, within these multiples of the usual.
 LEAST_EFFORT, MOST_EFFORT = 0.5, 4.0
@@ -116,16 +117,17 @@ def _loss(checkpoint: Checkpoint) -> float:
 
 def start_folds(
     data: Dataset, class_weights: Floats | None, wavelet: Wavelet, random: np.random.Generator
-) -> Folds[AdamNetwork]:
+) -> Folds:
     """Networks without synapses. Each places the labels by its own learning rows."""
     originals = find_originals(data)
     learning, checking = partition(data, originals, random)
     distinct = float(np.mean(originals == np.arange(len(data))))
-    problems: list[Problem] = []
+    spaces: list[KnotSpace] = []
     for rows in learning:
         coding = Coding(data, rows)
-        if problems and not (coding.labels or problems[-1].coding.labels):
-            problems.append(problems[-1])
+        if spaces and not (coding.labels or spaces[-1].problem.coding.labels):
+            spaces.append(spaces[-1])
         else:
-            problems.append(Problem(coding, class_weights, wavelet, distinct))
-    return Folds(list(map(AdamNetwork, problems, learning, random.spawn(len(learning)))), checking)
+            spaces.append(KnotSpace(Problem(coding, class_weights, wavelet, distinct)))
+    nets = map(TrainableNetwork, spaces, learning, random.spawn(len(learning)))
+    return Folds(list(nets), checking)

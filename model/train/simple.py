@@ -16,7 +16,8 @@ from wavelut.model.wavelets import Bank
 from .basis import MARGIN, input_ranges
 from .folds import Checkpoint, Folds
 from .hindcast import Hindcast
-from .trainable import TrainableNetwork
+from .problem import Problem
+from .trainable import Space, TrainableNetwork
 
 LINE, LOGISTIC = "line", "logistic fit"
 LAST_VALUE, CHANGE = "last value", "linear forecast of the change"
@@ -41,25 +42,34 @@ class Form(NamedTuple):
     terms: Floats
 
 
-class LinearNetwork(TrainableNetwork):
-    """A network of linear synapses from the inputs to the outputs."""
+class LineSpace(Space):
+    """One shape, the standardized input itself, for networks without hidden neurons."""
 
-    def set(self, weights: Floats, bias: Floats) -> None:
-        """Take `weights` (inputs, outputs) of the standardized inputs."""
-        self.weights, self.bias = weights, bias
-        self.target, self.source = np.nonzero(weights.T)
+    def __init__(self, problem: Problem) -> None:
+        margin = SERIES_MARGIN if problem.data.series else MARGIN * (not problem.goal.classify)
+        super().__init__(problem, input_ranges(problem.data, margin))
 
-    def predict(self, rows: Ints, *, rounded: bool = False) -> Floats:
-        return self.problem.standardized(rows) @ self.weights + self.bias
+    def outputs(self, net: TrainableNetwork, rows: Ints, rounded: bool) -> Floats:
+        return self.problem.standardized(rows) @ slopes_of(net) + net.bias
 
-    def ranges(self) -> Floats:
-        data, goal = self.problem.data, self.problem.goal
-        return input_ranges(data, SERIES_MARGIN if data.series else MARGIN * (not goal.classify))
+    def curve(self, source: int, amounts: Floats, size: int) -> tuple[Bank, Floats]:
+        centre, spread = self.problem.centres[source], self.problem.spreads[source]
+        return Bank.single("identity", centre, 1 / spread), amounts[:1]
 
-    def curve(self, synapse: int) -> tuple[Bank, Floats]:
-        source, problem = self.source[synapse], self.problem
-        bank = Bank.single("identity", problem.centres[source], 1 / problem.spreads[source])
-        return bank, self.weights[[source], self.target[synapse]]
+
+def line_like(net: TrainableNetwork, slopes: Floats, bias: Floats) -> TrainableNetwork:
+    """A network on the rows of `net`, with `slopes` (inputs, outputs) in its `LineSpace`."""
+    line = TrainableNetwork(net.space, net.learning, net.random)
+    line.connect(np.arange(len(slopes)), np.arange(len(bias)), 1, slopes.T.ravel())
+    line.keep(line.amounts[:, 0] != 0)
+    line.bias = bias
+    return line
+
+
+def slopes_of(line: TrainableNetwork) -> Floats:
+    slopes = np.zeros((line.problem.inputs, line.problem.outputs))
+    slopes[line.source, line.target] = line.amounts[:, 0]
+    return slopes
 
 
 class LinearFit:
@@ -82,7 +92,7 @@ class LinearFit:
         self.weights = np.zeros((len(self.gram), net.problem.outputs))
         self.bias = np.zeros(net.problem.outputs)
 
-    def solve(self, ridge: float) -> LinearNetwork:
+    def solve(self, ridge: float) -> TrainableNetwork:
         net, kept, design = self.net, self.kept, self.design[:, self.kept]
         ridge /= len(design) * net.problem.distinct
         self.normal = self.gram[np.ix_(kept, kept)] + (ridge + 1e-12) * np.eye(len(kept))
@@ -96,9 +106,7 @@ class LinearFit:
         if net.problem.goal.classify and len(bias) == 2:
             # Only differences of scores matter, so the first of two classes keeps a constant one.
             weights, bias = weights - weights[:, :1], bias - bias[0]
-        line = LinearNetwork(net.problem, net.learning, net.random)
-        line.set(weights, bias)
-        return line
+        return line_like(net, weights, bias)
 
     def _maximise_likelihood(self, design: Floats, ridge: float) -> None:
         """L-BFGS on whitened inputs, in which a small difference is as easy to find as any."""
@@ -153,6 +161,7 @@ def simple_models(folds: Folds) -> list[Checkpoint]:
     """Each simple model with all inputs and with fewer, validated like the networks of `folds`."""
     found: list[Checkpoint] = []
     plainer: Hindcast | None = None
+    folds = folds.blank(LineSpace)
     for forms in zip(*map(_forms, folds.nets), strict=True):
         if forms[0].name == LAST_VALUE:
             found.append(last := _last_value(folds, forms))
@@ -189,9 +198,9 @@ def _with_ever_fewer_terms(folds: Folds, forms: tuple[Form, ...]) -> list[Step]:
     return path
 
 
-def _refitted(step: Step, rows: Ints) -> LinearNetwork:
+def _refitted(step: Step, rows: Ints) -> TrainableNetwork:
     net = step.checkpoint.folds.delivered
-    fit = LinearFit(LinearNetwork(net.problem, rows, net.random), step.form)
+    fit = LinearFit(TrainableNetwork(net.space, rows, net.random), step.form)
     fit.solve(step.ridge)
     fit.keep(step.terms)
     return fit.solve(step.ridge)
@@ -199,13 +208,11 @@ def _refitted(step: Step, rows: Ints) -> LinearNetwork:
 
 def _damped(forecast: Checkpoint, last: Checkpoint, share: float) -> Checkpoint:
     """The forecast that departs from the `last` value by only a `share` of the way."""
-    folds = forecast.folds.fork()
-    for line, still in zip(folds.nets, last.folds.nets, strict=True):
-        line.set(
-            still.weights + share * (line.weights - still.weights),
-            still.bias + share * (line.bias - still.bias),
-        )
-    return _checkpoint(folds, forecast.simple)
+    lines = []
+    for line, still in zip(forecast.folds.nets, last.folds.nets, strict=True):
+        slopes = slopes_of(still) + share * (slopes_of(line) - slopes_of(still))
+        lines.append(line_like(line, slopes, still.bias + share * (line.bias - still.bias)))
+    return _checkpoint(Folds(lines, last.folds.checking), forecast.simple)
 
 
 def _forms(net: TrainableNetwork) -> Iterator[Form]:
@@ -230,16 +237,15 @@ def _forms(net: TrainableNetwork) -> Iterator[Form]:
 
 
 def _last_value(folds: Folds, forms: tuple[Form, ...]) -> Checkpoint:
-    lines = [LinearNetwork(net.problem, net.learning, net.random) for net in folds.nets]
-    for line, form in zip(lines, forms, strict=True):
-        problem, goal = line.problem, line.problem.goal
-        line.set(
-            form.fixed, problem.centres / problem.spreads @ form.fixed - goal.centre / goal.spread
-        )
+    lines = []
+    for net, form in zip(folds.nets, forms, strict=True):
+        problem, goal = net.problem, net.problem.goal
+        bias = problem.centres / problem.spreads @ form.fixed - goal.centre / goal.spread
+        lines.append(line_like(net, form.fixed, bias))
     return _checkpoint(Folds(lines, folds.checking), LAST_VALUE)
 
 
-def _checkpoint(folds: Folds[LinearNetwork], name: str) -> Checkpoint:
+def _checkpoint(folds: Folds, name: str) -> Checkpoint:
     """The models, with the LUTs that they take if each synapse adds an equal rounding error."""
     line, exact = folds.delivered, folds.validate()
     added = ROUNDING * max(exact.loss, 1e-9) / max(len(line.source), 1)
@@ -247,7 +253,7 @@ def _checkpoint(folds: Folds[LinearNetwork], name: str) -> Checkpoint:
     if line.problem.goal.classify:
         chances = softmax(exact.outputs, axis=1)
         sensitivity = max(float(np.mean(chances * (1 - chances))), 1e-3)
-    spans = np.abs(line.weights).T * np.ptp(line.ranges(), axis=1) / line.problem.spreads
+    spans = np.abs(slopes_of(line)).T * np.ptp(line.space.ranges, axis=1) / line.problem.spreads
     bits = np.log2(1 + spans[line.target, line.source] / np.sqrt(24 * added / sensitivity))
     luts = float(np.sum(straight_luts(np.maximum(bits, 1)) + TERM_SITES))
     return Checkpoint(folds, 2 * np.log(2) * added, luts, exact, (1 + ROUNDING) * exact.loss, name)

@@ -15,9 +15,10 @@ from scipy.special import softmax
 from wavelut.model.arrays import Floats, Ints
 
 from .adam.descent import RowArrays
-from .adam.network import AdamNetwork
+from .adam.passes import predict_at
 from .folds import Checkpoint, Folds
 from .objective import row_losses
+from .trainable import Lessons, TrainableNetwork
 
 # With more rows a network is held back by its size, and extra rows only spread it thinner.
 FEWEST_ROWS, MOST_ROWS, MOST_KERNEL_ROWS = 50, 5_000, 2_000
@@ -35,6 +36,9 @@ EVEN_SHARES = 1.0
 LEAD = 0.92
 # Extra rows for each real one, the fewest of them, and the most cells in them.
 EXTRA, FEWEST_EXTRA, MOST_CELLS = 8, 12_000, 10_000_000
+# They count as this many times the evidence of the real ones. A class says less than
+# a number does, so a teacher's probabilities add more.
+TAUGHT_EVIDENCE, TAUGHT_CLASS_EVIDENCE = 10, 24
 NEIGHBOURS = 10
 # Each value of an extra row moves towards a neighbour's by a share with this mean and deviation,
 # and then by noise of this share of its column's deviation.
@@ -45,7 +49,7 @@ BLOCK_ROWS = 256
 class Teacher:
     """The models that learned from the rows of `nets`. Inputs are positions among the knots."""
 
-    def __init__(self, nets: Sequence[AdamNetwork], kernels: bool) -> None:
+    def __init__(self, nets: Sequence[TrainableNetwork], kernels: bool) -> None:
         from sklearn.ensemble import ExtraTreesRegressor
 
         self.nets, self.net = nets, (net := nets[0])
@@ -65,7 +69,7 @@ class Teacher:
         """Each model's outputs (models, rows, outputs)."""
         votes = self.trees.predict(positions).reshape(len(positions), -1)
         found = [
-            np.mean([net.predict_at(positions) for net in self.nets], axis=0),
+            np.mean([predict_at(net, positions) for net in self.nets], axis=0),
             np.log(votes + UNSEEN) if self.rows.classify else votes,
         ]
         if self.amounts:
@@ -82,8 +86,8 @@ class Teacher:
         distances = euclidean_distances(positions, self.positions) / width
         return np.exp(-distances), np.exp(-((distances / GAUSS_WIDTH) ** 2))
 
-    def extra_rows(self, shares: Floats) -> RowArrays:
-        """Rows between and around neighbouring learning rows, labelled by a blend of the models."""
+    def lessons(self, shares: Floats) -> Lessons:
+        """The learning rows, and more between and around them that a blend of the models labels."""
         from sklearn.neighbors import NearestNeighbors
 
         real, random = self.positions, self.net.random
@@ -97,8 +101,10 @@ class Teacher:
         positions = np.clip(positions, real.min(axis=0), real.max(axis=0))
         outputs = np.tensordot(shares, self.opinions(positions), 1)
         targets = softmax(outputs, axis=1) if self.rows.classify else outputs
-        weights = self.rows.weights[self.net.learning][own]
-        return RowArrays(positions, targets, weights, self.rows.classify)
+        known, weights = (array[self.net.learning] for array in self.rows[1:3])
+        rows = np.r_[real, positions], np.r_[known, targets], np.r_[weights, weights[own]]
+        worth = TAUGHT_CLASS_EVIDENCE if self.rows.classify else TAUGHT_EVIDENCE
+        return Lessons(RowArrays(*rows, self.rows.classify), np.arange(len(real) + count), worth)
 
 
 def taught(grown: list[Checkpoint], parent: Checkpoint, rival_loss: float) -> Folds | None:
@@ -136,5 +142,5 @@ def taught(grown: list[Checkpoint], parent: Checkpoint, rival_loss: float) -> Fo
     teachers += [Teacher(nets, kernels) for nets in members[checked:]]
     students = folds.fork()
     for student, teacher, shares in zip(students.nets, teachers, blends, strict=True):
-        student.teach(teacher.extra_rows(shares))
+        student.lessons = teacher.lessons(shares)
     return students

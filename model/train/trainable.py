@@ -1,8 +1,8 @@
-"""The structure of a network in training, which the Adam and the Newton trainer share."""
+"""A network in training. Adam, Newton's method and the simple models all fit this one class."""
 
 import copy
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -10,32 +10,68 @@ from wavelut.model.arrays import Floats, Ints, Mask
 from wavelut.model.network import Network, Neuron, Synapse, connected
 from wavelut.model.wavelets import Bank
 
+from .adam.descent import RowArrays
 from .basis import SHAPES
 from .problem import Problem
 
 
-class TrainableNetwork(ABC):
-    """Synapse `s` carries signal `source[s]` to neuron `target[s]`. Hidden neurons come first.
+class Space(ABC):
+    """The shapes that synapses are made of. Each optimiser has those that suit its steps.
 
-    `amounts` (synapses, shapes) are the coefficients of the shapes (see `basis`). It learns from
-    the rows `learning` alone. `noise` is the standard deviation that rounding will add to each
-    neuron.
+    Inputs are clamped to `ranges` (inputs, 2), and hidden neurons to plus and minus `hidden_limit`.
     """
 
-    # The arrays that training changes in place, which a fork must not share.
-    MUTABLE: tuple[str, ...] = ("amounts", "bias")
+    hidden_limit = 1.0
 
-    def __init__(self, problem: Problem, learning: Ints, random: np.random.Generator) -> None:
-        self.problem, self.learning, self.random = problem, learning, random
-        self.source = self.target = np.zeros(0, np.int64)
-        self.amounts = np.zeros((0, SHAPES))
-        self.bias: Floats = np.zeros(problem.outputs)
-        self.noise = np.zeros(problem.outputs)
+    def __init__(self, problem: Problem, ranges: Floats) -> None:
+        self.problem, self.ranges = problem, ranges
+
+    @abstractmethod
+    def outputs(self, net: "TrainableNetwork", rows: Ints, rounded: bool) -> Floats:
+        """See `TrainableNetwork.predict`."""
+
+    @abstractmethod
+    def curve(self, source: int, amounts: Floats, size: int) -> tuple[Bank, Floats]:
+        """The functions and weights of a synapse with `amounts` of the first `size` shapes."""
+
+
+Shapes = TypeVar("Shapes", bound=Space)
+
+
+class Lessons(NamedTuple):
+    """Those `drawn` of some `rows` count as `worth` times the evidence of the learning rows."""
+
+    rows: RowArrays
+    drawn: Ints
+    worth: float = 1
+
+
+class TrainableNetwork(Generic[Shapes]):
+    """Synapse `s` carries signal `source[s]` to neuron `target[s]`. Hidden neurons come first.
+
+    It is a sum of the first `sizes[s]` shapes of the `space`, with the coefficients `amounts[s]`.
+    `smoothing[s]` scales the prior against its roughness.
+
+    The network learns from the rows `learning` alone, to which a teacher may add `lessons`. Noise
+    stands in for rounding: `noise` is its standard deviation on each neuron, and `blur` on each
+    input. Second-order steps and cuts carry their damping from one refinement to the next.
+    """
+
+    def __init__(self, space: Shapes, learning: Ints, random: np.random.Generator) -> None:
+        self.space, self.problem, self.learning = space, space.problem, learning
+        self.random, self.lessons = random, Lessons(space.problem.rows, learning)
+        self.source = self.target = self.sizes = np.zeros(0, np.int64)
+        self.amounts, self.smoothing = np.zeros((0, SHAPES)), np.zeros(0)
+        self.bias: Floats = np.zeros(self.problem.outputs)
+        self.noise, self.blur = np.zeros(self.problem.outputs), np.zeros(self.problem.inputs)
+        self.damping, self.pruning_damping = 1e-3, 1e-2
 
     def fork(self) -> Self:
         """A copy with random numbers of its own."""
         twin = copy.copy(self)
-        vars(twin).update({name: getattr(self, name).copy() for name in self.MUTABLE})
+        # Training changes these arrays in place, and replaces the others.
+        for name in "amounts", "bias", "sizes", "smoothing":
+            setattr(twin, name, getattr(self, name).copy())
         twin.random = self.random.spawn(1)[0]
         return twin
 
@@ -46,7 +82,7 @@ class TrainableNetwork(ABC):
     @property
     def evidence(self) -> float:
         """The number of independent rows that it learns from."""
-        return len(self.learning) * self.problem.distinct
+        return len(self.learning) * self.problem.distinct * self.lessons.worth
 
     @property
     def depths(self) -> Ints:
@@ -57,6 +93,25 @@ class TrainableNetwork(ABC):
             depths[target] = max(depths[target], depths[source] + 1)
         return depths[inputs : inputs + self.hidden]
 
+    @property
+    def active(self) -> Mask:
+        return np.arange(SHAPES) < self.sizes[:, None]
+
+    @property
+    def starts(self) -> Ints:
+        """Where each synapse's amounts lie among the weights."""
+        return len(self.bias) + np.cumsum(self.sizes) - self.sizes
+
+    @property
+    def weights(self) -> Floats:
+        """The biases, and then each synapse's amounts."""
+        return np.r_[self.bias, self.amounts[self.active]]
+
+    @weights.setter
+    def weights(self, weights: Floats) -> None:
+        self.amounts[self.active] = weights[len(self.bias) :]
+        self.bias = weights[: len(self.bias)].copy()
+
     def add_neurons(self, count: int, position: int) -> Ints:
         """Insert hidden neurons without synapses before neuron `position`."""
         self.source = self.source + count * (self.source >= self.problem.inputs + position)
@@ -65,13 +120,17 @@ class TrainableNetwork(ABC):
         self.noise = np.insert(self.noise, position, np.zeros(count))
         return position + np.arange(count)
 
-    def connect(self, source: Ints, target: Ints, ramps: Floats | float = 0.0) -> None:
-        """Add synapses that start as ramps with the given standard deviations."""
-        amounts = np.zeros((len(source), SHAPES))
+    def connect(self, sources: Ints, targets: Ints, size: int, ramps: Floats | float = 0.0) -> None:
+        """Add a synapse of `size` shapes from every source to every target, at first a ramp."""
+        count = len(sources) * len(targets)
+        amounts = np.zeros((count, SHAPES))
         amounts[:, 0] = ramps
-        self.source, self.target = np.r_[self.source, source], np.r_[self.target, target]
+        self.source = np.r_[self.source, np.tile(sources, len(targets))]
+        self.target = np.r_[self.target, np.repeat(targets, len(sources))]
         self.amounts = np.r_[self.amounts, amounts]
-        self._keep(np.lexsort((self.source, self.target)))
+        self.sizes = np.r_[self.sizes, np.full(count, size)]
+        self.smoothing = np.r_[self.smoothing, np.ones(count)]
+        self.keep(np.lexsort((self.source, self.target)))
 
     def remove(self, removed: Mask, means: Floats) -> None:
         """Replace synapses by their means, and drop the neurons that no longer matter."""
@@ -80,27 +139,19 @@ class TrainableNetwork(ABC):
         alive = np.isin(np.arange(inputs + len(self.bias)), self.source[kept])
         alive[:inputs] = alive[inputs + self.hidden :] = True
         np.add.at(self.bias, self.target[~kept], means[~kept])
-        self._keep(kept)
+        self.keep(kept)
         renumbered = np.cumsum(alive) - 1
         self.source = renumbered[self.source]
         self.target = renumbered[inputs + self.target] - inputs
         self.bias, self.noise = self.bias[alive[inputs:]], self.noise[alive[inputs:]]
 
-    def _keep(self, synapses: Ints | Mask) -> None:
-        self.source, self.target = self.source[synapses], self.target[synapses]
-        self.amounts = self.amounts[synapses]
+    def keep(self, synapses: Ints | Mask) -> None:
+        for name in "source", "target", "amounts", "sizes", "smoothing":
+            setattr(self, name, getattr(self, name)[synapses])
 
-    @abstractmethod
     def predict(self, rows: Ints, *, rounded: bool = False) -> Floats:
         """Standardized outputs (rows, outputs), with the noise of rounding if `rounded`."""
-
-    @abstractmethod
-    def ranges(self) -> Floats:
-        """What each input and hidden neuron is clamped to (signals, 2)."""
-
-    @abstractmethod
-    def curve(self, synapse: int) -> tuple[Bank, Floats]:
-        """A synapse's functions, and their weights."""
+        return self.space.outputs(self, rows, rounded)
 
     def network(self) -> Network:
         """The wavelet network, in the columns' own units."""
@@ -109,8 +160,10 @@ class TrainableNetwork(ABC):
         biases = np.r_[np.zeros(self.hidden), goal.centre] + spread * self.bias
         synapses: list[list[Synapse]] = [[] for _ in biases]
         for index, (source, target) in enumerate(zip(self.source, self.target, strict=True)):
-            bank, weights = self.curve(index)
+            bank, weights = self.space.curve(int(source), self.amounts[index], self.sizes[index])
             synapses[target].append(Synapse(int(source), bank, spread[target] * weights))
         neurons = tuple(map(Neuron, biases.tolist(), map(tuple, synapses)))
-        coded = Network(data.inputs, data.targets, data.classes, neurons, self.ranges())
+        hidden_ranges = self.space.hidden_limit * np.tile([-1.0, 1.0], (self.hidden, 1))
+        ranges = np.r_[self.space.ranges, hidden_ranges]
+        coded = Network(data.inputs, data.targets, data.classes, neurons, ranges)
         return self.problem.coding.restore(coded)

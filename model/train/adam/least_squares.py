@@ -9,8 +9,7 @@ from scipy.linalg import solve
 from wavelut.model.arrays import Floats
 from wavelut.model.luts import MAX_ADDRESS_BITS
 from wavelut.model.train.basis import KNOTS, SHAPES
-
-from .network import AdamNetwork
+from wavelut.model.train.trainable import TrainableNetwork
 
 MOST_ROWS = 4096
 MOST_WEIGHTS = 512
@@ -18,7 +17,7 @@ MOST_WEIGHTS = 512
 ROUNDING = 4.0 ** (1 - MAX_ADDRESS_BITS)
 
 
-def fit_outputs(net: AdamNetwork, ridge: Floats) -> None:
+def fit_outputs(net: TrainableNetwork, ridge: Floats) -> None:
     """Set the weights of a regression's outputs, with the penalty `ridge` (synapses, shapes)."""
     problem, rows = net.problem, net.learning[:MOST_ROWS]
     positions, knots = problem.rows.positions[rows], np.arange(KNOTS)

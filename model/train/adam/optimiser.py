@@ -13,11 +13,13 @@ import numpy as np
 
 from wavelut.model.arrays import Floats, Ints
 from wavelut.model.compiled import in_parallel
+from wavelut.model.train.basis import SHAPES
 from wavelut.model.train.folds import Checkpoint, Folds
 from wavelut.model.train.growth import Optimiser
+from wavelut.model.train.trainable import TrainableNetwork
 
 from .least_squares import fit_outputs
-from .network import AdamNetwork
+from .passes import measure
 from .pricing import RATE, estimate_costs, opening_price, refine
 
 DENSE_DISCOUNT = 0.01
@@ -25,6 +27,9 @@ SOLVES = 4
 MAX_DEPTH = 3
 FAN_IN = 16
 START_SPREAD = 0.7
+# Only a synapse from an input straight to an output gets all shapes. Elsewhere they gain too little
+# for their time.
+INNER_SHAPES = 12
 STEPS_PER_STAGE = 400
 STEPS_PER_PRICE = 400
 # A taught classifier takes this many times the steps, since few of its rows lie near a border.
@@ -50,7 +55,7 @@ class Adam(Optimiser):
     def start(self, folds: Folds) -> list[Checkpoint]:
         folds = folds.fork()
         for net in folds.nets:
-            _feed_outputs(net, net.problem.usable)
+            _feed_outputs(net, net.problem.usable, SHAPES)
         starts = [(_converge, folds.fork()), (_fit_densely, folds)]
         return in_parallel(lambda job: job[0](job[1], FIRST_FLOOR, self.effort / 2), starts)
 
@@ -58,7 +63,7 @@ class Adam(Optimiser):
         if number == len(self.candidates):
             return []
 
-        def attempt(job: tuple[Folds, Callable[[AdamNetwork, int], None]]) -> Checkpoint:
+        def attempt(job: tuple[Folds, Callable[[TrainableNetwork, int], None]]) -> Checkpoint:
             folds, add = job
             for net in folds.nets:
                 add(net, self.candidates[number])
@@ -121,50 +126,50 @@ def _converge(folds: Folds, floor: float, effort: float, discount: float = 1.0) 
     return _checkpoint(folds, price, floor)
 
 
-def _open(net: AdamNetwork, floor: float, discount: float, rates: Floats, prune: bool) -> None:
+def _open(net: TrainableNetwork, floor: float, discount: float, rates: Floats, prune: bool) -> None:
     refine(net, discount * opening_price(net, floor), floor, rates, prune=prune)
 
 
-def _widen(net: AdamNetwork, count: int) -> None:
+def _widen(net: TrainableNetwork, count: int) -> None:
     later = np.flatnonzero(net.depths > 1)
     fresh = _add_candidates(net, count, 0, np.zeros(0, np.int64))
-    for neuron in later + count:
+    for neuron in later[:, None] + count:
         chosen = net.random.permutation(fresh)[: FAN_IN // 2]
-        net.connect(chosen, np.full(len(chosen), neuron))
+        net.connect(chosen, neuron, INNER_SHAPES)
 
 
-def _deepen(net: AdamNetwork, count: int) -> None:
+def _deepen(net: TrainableNetwork, count: int) -> None:
     _widen(net, count // 2)
     shallow = net.problem.inputs + np.flatnonzero(net.depths < MAX_DEPTH)
     _add_candidates(net, count // 2, net.hidden, shallow)
 
 
-def _add_candidates(net: AdamNetwork, count: int, position: int, hidden_signals: Ints) -> Ints:
+def _add_candidates(net: TrainableNetwork, count: int, position: int, hidden_signals: Ints) -> Ints:
     """Add candidates at `position`, and return their signals.
 
     Each starts as a random direction through its signals, centred in its range and filling it.
     """
     problem, random = net.problem, net.random
-    tables, curvature, _ = net.measure()
+    tables, curvature, _ = measure(net)
     benefit = curvature.sum(axis=1) * tables.var(axis=1)
     proven = np.sqrt(np.bincount(net.source, benefit, problem.inputs)[problem.usable]) + 1e-12
     # Half of the picks go to inputs that have helped so far; the rest may find pure interactions.
     chances = (proven / proven.sum() + 1 / len(proven)) / 2
     neurons = net.add_neurons(count, position)
-    for neuron in neurons:
+    for neuron in neurons[:, None]:
         sources = np.r_[
             random.choice(problem.usable, min(FAN_IN, len(chances)), replace=False, p=chances),
             random.permutation(hidden_signals)[:FAN_IN],
         ]
         ramps = random.standard_normal(len(sources)) * START_SPREAD / np.sqrt(len(sources))
-        net.connect(sources, np.full(len(sources), neuron), ramps)
-    _feed_outputs(net, problem.inputs + neurons)
+        net.connect(sources, neuron, INNER_SHAPES, ramps)
+    _feed_outputs(net, problem.inputs + neurons, INNER_SHAPES)
     return problem.inputs + neurons
 
 
-def _feed_outputs(net: AdamNetwork, signals: Ints) -> None:
+def _feed_outputs(net: TrainableNetwork, signals: Ints, size: int) -> None:
     problem = net.problem
     # Only differences of scores matter, so the first of two classes keeps a constant one.
     first = int(problem.goal.classify and problem.outputs == 2)
     outputs = net.hidden + np.arange(first, problem.outputs)
-    net.connect(np.tile(signals, len(outputs)), np.repeat(outputs, len(signals)))
+    net.connect(signals, outputs, size)

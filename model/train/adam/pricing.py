@@ -12,10 +12,11 @@ import numpy as np
 from wavelut.model.arrays import Floats, Mask
 from wavelut.model.luts import MAX_ADDRESS_BITS, NEURON_LUTS, TERM_SITES, term_luts
 from wavelut.model.train.basis import HIDDEN_LIMIT, KNOTS, SHAPES
+from wavelut.model.train.trainable import TrainableNetwork
 
 from . import descent
 from .descent import Penalties
-from .network import AdamNetwork
+from .passes import descend, measure
 
 RATE = 0.02
 STEPS_PER_ESTIMATE = 200
@@ -44,18 +45,18 @@ class SynapseCosts(NamedTuple):
     means: Floats
 
 
-def opening_price(net: AdamNetwork, floor: float) -> float:
+def opening_price(net: TrainableNetwork, floor: float) -> float:
     """A price per LUT so low that only synapses which fit nothing but noise are dropped."""
     return OPENING_PRICE * floor / net.evidence
 
 
-def estimate_costs(net: AdamNetwork, price: float, floor: float) -> SynapseCosts:
+def estimate_costs(net: TrainableNetwork, price: float, floor: float) -> SynapseCosts:
     """Work out the network's best rounding at `price`, and set its noise to match.
 
     `floor` is the loss that no fit can remove.
     """
     inputs, hidden, neurons = net.problem.inputs, net.hidden, len(net.bias)
-    tables, curvature, mass = net.measure()
+    tables, curvature, mass = measure(net)
     # A neuron that saturates has no slope, yet it matters: mix in its synapses' overall slopes.
     overall = curvature.sum(axis=1) * (np.ptp(tables, axis=1) / (2 * HIDDEN_LIMIT)) ** 2
     overall = np.bincount(net.source, overall, inputs + neurons)[inputs + net.target]
@@ -96,7 +97,7 @@ def estimate_costs(net: AdamNetwork, price: float, floor: float) -> SynapseCosts
     )
 
 
-def _ridge(net: AdamNetwork, sensitivity: Floats, floor: float) -> Floats:
+def _ridge(net: TrainableNetwork, sensitivity: Floats, floor: float) -> Floats:
     """The penalty (synapses, shapes) on roughness, with its strength found for each synapse.
 
     This is MacKay's evidence update: a synapse whose ripples the rows cannot tell from noise is
@@ -116,11 +117,13 @@ def _ridge(net: AdamNetwork, sensitivity: Floats, floor: float) -> Floats:
     return 0.5 * variance * ridge
 
 
-def refine(net: AdamNetwork, price: float, floor: float, rates: Floats, *, prune: bool) -> None:
+def refine(
+    net: TrainableNetwork, price: float, floor: float, rates: Floats, *, prune: bool
+) -> None:
     """Descend with the learning rates `rates`, and estimate the costs anew at intervals."""
     for chunk in np.array_split(rates, -(-len(rates) // STEPS_PER_ESTIMATE)):
         found = estimate_costs(net, price, floor)
         if prune and found.unprofitable.any():
             net.remove(found.unprofitable, found.means)
             found = estimate_costs(net, price, floor)
-        net.descend(found.penalties, chunk)
+        descend(net, found.penalties, chunk)

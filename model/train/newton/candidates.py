@@ -9,8 +9,9 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from wavelut.model.arrays import Floats, Ints
+from wavelut.model.train.trainable import TrainableNetwork
 
-from .network import NewtonNetwork
+from .passes import forward, jacobian_of
 
 FAN_IN = 16
 DIRECTIONS_PER_NEURON = 64
@@ -36,13 +37,13 @@ class Direction(NamedTuple):
     bias: float
 
 
-def weights_per_neuron(net: NewtonNetwork) -> int:
+def weights_per_neuron(net: TrainableNetwork) -> int:
     """The number of weights of a wide neuron. A narrow one has at most half as many."""
     problem = net.problem
     return min(FAN_IN, len(problem.usable)) + WIDE_SHAPES * problem.outputs + 1
 
 
-def add_candidates(net: NewtonNetwork, wide: int, deep: int, narrow: int) -> None:
+def add_candidates(net: TrainableNetwork, wide: int, deep: int, narrow: int) -> None:
     """Add neurons that do not affect the outputs yet. `deep` of the `wide` also read hidden ones.
 
     Up to `narrow` narrow ones are added, but only those that gain significantly.
@@ -50,7 +51,7 @@ def add_candidates(net: NewtonNetwork, wide: int, deep: int, narrow: int) -> Non
     net.damping = max(net.damping, FIRST_DAMPING)
     for neuron in np.arange(net.hidden)[:, None]:
         unread = np.setdiff1d(net.problem.usable, net.source[net.target == neuron])
-        net.link(net.random.permutation(unread)[:NEW_INPUTS], neuron, 1)
+        net.connect(net.random.permutation(unread)[:NEW_INPUTS], neuron, 1)
     for direction in _screen(net, _pairs(net), NARROW_ROWS, narrow, SIGNIFICANCE):
         if len(direction.sources) == 1:
             _bend(net, direction.sources)
@@ -61,33 +62,33 @@ def add_candidates(net: NewtonNetwork, wide: int, deep: int, narrow: int) -> Non
         shallow = net.problem.inputs + np.flatnonzero(net.depths <= 1)
         neuron = _add(net, direction, WIDE_SHAPES)
         if number >= wide - deep:
-            net.link(net.random.permutation(shallow)[:DEEP_FAN_IN], neuron, NARROW_SHAPES)
+            net.connect(net.random.permutation(shallow)[:DEEP_FAN_IN], neuron, NARROW_SHAPES)
 
 
-def _add(net: NewtonNetwork, direction: Direction, shapes: int) -> Ints:
+def _add(net: TrainableNetwork, direction: Direction, shapes: int) -> Ints:
     neuron = net.add_neurons(1, net.hidden)
     net.bias[neuron] = direction.bias
-    net.link(direction.sources, neuron, 1, direction.ramps)
-    net.link(net.problem.inputs + neuron, np.arange(net.hidden, len(net.bias)), shapes)
+    net.connect(direction.sources, neuron, 1, direction.ramps)
+    net.connect(net.problem.inputs + neuron, np.arange(net.hidden, len(net.bias)), shapes)
     return neuron
 
 
-def _bend(net: NewtonNetwork, source: Ints) -> None:
+def _bend(net: TrainableNetwork, source: Ints) -> None:
     """Give an input a curved synapse to every output."""
     direct = (net.source == source) & (net.target >= net.hidden)
     net.sizes[direct] = np.maximum(net.sizes[direct], NARROW_SHAPES)
     net.smoothing[direct] = np.minimum(net.smoothing[direct], 1)
     missing = np.setdiff1d(np.arange(net.hidden, len(net.bias)), net.target[direct])
-    net.link(source, missing, NARROW_SHAPES)
+    net.connect(source, missing, NARROW_SHAPES)
 
 
 def _screen(
-    net: NewtonNetwork, ramps: Floats, most_rows: int, count: int, significance: float
+    net: TrainableNetwork, ramps: Floats, most_rows: int, count: int, significance: float
 ) -> list[Direction]:
     """Greedily pick up to `count` of the `ramps` (directions, inputs) by their gain."""
     rows = net.learning[:most_rows]
     x = net.space.inputs(rows)
-    found = net.forward(x)
+    found = forward(net, x)
     residual = net.problem.goal.targets[rows].T - found.outputs
     sums = ramps @ x
     scale = 2 * FILL / np.maximum(np.ptp(sums, axis=1), 1e-9)
@@ -98,7 +99,7 @@ def _screen(
         np.multiply(sums, bends[:, power - 1] if power else sums, out=bends[:, power])
 
     # Project out whatever the present weights could fit already.
-    known = net.jacobian(found)[:, : len(rows)]
+    known = jacobian_of(net, found)[:, : len(rows)]
     known = known[known.any(axis=1)]
     gram = known @ known.T
     gram += np.diag(1e-6 + 1e-10 * gram.diagonal())
@@ -122,7 +123,7 @@ def _screen(
     return best
 
 
-def _pairs(net: NewtonNetwork) -> Floats:
+def _pairs(net: TrainableNetwork) -> Floats:
     """Ramps (directions, inputs) for single inputs, and for sums and differences of two."""
     problem = net.problem
     first, second = problem.usable[np.array(np.triu_indices(len(problem.usable)))]
@@ -136,7 +137,7 @@ def _pairs(net: NewtonNetwork) -> Floats:
     return ramps[ramps.any(axis=1)]
 
 
-def _random_ramps(net: NewtonNetwork, count: int) -> Floats:
+def _random_ramps(net: TrainableNetwork, count: int) -> Floats:
     """Ramps (count, inputs), over a few inputs or many."""
     usable, random = net.problem.usable, net.random
     x = net.space.inputs(net.learning[:WIDE_ROWS])

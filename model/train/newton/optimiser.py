@@ -1,6 +1,6 @@
 """Newton's part in the search: a few candidates at a time, fitted by second-order steps."""
 
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from wavelut.model.train.folds import Checkpoint, Folds
 from wavelut.model.train.growth import LOSS_FLOOR, Optimiser
 
 from .candidates import NEW_INPUTS, add_candidates, weights_per_neuron
-from .network import NewtonNetwork, Space
+from .passes import SmoothSpace
 from .pruning import prune
 from .steps import draw_batch, leave_one_out_ratio, refine
 
@@ -33,13 +33,12 @@ class Newton(Optimiser):
     least_gain, patience, luts_per_loss, price_factor = 0.02, 2, LUTS_PER_LOSS, 2.0
 
     def start(self, folds: Folds) -> list[Checkpoint]:
-        space = cache(Space)
-        nets = [NewtonNetwork(space(n.problem), n.learning, *n.random.spawn(1)) for n in folds.nets]
-        for net in nets:
+        folds = folds.blank(SmoothSpace).fork()
+        for net in folds.nets:
             usable, outputs = net.problem.usable, net.problem.outputs
             shapes = min(FIRST_WEIGHTS, _most_weights(folds)) // (len(usable) * outputs)
-            net.link(usable, np.arange(outputs), int(np.clip(shapes, 1, SHAPES)))
-        return [_converge(Folds(nets, folds.checking), None, CELLS, STEPS)]
+            net.connect(usable, np.arange(outputs), int(np.clip(shapes, 1, SHAPES)))
+        return [_converge(folds, None, CELLS, STEPS)]
 
     def extend(self, parent: Checkpoint, number: int, stalls: int) -> list[Checkpoint]:
         if number == len(ROUNDS):
@@ -91,9 +90,7 @@ def is_sound(checkpoint: Checkpoint, rival_loss: float) -> bool:
     return leave_one_out_ratio(net, draw_batch(net, MOST_CELLS)) < MAX_LEAVE_ONE_OUT_RATIO
 
 
-def _converge(
-    folds: Folds[NewtonNetwork], price: float | None, cells: int, steps: int
-) -> Checkpoint:
+def _converge(folds: Folds, price: float | None, cells: int, steps: int) -> Checkpoint:
     """A refined and pruned copy of the networks. Without a `price`, the lowest one is used."""
     folds = folds.fork()
     in_parallel(lambda net: refine(net, draw_batch(net, cells), steps), folds.nets)

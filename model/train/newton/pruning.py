@@ -10,8 +10,9 @@ import numpy as np
 
 from wavelut.model.arrays import Floats, Ints
 from wavelut.model.luts import NEURON_LUTS, TERM_SITES, curved_luts, straight_luts
+from wavelut.model.train.trainable import TrainableNetwork
 
-from .network import NewtonNetwork
+from .passes import forward
 from .steps import Batch, Curvature, inverse, refine
 
 # A round cuts at most this share of the logic, since the quadratic model of the loss is local.
@@ -31,7 +32,9 @@ class Cut(NamedTuple):
     bends: Ints
 
 
-def _synapse_luts(net: NewtonNetwork, curvature: Curvature, price: float) -> tuple[Floats, Floats]:
+def _synapse_luts(
+    net: TrainableNetwork, curvature: Curvature, price: float
+) -> tuple[Floats, Floats]:
     """The LUTs of each synapse's linear part and of its curved part. Also sets `net.noise`."""
     sensitivity = curvature.matrix.diagonal()[net.target]
     steps = np.sqrt(12 / np.log(2) * price / sensitivity)
@@ -43,11 +46,11 @@ def _synapse_luts(net: NewtonNetwork, curvature: Curvature, price: float) -> tup
     return straight, curved_luts(np.log2(1 + bends / steps)) + (net.sizes > 1)
 
 
-def _size(net: NewtonNetwork, curvature: Curvature, price: float) -> float:
+def _size(net: TrainableNetwork, curvature: Curvature, price: float) -> float:
     return float(np.sum(_synapse_luts(net, curvature, price)) + NEURON_LUTS * net.hidden)
 
 
-def prune(net: NewtonNetwork, batch: Batch, price: float) -> tuple[NewtonNetwork, float]:
+def prune(net: TrainableNetwork, batch: Batch, price: float) -> tuple[TrainableNetwork, float]:
     """The network without the synapses that cost more than they save at `price`, and its LUTs."""
     curvature = refine(net, batch, 0)
     luts = _size(net, curvature, price)
@@ -65,7 +68,7 @@ def prune(net: NewtonNetwork, batch: Batch, price: float) -> tuple[NewtonNetwork
     return net, luts
 
 
-def _make_cuts(net: NewtonNetwork, curvature: Curvature, price: float) -> bool:
+def _make_cuts(net: TrainableNetwork, curvature: Curvature, price: float) -> bool:
     """Make the cuts that lose less than `price` per LUT. Tells whether there were any."""
     ramp_luts, bend_luts = _synapse_luts(net, curvature, price)
     allowance = MOST_CUT * (ramp_luts.sum() + bend_luts.sum())
@@ -102,11 +105,11 @@ def _make_cuts(net: NewtonNetwork, curvature: Curvature, price: float) -> bool:
     net.weights = weights * left
     net.sizes = np.add.reduceat(left, net.starts, dtype=np.int64)
     x = net.space.inputs(net.learning[:256])
-    net.remove(net.sizes == 0, np.mean(net.forward(x).results, axis=1))
+    net.remove(net.sizes == 0, np.mean(forward(net, x).results, axis=1))
     return True
 
 
-def _cuts(net: NewtonNetwork) -> list[Cut]:
+def _cuts(net: TrainableNetwork) -> list[Cut]:
     """Drop a synapse, straighten one, or drop a neuron."""
     spans = list(map(np.arange, net.starts, net.starts + net.sizes))
     each, none = np.arange(len(spans))[:, None], np.zeros(0, np.int64)

@@ -7,8 +7,9 @@ from scipy.linalg import cho_factor, cho_solve, lapack
 
 from wavelut.model.arrays import Floats, Ints
 from wavelut.model.compiled import in_parallel
+from wavelut.model.train.trainable import TrainableNetwork
 
-from .network import ROUGHNESS, NewtonNetwork
+from .passes import ROUGHNESS, forward, jacobian_of, prior_of
 
 # Weights that cancel amplify the rounding of their arguments, so they are penalised. This is the
 # rounding variance of an 18-bit argument, times 16 so that it ends up a small part of the loss.
@@ -39,7 +40,7 @@ class Batch(NamedTuple):
     redundancy: float
 
     @classmethod
-    def of(cls, net: NewtonNetwork, rows: Ints, shares: Floats | float = 1.0) -> "Batch":
+    def of(cls, net: TrainableNetwork, rows: Ints, shares: Floats | float = 1.0) -> "Batch":
         weights = shares * net.problem.goal.weights[rows]
         roots = np.sqrt(weights / weights.mean())
         return cls(
@@ -50,7 +51,7 @@ class Batch(NamedTuple):
         return ((self.targets - outputs) * self.roots).ravel()
 
 
-def _redundancy(net: NewtonNetwork) -> float:
+def _redundancy(net: TrainableNetwork) -> float:
     """That of copied rows, or of a series whose errors resemble the ones before them."""
     problem = net.problem
     if not problem.data.series:
@@ -62,7 +63,7 @@ def _redundancy(net: NewtonNetwork) -> float:
     return max(1 + 2 * float(alike / (np.vdot(errors, errors) + 1e-300)), 1.0)
 
 
-def draw_batch(net: NewtonNetwork, cells: int) -> Batch:
+def draw_batch(net: TrainableNetwork, cells: int) -> Batch:
     """As many learning rows as give a Jacobian of about `cells` cells, weighted to stand for all.
 
     The rows with the largest errors are always included, since a random draw would miss rare ones.
@@ -85,7 +86,7 @@ class Curvature(NamedTuple):
     loss: float
 
 
-def refine(net: NewtonNetwork, batch: Batch, steps: int) -> Curvature:
+def refine(net: TrainableNetwork, batch: Batch, steps: int) -> Curvature:
     """Take up to `steps` steps."""
     count, targets, rows = len(net.weights), batch.targets, len(batch.roots)
     freedom, stalls = targets.size - min(count, targets.size / 2), 0
@@ -93,8 +94,8 @@ def refine(net: NewtonNetwork, batch: Batch, steps: int) -> Curvature:
     driving = [s for s, name in enumerate(data.columns) if data.series and name not in data.targets]
     drives = np.isin(net.source, driving)
     for step in range(steps + 1):
-        found = net.forward(batch.x)
-        jacobian, errors = net.jacobian(found, batch.roots), batch.errors(found.outputs)
+        found = forward(net, batch.x)
+        jacobian, errors = jacobian_of(net, found, batch.roots), batch.errors(found.outputs)
         halves = in_parallel(lambda half: half @ half.T, np.array_split(jacobian, 2, axis=1))
         matrix = np.add(*halves) / rows
         noise = max(float(errors @ errors) / freedom, 1e-14)
@@ -102,7 +103,7 @@ def refine(net: NewtonNetwork, batch: Batch, steps: int) -> Curvature:
         if step % STEPS_PER_EVIDENCE == STEPS_PER_EVIDENCE - 1:
             determined = _update_smoothing(net, matrix, variance)
             freedom = max(targets.size - determined, targets.size / 4)
-        ridge = variance * net.prior
+        ridge = variance * prior_of(net)
         rounding = np.outer(matrix.diagonal()[net.target], net.space.basis.steepness)
         rounding *= np.maximum(ROUNDING, DRIVE_NOISE * noise * drives)[:, None]
         ridge[len(net.bias) :] += rounding[net.active]
@@ -114,11 +115,11 @@ def refine(net: NewtonNetwork, batch: Batch, steps: int) -> Curvature:
     return Curvature(matrix, float(errors @ errors) / rows / 2)
 
 
-def leave_one_out_ratio(net: NewtonNetwork, batch: Batch) -> float:
+def leave_one_out_ratio(net: TrainableNetwork, batch: Batch) -> float:
     """The leave-one-out loss over the training loss, estimated from each row's leverage."""
     spread = inverse(refine(net, batch, 0).matrix)
-    found = net.forward(batch.x)
-    jacobian = net.jacobian(found, batch.roots)
+    found = forward(net, batch.x)
+    jacobian = jacobian_of(net, found, batch.roots)
     squares = batch.errors(found.outputs) ** 2 + 1e-300
     leverage = np.einsum("ij,ij->j", spread @ jacobian, jacobian) / len(batch.roots)
     return float(np.average(np.maximum(1 - leverage, 0.01) ** -2, weights=squares))
@@ -134,9 +135,9 @@ def _factor(matrix: Floats, damping: float) -> tuple[Floats, bool]:
     return cho_factor(matrix + np.diag(damping + 1e-12 * matrix.diagonal()), check_finite=False)
 
 
-def _update_smoothing(net: NewtonNetwork, matrix: Floats, variance: float) -> float:
+def _update_smoothing(net: TrainableNetwork, matrix: Floats, variance: float) -> float:
     """MacKay's update of each synapse's smoothing. Returns how many weights the rows determine."""
-    ridge = variance * net.prior
+    ridge = variance * prior_of(net)
     determined = 1 - ridge * inverse(matrix + np.diag(ridge)).diagonal()
     by_shape = np.zeros(net.amounts.shape)
     by_shape[net.active] = determined[len(net.bias) :]
@@ -146,14 +147,19 @@ def _update_smoothing(net: NewtonNetwork, matrix: Floats, variance: float) -> fl
 
 
 def _step(
-    net: NewtonNetwork, batch: Batch, jacobian: Floats, errors: Floats, gram: Floats, ridge: Floats
+    net: TrainableNetwork,
+    batch: Batch,
+    jacobian: Floats,
+    errors: Floats,
+    gram: Floats,
+    ridge: Floats,
 ) -> float:
     """Move the weights downhill. Returns the share of the objective that this gained."""
     rows, weights = len(batch.roots), net.weights
 
     def moved(change: Floats) -> tuple[float, Floats]:
         net.weights = weights + change
-        left = batch.errors(net.forward(batch.x).outputs)
+        left = batch.errors(forward(net, batch.x).outputs)
         return float(left @ left / rows + ridge @ (weights + change) ** 2), left
 
     before = float(errors @ errors / rows + ridge @ weights**2) + 1e-300

@@ -3,20 +3,21 @@ import pytest
 from tables import dataset, saddle, sectors, uniform
 
 from wavelut.model.train.adam.descent import BATCH, Penalties, spans
-from wavelut.model.train.adam.network import AdamNetwork
+from wavelut.model.train.adam.passes import KnotSpace, descend, measure
 from wavelut.model.train.coding import Coding
 from wavelut.model.train.problem import Problem
+from wavelut.model.train.trainable import TrainableNetwork
 from wavelut.model.wavelets import wavelet_named
 
 
 def two_layers(data, wavelet="adaptive"):
     problem = Problem(Coding(data), None, wavelet_named(wavelet))
     random = np.random.default_rng(1)
-    net = AdamNetwork(problem, np.arange(len(data)), random)
+    net = TrainableNetwork(KnotSpace(problem), np.arange(len(data)), random)
     net.add_neurons(3, 0)
     for neuron in range(len(net.bias)):
         sources = np.arange(problem.inputs + min(neuron, 3))
-        net.connect(sources, np.full(len(sources), neuron))
+        net.connect(sources, [neuron], 12)
     net.amounts[:, :5] = 0.5 * random.standard_normal((len(net.source), 5)) / np.arange(1, 6)
     return net
 
@@ -30,7 +31,7 @@ def test_a_first_step_goes_against_the_finite_difference_gradient(make):
     )
 
     def objective():
-        cost = penalties.price @ np.log(penalties.step + spans(net.measure().tables))
+        cost = penalties.price @ np.log(penalties.step + spans(measure(net).tables))
         loss = net.problem.goal.losses(net.predict(rows), rows).mean()
         return loss + cost + (penalties.ridge * net.amounts**2).sum()
 
@@ -40,7 +41,7 @@ def test_a_first_step_goes_against_the_finite_difference_gradient(make):
         net.amounts[index] += 1e-7
         slopes[index] = (objective() - before) / 1e-7
         net.amounts[index] = start[index]
-    net.descend(penalties, np.array([1e-3]))
+    descend(net, penalties, np.array([1e-3]))
     clear = np.abs(slopes) > 1e-5
     assert clear.mean() > 0.95
     assert (np.sign(start - net.amounts)[:, :5] == np.sign(slopes))[clear].all()
@@ -48,7 +49,7 @@ def test_a_first_step_goes_against_the_finite_difference_gradient(make):
 
 def test_surveyed_curvature_is_the_squared_effect_on_the_output():
     net = two_layers(saddle(2048))
-    measured, before = net.measure().curvature.sum(axis=1), net.predict(net.learning)
+    measured, before = measure(net).curvature.sum(axis=1), net.predict(net.learning)
     for neuron in range(len(net.bias)):
         nudged = net.fork()
         nudged.bias[neuron] += 1e-7
@@ -71,7 +72,7 @@ def test_the_wavelet_network_is_what_was_trained(wavelet, within):
 
 def test_removing_a_neurons_readers_removes_it_and_keeps_the_mean():
     net = two_layers(saddle(2048))
-    tables, _, mass = net.measure()
+    tables, _, mass = measure(net)
     before = net.predict(net.learning).mean()
     net.remove(net.source == net.problem.inputs + 2, (tables * mass).sum(axis=1))
     assert net.hidden == 2

@@ -9,17 +9,18 @@ from wavelut.model.scores import rmse
 from wavelut.model.series import lagged
 from wavelut.model.train.coding import Coding
 from wavelut.model.train.newton.candidates import add_candidates
-from wavelut.model.train.newton.network import NewtonNetwork, Space
+from wavelut.model.train.newton.passes import SmoothSpace, forward, jacobian_of
 from wavelut.model.train.newton.pruning import prune
 from wavelut.model.train.newton.steps import Batch, leave_one_out_ratio, refine
 from wavelut.model.train.problem import Problem
+from wavelut.model.train.trainable import TrainableNetwork
 from wavelut.model.wavelets import BUILT_IN
 
 
 def additive(data, shapes, wavelet=BUILT_IN[0], seed=0):
-    space = Space(Problem(Coding(data), None, wavelet))
-    net = NewtonNetwork(space, np.arange(len(data)), np.random.default_rng(seed))
-    net.link(np.arange(len(data.inputs)), np.arange(len(data.targets)), shapes)
+    space = SmoothSpace(Problem(Coding(data), None, wavelet))
+    net = TrainableNetwork(space, np.arange(len(data)), np.random.default_rng(seed))
+    net.connect(np.arange(len(data.inputs)), np.arange(len(data.targets)), shapes)
     return net
 
 
@@ -37,10 +38,10 @@ def deep(seed, wavelet=BUILT_IN[0]):
 def test_the_jacobian_equals_finite_differences(seed):
     net = deep(seed)
     x, weights = net.space.inputs(net.learning), net.weights
-    before = net.forward(x)
-    jacobian, change = net.jacobian(before), net.random.normal(0, 1e-9, len(weights))
+    before = forward(net, x)
+    jacobian, change = jacobian_of(net, before), net.random.normal(0, 1e-9, len(weights))
     net.weights = weights + change
-    moved = (net.forward(x).outputs - before.outputs).ravel()
+    moved = (forward(net, x).outputs - before.outputs).ravel()
     assert np.allclose(moved, change @ jacobian, atol=1e-12)
 
 

@@ -13,7 +13,7 @@ from tables import dataset, saddle, sectors, uniform
 from wavelut.model import compiled
 from wavelut.model.errors import WavelutError
 from wavelut.model.scores import rmse
-from wavelut.model.train.adam.network import AdamNetwork
+from wavelut.model.train.adam import pricing
 from wavelut.model.train.search import train
 from wavelut.model.training import Training
 
@@ -126,13 +126,13 @@ def test_what_correlated_inputs_say_together_is_found():
 
 
 def test_effort_multiplies_the_steps_of_descent(monkeypatch):
-    steps, descend = [], AdamNetwork.descend
+    steps, descend = [], pricing.descend
 
     def counted(net, penalties, rates):
         steps.append(len(rates))
         descend(net, penalties, rates)
 
-    monkeypatch.setattr(AdamNetwork, "descend", counted)
+    monkeypatch.setattr(pricing, "descend", counted)
     train(saddle(2500), effort=0.1)
     few = sum(steps)
     train(saddle(2500), effort=0.4)

@@ -69,7 +69,7 @@ def test_a_cut_in_the_delivered_network_alone_shows_in_the_criterion():
     x, noise = uniform(300, 2)
     whole = simple_models(folds_of(dataset(x, x.sum(axis=1) + 0.05 * noise)))[0]
     cut = whole.folds.delivered.fork()
-    cut.set(cut.weights * [[1], [0]], cut.bias)
+    cut.keep(cut.source == 0)
     folds = Folds([*whole.folds.nets[:-1], cut], whole.folds.checking)
     assert folds.validate().loss > 20 * whole.exact.loss
 
