@@ -228,7 +228,10 @@ class Boundary:
         return replace(core, program=program, decision=self._decision(core.program, core.point))
 
     def _streamed(self, program: Program) -> Program:
-        return ranges.widened(streamed(program, self.data.series), self.stated)
+        # Ports are widened first, since a delay line must hold a port's own codes.
+        taps = zip(self.data.inputs, self.data.columns, strict=True)
+        stated = {name: self.stated[column] for name, column in taps if column in self.stated}
+        return streamed(ranges.widened(program, stated), self.data.series)
 
     def _decision(self, program: Program, point: Point) -> Decision | None:
         options, data = self.options, self.data

@@ -8,13 +8,16 @@ import numpy as np
 import pytest
 from command_line import report_of
 from networks import random_joint_network, taught_by, training_of
-from tables import dataset
+from tables import dataset, oscillation
 
 from wavelut.cli import main
 from wavelut.flow.synthesis import reference_cost
 from wavelut.folder import Folder
+from wavelut.hw.cost import estimate
 from wavelut.model.errors import WavelutError
 from wavelut.model.network import Network, Neuron, Synapse
+from wavelut.model.quantize.joint.contest import deliver_best
+from wavelut.model.quantize.words.port_words import Words
 from wavelut.model.wavelets import Bank
 from wavelut.options import Options
 from wavelut.pipeline import cores, steps
@@ -65,6 +68,22 @@ def test_joints_lose_to_a_better_network():
     assert not cores.quantize(training, data).point.network.has_joints
 
 
+@pytest.mark.parametrize("limit", ["max_luts", "capacity"])
+def test_a_limit_holds_for_what_is_measured_and_not_for_the_estimate(limit):
+    training, data = trained("abc")
+    options = {"max_luts": None, "capacity": None, limit: 140}
+    options |= {"tolerance": 0.01, "ports": "codes", "class_output": "scores", "progress": None}
+
+    def with_a_bus(program):
+        return estimate(program).luts + 50
+
+    judges = {"estimate": estimate, "measure": with_a_bus, "fits": lambda program: True}
+    core = deliver_best(Words({}, {}), training, data, **options, **judges)
+    assert core.point.network.has_joints and core.budget == 140
+    assert 125 <= core.luts == with_a_bus(core.program) <= 140
+
+
+@pytest.mark.slow
 def test_a_budget_is_filled_by_dropping_votes(tools):
     whole = delivered("abc", ports="codes")[0]
     options = {"ports": "codes", "max_luts": 120}
@@ -131,6 +150,15 @@ def test_an_earlier_interface_is_kept(tmp_path, ports):
     assert (later["inputs"], later["outputs"]) == (earlier["inputs"], earlier["outputs"])
     errors = cores.finished(again, options).predict(data) - again.program.predict(data)
     assert np.quantile(np.abs(errors), 0.99) <= 0.51 * later["outputs"][0]["scale"]
+
+
+def test_the_port_of_a_series_is_widened_to_a_stated_range():
+    network = random_joint_network(oscillation(), 1)
+    data = taught_by(network, oscillation())
+    options = Options(ports="codes", input_ranges=["y0=-9:9"])
+    program = cores.quantize(training_of([network], data), data, options).program
+    assert program.inputs[0].holds(np.array([-9.0, 9.0])).all()
+    assert program.predict(6 * data.x, data.inputs) == pytest.approx(network.predict(6 * data.x))
 
 
 @pytest.mark.parametrize(("option", "value"), [("bits", 8), ("fold", 4)])
