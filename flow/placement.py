@@ -90,12 +90,14 @@ def place(
     clock_mhz: float | None = None,
     pins: Path | None = None,
     wrapped: bool = False,
+    pack: bool = True,
 ) -> Placement:
     """Place and route a core that has one clock, `clk`, with a register on every other port.
 
     `pins` is an LPF, PCF, CST or XDC file. Without it the core sits in a serial wrapper, so that
     neither the number of pins nor their distance limits it. A `wrapped` design does so in any
-    case, and borrows three of the `pins` if its placer cannot pick any.
+    case, and borrows three of the `pins` if its placer cannot pick any. Without `pack` no
+    bitstream is made.
     """
     _check(netlist, part, clock_mhz, pinned=bool(pins))
     wrapped = wrapped or not pins
@@ -104,7 +106,7 @@ def place(
     constraints = pin_files.read(pins, part) if pins else None
     if wrapped:
         constraints = part.fabric.spare_pins(part, constraints)
-    return _place(module, netlist.top, part, constraints, clock_mhz)
+    return _place(module, netlist.top, part, constraints, clock_mhz, pack=pack)
 
 
 def place_top(netlist: Netlist, part: Part, constraints: str, clock_mhz: float | None) -> Placement:
@@ -146,7 +148,13 @@ def _check(netlist: Netlist, part: Part, clock_mhz: float | None, *, pinned: boo
 
 
 def _place(
-    module: Module, top: str, part: Part, constraints: str | None, clock_mhz: float | None
+    module: Module,
+    top: str,
+    part: Part,
+    constraints: str | None,
+    clock_mhz: float | None,
+    *,
+    pack: bool = True,
 ) -> Placement:
     fabric = part.fabric
     if constraints is not None:
@@ -176,7 +184,7 @@ def _place(
         )
         placed = Netlist(part.family, top, text, log)
         untimed = _untimed(placer, placed)
-        bitstream = _pack(placer, best) if _meets(found[seed], clock_mhz) else None
+        bitstream = _pack(placer, best) if pack and _meets(found[seed], clock_mhz) else None
         sdf = (best / "placed.sdf").read_bytes() if "--sdf" in placer.options else None
     return Placement(part, placed, found[seed], clock_mhz, pinned, seed, bitstream, untimed, sdf)
 

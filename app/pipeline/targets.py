@@ -116,7 +116,13 @@ class Target:
         return placement.handover_core(netlist, self.part, self.constraints(), self.clock_mhz)
 
     def place(self, netlist: Netlist) -> Placement:
-        return placement.place(netlist, self.part, clock_mhz=self.clock_mhz, pins=self.plan.pins)
+        return placement.place(
+            netlist,
+            self.part,
+            clock_mhz=self.clock_mhz,
+            pins=self.plan.pins,
+            pack=self.wants_bitstream,
+        )
 
     def design(self, netlist: Netlist) -> HdlDesign:
         """A synthesized or placed netlist, as its bench expects it."""
@@ -198,7 +204,12 @@ class BusTarget(Target):
             names[CLOCK] = names.pop("aclk")
         renamed = replace(netlist, json=design_text(module, netlist.top))
         return placement.place(
-            renamed, self.part, clock_mhz=self.clock_mhz, pins=self.plan.pins, wrapped=True
+            renamed,
+            self.part,
+            clock_mhz=self.clock_mhz,
+            pins=self.plan.pins,
+            wrapped=True,
+            pack=False,
         )
 
 
