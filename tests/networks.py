@@ -48,11 +48,13 @@ def random_quantizer(seed, binary, *, straight=False, **resources):
     names = dataset(x, np.zeros((len(x), outputs)))
     network = Network(names.inputs, names.targets, (), neurons, ranges)
     data = dataset(x, network.predict(x))
+    return quantizer_of(network, data, binary, **resources), data
+
+
+def quantizer_of(network, data, binary, **resources):
     calibration = CalibrationRows(data, Goal.of(data, None), np.arange(len(data)))
     point = Point(network, 0, 0.0, None, 0.01, 0.0, 0.0, 0.0, 0.01)
-    return Quantizer(
-        point, Sensitivities(network, calibration), binary, Resources(**resources)
-    ), data
+    return Quantizer(point, Sensitivities(network, calibration), binary, Resources(**resources))
 
 
 def loss(program, data):

@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from wavelut.model.port import Port
-from wavelut.model.program import Output, Program, Sum, Window
+from wavelut.model.program import Output, Program, Range, Sum, Window
 
 from .calibration.sensitivities import Sensitivities
+from .forms.designed import Designed, Designer
 from .forms.formats import Address, Formats
 from .forms.inputs import add_input
 from .forms.operations import Interpolation
@@ -17,11 +19,17 @@ from .forms.traced import TracedOperations
 
 
 class Assembly(TracedOperations):
-    """Builds `program` from the inputs onwards. `tables` has the positions of its plain tables."""
+    """Builds `program` from the inputs onwards. `tables` has the positions of its plain tables.
 
-    def __init__(self, stats: Sensitivities, formats: Formats, binary: bool) -> None:
+    A `designer` may find better forms for some synapses, once their arguments' codes are known.
+    """
+
+    def __init__(
+        self, stats: Sensitivities, formats: Formats, binary: bool, designer: Designer | None = None
+    ) -> None:
         super().__init__(stats, formats)
-        self.binary = binary
+        self.binary, self.designer = binary, designer
+        self.designed = cache(self._designed)
         self.tables: list[int] = []
         for signal, address in formats.addresses.items():
             if signal < stats.inputs:
@@ -45,7 +53,8 @@ class Assembly(TracedOperations):
             set(kept) - formats.interpolated.keys(), key=lambda s: (-formats.steps[s], s)
         )
         interpolation = Interpolation(self, unit)
-        terms = [t for s in kept if s in formats.interpolated for t in interpolation.terms(s)]
+        interpolated = (s for s in kept if s in formats.interpolated)
+        terms = [t for s in interpolated for t in interpolation.terms(s, self.designed(s))]
         residual = stats.values[np.setdiff1d(own, plain)].sum(axis=0) + interpolation.drift
         residual -= unit * sum(self.results[term] for term in terms)
         mean = float(np.average(residual, weights=stats.sensitivity[neuron]))
@@ -96,4 +105,13 @@ class Assembly(TracedOperations):
     def _unit(self, neurons: list[int], at_most: float) -> float:
         """The value of one count of these neurons' sums: the finest step of their synapses."""
         own = np.isin(self.stats.target, neurons) & (self.formats.address_bits > 0)
-        return float(self.formats.steps[own].min(initial=at_most))
+        designs = filter(None, map(self.designed, np.flatnonzero(own).tolist()))
+        return float(min([at_most, *self.formats.steps[own], *(found.step for found in designs)]))
+
+    def _designed(self, synapse: int) -> Designed | None:
+        if not self.designer or synapse not in self.designer.wanted:
+            return None
+        source, bits = int(self.stats.source[synapse]), self.designer.wanted[synapse].end
+        shift = self.formats.addresses[source].bits - bits
+        reached = Range(*(end >> shift for end in self.ranges[self.codes[source, False][0]]))
+        return self.designer.best(synapse, self.curve(synapse, bits), reached)

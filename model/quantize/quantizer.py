@@ -11,19 +11,24 @@ from wavelut.model.training import Point
 
 from .assembly import Assembly
 from .calibration.distortion import PHASES
+from .calibration.divergence import allowed_divergence, divergence
 from .calibration.format_losses import FormatLosses
 from .calibration.sensitivities import Sensitivities
+from .forms.designed import Designer
 from .forms.formats import Formats
 from .forms.interpolated import Resources
 from .forms.plain import FormatSelector
 from .forms.profile import Profile
 from .forms.selector import DSPS, FormSelector
-from .tuning.polish import polish
+from .tuning.polish import CAREFUL, Polishing, polish
+from .tuning.retrain import retrain
 from .tuning.wiring import Examples, TableNetwork
 
 # Polishing fits a blend of the float network's outputs and the real targets, with this share of the
 # targets.
 TARGET_SHARE = 0.5
+# The share of the allowed divergence that tuning may take.
+TUNED_ROOM = 0.85
 # Rounding that adds less than this share of the loss is not worth more logic.
 NEGLIGIBLE = 1e-3
 # No site is worth this much: a standardized loss is about 1 with no logic at all.
@@ -70,14 +75,38 @@ class Quantizer:
         """The Program before any polishing, which changes its accuracy but hardly its size."""
         return Assembly(self.stats, formats, self.binary).program
 
-    def program(self, formats: Formats, *, bold: bool = False) -> Program:
-        """The polished Program. See `polish` for what is `bold`."""
-        assembly = Assembly(self.stats, formats, self.binary)
+    def designer(self, formats: Formats) -> Designer:
+        return Designer(self.profile, formats, self.resources.lut_inputs)
+
+    def program(
+        self,
+        formats: Formats,
+        how: Polishing = CAREFUL,
+        taught: Examples | None = None,
+        *,
+        designed: bool = False,
+    ) -> Program:
+        """The polished Program. With `taught` examples, its tables are first retrained on those.
+
+        If `designed`, its largest synapses are searched for better forms.
+        """
+        designer = self.designer(formats) if designed else None
+        assembly = Assembly(self.stats, formats, self.binary, designer)
         tables = TableNetwork(assembly.program, assembly.tables, self.stats.goal)
         if not tables.tables:
             return assembly.program
-        polish(tables, self._examples, bold=bold)
-        return tables.program()
+        if taught:
+            retrain(tables, taught)
+        polish(tables, taught or self._examples, how)
+        tuned = tables.program()
+        return assembly.program if self._strays(tuned, formats) else tuned
+
+    def _strays(self, program: Program, formats: Formats) -> bool:
+        """Whether tuning has left the float network nearly as far as the accuracy stage allows."""
+        stats = self.stats
+        outputs = stats.goal.standardized(program.predict(stats.x, stats.network.inputs))
+        found = divergence(stats.goal, outputs, stats.outputs, stats.weights)
+        return found > TUNED_ROOM * allowed_divergence(formats.loss, self.criterion)
 
     @cached_property
     def _examples(self) -> Examples:

@@ -8,7 +8,7 @@ import numpy as np
 
 from wavelut.model.arrays import Ints
 from wavelut.model.port import Port
-from wavelut.model.program import Input, Output, Program
+from wavelut.model.program import Input, Output, Program, Range
 
 from .band import Band
 from .circuit import CurveCircuit, CurveDesign, span
@@ -47,19 +47,23 @@ def smallest(
     return best
 
 
+def values_of(design: CurveDesign, bits: int) -> Ints:
+    """What the design's operations give for every code, in its steps."""
+    return _program(design, bits, None).run(np.arange(1 << bits)[:, None])[:, 0]
+
+
 def _proven(design: CurveDesign, band: Band, sites: Sites) -> Chosen | None:
     """The design with its size, if its operations keep within the band."""
-    circuit = CurveCircuit()
-    terms = design.build(circuit, "y", circuit.add(Input("x", Port("x", band.bits))))
-
-    def program(result: Callable[[CurveCircuit], int]) -> Program:
-        whole = CurveCircuit(circuit.operations, circuit.ranges)
-        output = Output.fitted(result(whole), Port("y", 1), whole.ranges)
-        return Program(tuple(whole.operations), (output,))
-
-    codes = np.arange(len(band.low))[:, None]
-    values = program(lambda whole: whole.total("y", terms)).run(codes)[:, 0]
+    values = values_of(design, band.bits)
     if not band.holds(values * design.step):
         return None
-    size = sites(program(lambda whole: whole.narrowed("y", terms, span(values))))
-    return Chosen(design, size, values)
+    return Chosen(design, sites(_program(design, band.bits, span(values))), values)
+
+
+def _program(design: CurveDesign, bits: int, known: Range | None) -> Program:
+    """The design on its own. If its range is `known`, the output is no wider."""
+    circuit = CurveCircuit()
+    terms = design.build(circuit, "y", circuit.add(Input("x", Port("x", bits))))
+    result = circuit.narrowed("y", terms, known) if known else circuit.total("y", terms)
+    output = Output.fitted(result, Port("y", 1), circuit.ranges)
+    return Program(tuple(circuit.operations), (output,))

@@ -31,17 +31,21 @@ _TRIED, _QUICK_BITS = 1.2, 14
 _THOROUGH_TRIALS = 3
 
 
-def designs(band: Band, fabric: Fabric, best: float = math.inf) -> list[CurveDesign]:
+def designs(
+    band: Band, fabric: Fabric, best: float = math.inf, *, thorough: bool = True
+) -> list[CurveDesign]:
     """The designs that may be the smallest, by their rough size. Each step is a power of two.
 
     The list is empty only if the band leaves no room at some code, or if no design comes near a
-    `best` rough size that is known already.
+    `best` rough size that is known already. A `thorough` search takes twice as long, and
+    saves a few percent.
     """
     band = band.tightened()
     steps = _steps(band)
-    found = _unfolded(band, fabric, steps, best)
+    found = _unfolded(band, fabric, steps, best, thorough and band.bits <= _QUICK_BITS)
     for fold in folds(band, steps):
-        halves = designs(fold.band, fabric, min(best, _least(found)) - fold.sites(fabric))
+        left = min(best, _least(found)) - fold.sites(fabric)
+        halves = designs(fold.band, fabric, left, thorough=thorough)
         found += [Folded(fold, half, fabric) for half in halves if fold.suits(half.step)]
     found.sort(key=lambda design: design.rough_sites)
     return [design for design in found if design.rough_sites <= _least(found) * _SPREAD]
@@ -55,7 +59,9 @@ def _smallest(found: Sequence[CurveDesign]) -> list[CurveDesign]:
     return sorted(found, key=lambda design: design.rough_sites)[:2]
 
 
-def _unfolded(band: Band, fabric: Fabric, steps: list[float], best: float) -> list[CurveDesign]:
+def _unfolded(
+    band: Band, fabric: Fabric, steps: list[float], best: float, thorough: bool
+) -> list[CurveDesign]:
     """Designs on all codes, as far as they may come near the `best` rough size."""
     sign = band.direction or (1 if band.middle[-1] >= band.middle[0] else -1)
     band = band if sign > 0 else band.negated()
@@ -66,7 +72,7 @@ def _unfolded(band: Band, fabric: Fabric, steps: list[float], best: float) -> li
     sizes = {}
     settled: dict[LayoutFitter, float] = {}
     for least, step, fitter in sorted(trials, key=lambda trial: trial[0]):
-        if least > best * (_TRIED if band.bits <= _QUICK_BITS else 1):
+        if least > best * (_TRIED if thorough else 1):
             break
         # One step finer than a layout needs can still pay, since its tables may end in zeros.
         if step >= settled.get(fitter, 0.0) / 2 and (pieces := fitter.fitted(step)):
@@ -74,7 +80,7 @@ def _unfolded(band: Band, fabric: Fabric, steps: list[float], best: float) -> li
             sizes[fitter, step] = _least(pieces)
             best = min(best, _least(pieces))
             settled.setdefault(fitter, step)
-    if band.bits <= _QUICK_BITS:
+    if thorough:
         for fitter, step in sorted(sizes, key=sizes.__getitem__)[:_THOROUGH_TRIALS]:
             for own in (2 * step, step) if 2 * step in steps else (step,):
                 found += _smallest(fitter.fitted(own, thorough=True))

@@ -24,16 +24,23 @@ class CalibrationRows:
     which columns hold only whole numbers. `labels` has each input's labels, if it is a category.
     """
 
-    def __init__(self, data: Dataset, goal: Goal, learning: Ints) -> None:
+    def __init__(
+        self,
+        data: Dataset,
+        goal: Goal,
+        learning: Ints,
+        fewest: int = FEWEST_ROWS,
+        most: int = MOST_ROWS,
+    ) -> None:
         random = np.random.default_rng(0)
-        rows = random.permutation(learning)[:MOST_ROWS]
+        rows = random.permutation(learning)[:most]
         self.goal, self.columns, self.x = goal, data.columns, data.x[rows]
         self.targets, self.weights = goal.targets[rows], goal.weights[rows]
         self.whole_inputs, self.whole_targets = _whole(self.x), _whole(data.y[rows])
         self.labels = [data.categories.get(column, ()) for column in data.columns]
         self._drifts = data.series is not None
-        if len(rows) < FEWEST_ROWS:
-            self._add_synthetic(FEWEST_ROWS - len(rows), random)
+        if len(rows) < fewest:
+            self._add_synthetic(fewest - len(rows), random)
 
     def lags(self, signal: int) -> list[int]:
         """The inputs that come from the same column as input `signal`, itself included."""

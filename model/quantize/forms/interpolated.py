@@ -15,13 +15,19 @@ class Resources(NamedTuple):
 
 
 class BitField(NamedTuple):
-    """A table of the top `coarse` bits and of bits `start` to `end`, counted from the top."""
+    """A table of the top `coarse` bits and of bits `start` to `end`, counted from the top.
+
+    It and the slices above it are planned to take `luts` sites and to add `loss`, apart from the
+    loss of the bits that they leave unread.
+    """
 
     coarse: int
     start: int
     end: int
     step: float
     in_ram: bool = False
+    loss: float = 0.0
+    luts: float = 0.0
 
 
 class Digit(NamedTuple):

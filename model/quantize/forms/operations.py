@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from wavelut.model.arrays import Floats
-from wavelut.model.luts import MAX_ADDRESS_BITS
 from wavelut.model.program import Bits, Product, Sum, Table
 
-from .curves import cell_means, extended, polynomials, slice_effects
+from .curves import cell_means, polynomials, slice_effects
+from .designed import Designed, add_design
 from .interpolated import BitField, Digit, Polynomials, Shifts, Tables
 from .profile import EVEN_SHARE, MASS_BITS
 from .traced import TracedOperations
@@ -38,14 +38,11 @@ class Interpolation:
         self.add, self.results, self.ranges = steps.add, steps.results, steps.ranges
         self.drift = np.zeros(len(self.stats.x))
 
-    def terms(self, synapse: int) -> list[int]:
+    def terms(self, synapse: int, designed: Designed | None) -> list[int]:
         source, read = int(self.stats.source[synapse]), int(self.formats.address_bits[synapse])
-        code, centres = self.steps.codes[source, False]
-        name = self.steps.synapse_name(synapse)
+        name, code = self.steps.synapse_name(synapse), self.steps.codes[source, False][0]
         argument = Argument(name, code, self.formats.addresses[source].bits)
-        grid_bits = min(max(read, MAX_ADDRESS_BITS), argument.bits)
-        on_grid = extended(cell_means(centres, grid_bits), *self.stats.curves[synapse])
-        values = cell_means(on_grid, read)
+        values = self.steps.curve(synapse, read)
         match self.formats.interpolated[synapse]:
             case Tables(slices):
                 cells = self.results[code] << MASS_BITS >> argument.bits
@@ -54,11 +51,18 @@ class Interpolation:
                 mass = rows + EVEN_SHARE * rows.mean()
                 if self.formats.rounding and source < self.stats.inputs:
                     values = values + self._towards_rows(synapse, argument, values, mass, slices)
-                return [self._slice(argument, values, mass, part) for part in slices]
+                terms = self._designed(argument, designed) if designed else []
+                rest = (part for part in slices if not designed or part.end > designed.bits)
+                return terms + [self._slice(argument, values, mass, part) for part in rest]
             case Shifts(digits):
                 return [self._digit(argument, digit) for digit in digits]
             case Polynomials() as form:
                 return self._horner(argument, values, form)
+
+    def _designed(self, argument: Argument, designed: Designed) -> list[int]:
+        name, code, bits = argument
+        top = self.add(Bits(f"{name} argument", code, ((bits - designed.bits, designed.bits),)))
+        return add_design(self.steps, name, top, designed, self.unit)
 
     def _towards_rows(
         self,

@@ -114,6 +114,7 @@ class FormSelector:
             best, costs[:, end] = self._best(costs[:, start] + added)
             last.append((coarse[best], start[best], step[best, every], in_ram[best, every]))
             steps[end] = np.minimum(steps[start[best], every], step[best, every])
+        so_far = costs[:DSPS].copy()
         costs[LOSS] += profile.truncation.T
         costs[LUTS] += ADDRESS_BIT_LUTS * np.arange(MAX_ARGUMENT_BITS + 1)[:, None]
         bits, cost = self._best(costs)
@@ -122,7 +123,8 @@ class FormSelector:
             slices, end = [], int(bits[synapse])
             while end:
                 coarse, start, step, in_ram = (field[synapse].item() for field in last[end])
-                slices.append(forms.BitField(coarse, start, end, step, in_ram))
+                planned = so_far[:, end, synapse].tolist()
+                slices.append(forms.BitField(coarse, start, end, step, in_ram, *planned))
                 end = start
             return forms.Tables(tuple(reversed(slices)))
 

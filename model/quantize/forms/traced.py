@@ -3,10 +3,12 @@
 import numpy as np
 
 from wavelut.model.arrays import Floats, Ints
+from wavelut.model.luts import MAX_ADDRESS_BITS
 from wavelut.model.port import Port
 from wavelut.model.program import Input, Operation, OperationList
 from wavelut.model.quantize.calibration.sensitivities import Sensitivities
 
+from .curves import cell_means, extended
 from .formats import Formats
 
 
@@ -35,6 +37,13 @@ class TracedOperations(OperationList):
     def add_port(self, signal: int, port: Port) -> int:
         self.results.append(port.encode(self.stats.x[:, signal]))
         return super().add(Input(self.names[signal], port))
+
+    def curve(self, synapse: int, bits: int) -> Floats:
+        """The synapse's value for each setting of the top `bits` bits of its signal's code."""
+        centres = self.codes[int(self.stats.source[synapse]), False][1]
+        grid_bits = min(max(bits, MAX_ADDRESS_BITS), len(centres).bit_length() - 1)
+        on_grid = extended(cell_means(centres, grid_bits), *self.stats.curves[synapse])
+        return cell_means(on_grid, bits)
 
     def synapse_name(self, synapse: int) -> str:
         target, source = self.stats.target[synapse], self.stats.source[synapse]

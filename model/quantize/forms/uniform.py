@@ -59,9 +59,15 @@ def uniform(profile: Profile, bits: int, rounding: str, layers: Sequence[int] = 
     forms = {synapse: form(synapse) for synapse in np.flatnonzero(read).tolist()}
     plain = np.zeros(len(read), bool), np.zeros_like(read)
     finest = np.where(read > MAX_ADDRESS_BITS, steps / GUARD, steps)
-    return Formats(
-        addresses, read, finest, *plain, forms, 0.0, losses.sum(), 0.0, ROUNDINGS[rounding]
+    # Each correction is rounded too, and its slopes are coarse.
+    corrections = np.array(
+        [len(_slices(MAX_ADDRESS_BITS, own, 0)) - 1 if own else 0 for own in read]
     )
+    loss = losses @ (1 + SLOPE_SHARE * (corrections > 0) + corrections / GUARD**2)
+    if rounding != "nearest":
+        # The other modes are off by half a step on average, at worst all in one direction.
+        loss += (np.sqrt(profile.weight) @ (steps * (1 + corrections / GUARD) / 2)) ** 2
+    return Formats(addresses, read, finest, *plain, forms, 0.0, loss, 0.0, ROUNDINGS[rounding])
 
 
 def _slices(size: int, bits: int, step: float) -> tuple[BitField, ...]:

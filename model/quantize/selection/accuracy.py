@@ -7,16 +7,16 @@ import numpy as np
 
 from wavelut.model.arrays import Floats
 from wavelut.model.core import Accuracy
-from wavelut.model.quantize.agreement import distance
+from wavelut.model.quantize.calibration.divergence import allowed_divergence, divergence
 
 from .candidates import FLOOR, Candidates, Scored
 
 # A core is clearly worse if its criterion is higher by this share and by these standard errors.
 CLEAR_SHARE, CLEAR_ERRORS = 0.1, 2.0
-# The planned loss is a mean over possible roundings, and on other rows.
-PLAN_MARGIN = 9.0
-# Polishing moves a core towards the real targets. It may add this share of the criterion.
-POLISHED_SHARE = 0.1
+# The steps were planned on the calibration rows. On others they may add this many times as much.
+OTHER_ROWS = 2.5
+# The quantizer samples each curve, so a core may always be off by this share of the floor.
+SAMPLING_SHARE = 0.1
 SHORTLIST = 3
 
 
@@ -27,28 +27,47 @@ class UserLimit(NamedTuple):
     remedy: Callable[[], str]
 
 
+def _allowed(candidates: Candidates, chosen: Scored) -> float:
+    """The largest `divergence` on the calibration rows. No result has a say in it."""
+    goal, loss = candidates.goal, allowed_divergence(chosen.loss, chosen.point.criterion)
+    # A bias is rounded to the output's last bit, unless the port's offset can be any number.
+    halves = np.array([output.port.scale for output in chosen.program.outputs]) / goal.spread / 2
+    if goal.classify:
+        loss += halves[0] ** 2 / 8
+    elif candidates.binary:
+        loss += halves @ halves / 2
+    return float(loss + SAMPLING_SHARE * FLOOR)
+
+
 def planned_bounds(candidates: Candidates, chosen: Scored) -> tuple[Floats, float]:
-    """The largest `distance` of each output, and of a class index. No result has a say in them."""
-    loss = PLAN_MARGIN * chosen.loss + POLISHED_SHARE * chosen.point.criterion + FLOOR
-    goal = candidates.goal
+    """The largest `distance` of each output, and of a class index, on the validation rows."""
+    goal, loss = candidates.goal, OTHER_ROWS * _allowed(candidates, chosen)
     if goal.classify:
         # Pinsker's inequality bounds the change of the probabilities by that of the log-loss.
         return np.full(len(goal.spread), np.sqrt(loss / 2)), float(np.sqrt(2 * loss))
-    last_bit = [abs(output.port.scale) for output in chosen.program.outputs]
-    return goal.spread * np.sqrt(2 * loss) + last_bit, 0.0
+    return goal.spread * np.sqrt(2 * loss), 0.0
+
+
+def _agreement(candidates: Candidates, chosen: Scored) -> tuple[bool, str]:
+    """Whether the core is as near to its float network as was planned, and how near it is."""
+    goal, rows = candidates.goal, candidates.calibration
+    fixed = chosen.program.predict(rows.x, candidates.data.inputs)
+    exact = goal.standardized(chosen.point.network.predict(rows.x))
+    found = divergence(goal, goal.standardized(fixed), exact, rows.weights)
+    allowed = _allowed(candidates, chosen)
+    if goal.classify:
+        apart, most = f"{found:.3g} from the float network (KL divergence)", f"{allowed:.3g}"
+    else:
+        # Shares of the spread stay true when the ports change the unit.
+        share, limit = (100 * np.sqrt(2 * own / len(goal.spread)) for own in (found, allowed))
+        apart = f"{share:.3g}% of the target's spread from the float network (RMS)"
+        most = f"{limit:.3g}%"
+    return found <= allowed, f"{apart}, where {most} is allowed"
 
 
 def judge(candidates: Candidates, chosen: Scored, limit: UserLimit | None) -> Accuracy:
-    ports = [output.port for output in chosen.program.outputs]
-    found = distance(ports, chosen.outputs, candidates.exact(chosen.point))
-    bounds = planned_bounds(candidates, chosen)[0]
-    worst = int(np.argmax(found / bounds))
-    goal = candidates.goal
-    # Shares of the spread stay true when the ports change the unit.
-    share, allowed = (100 * own[worst] / goal.spread[worst] for own in (found, bounds))
-    unit = "in probability" if goal.classify else "of the target's spread"
-    apart = f"{share:.3g}% {unit} from the float network (RMS), where {allowed:.3g}% is allowed"
-    if not found[worst] <= bounds[worst]:
+    agrees, apart = _agreement(candidates, chosen)
+    if not agrees:
         return Accuracy(False, f"the core lies {apart}")
     fault, simple = shortfall(candidates, chosen), candidates.training.simple
     if not fault:

@@ -17,7 +17,7 @@ MAX_SYNTHESES = 12
 # After this many, a core that fits is not improved on.
 MAX_IMPROVEMENTS = 4
 MAX_FITS = 5
-FINALISTS = 3
+FINALISTS, REFINED = 3, 2
 # Criteria this close differ only by chance in rounding. It is half a percent of an RMSE.
 TIE = 0.01
 # Training's estimate is rough, so networks that suit these multiples of the budget are all tried.
@@ -75,12 +75,25 @@ def within_budget(
 
 def best_estimated(candidates: Candidates, aim: int) -> Candidate:
     """The best core whose estimate is within `aim`, or else the smallest that is of any use."""
-    finalists = in_parallel(partial(_fit, candidates, aim=aim), _most_promising(candidates, aim))
     rank = partial(_rank, candidates, aim)
+
+    def refined(start: Candidate) -> Candidate:
+        return _fit(candidates, candidates.make(start.quantizer, start.formats, refined=True), aim)
+
+    finalists = in_parallel(partial(_fit, candidates, aim=aim), _most_promising(candidates, aim))
+    leading = sorted(finalists, key=rank)[:REFINED]
+    is_taught = candidates.retrains(leading[0].quantizer, leading[0].formats)
+    teacher = candidates.teacher if is_taught else None
+    finalists += in_parallel(refined, filter(candidates.can_refine, leading))
     *standing, least = min(map(rank, finalists))
-    # Among the nearly equal ones, take that with the fewest flip-flops.
-    equal = [other for other in finalists if rank(other) <= (*standing, (1 + TIE) * least)]
-    found = min(equal, key=lambda own: (own.flip_flops, own.criterion))
+    if teacher:
+        # On the validation rows alone, chance in rounding would often decide.
+        fitting = [own for own in finalists if list(rank(own)[:2]) == standing]
+        found = min(fitting, key=lambda own: own.criterion + teacher.loss(own.program))
+    else:
+        # Among the nearly equal ones, take that with the fewest flip-flops.
+        equal = [other for other in finalists if rank(other) <= (*standing, (1 + TIE) * least)]
+        found = min(equal, key=lambda own: (own.flip_flops, own.criterion))
     if found.estimate <= aim and not candidates.is_useless(found):
         return found
     # This network cannot be made small enough, but one of the smallest might.
@@ -149,11 +162,16 @@ def _fit(candidates: Candidates, start: Candidate, aim: int) -> Candidate:
         within, beyond = (planned, beyond) if spare >= 0 else (within, planned)
         if 0 <= spare <= 0.01 * aim or beyond - within <= max(1, 0.01 * aim):
             break
-        planned += spare * (planned + 1) / (latest.estimate + 1) - attempt**2 * (within < 0)
+        per_site = (planned + 1) / (latest.estimate + 1)
+        if start.refined and attempt and math.isinf(beyond):
+            # A designed curve grows much more slowly than the tables that were planned for it.
+            grown = max(latest.estimate - tried[-2].estimate, 1)
+            per_site = max(per_site, (planned - tried[-2].formats.luts) / grown)
+        planned += spare * per_site - attempt**2 * (within < 0)
         if within >= 0 and not within < planned < beyond:
             planned = (within + beyond) / 2
         formats = start.quantizer.widest(max(round(planned), 0))
         if any(formats.luts == other.formats.luts for other in tried):
             break
-        tried.append(latest := candidates.make(start.quantizer, formats))
+        tried.append(latest := candidates.make(start.quantizer, formats, refined=start.refined))
     return min(tried, key=partial(_rank, candidates, aim))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Protocol
 
 import numpy as np
@@ -16,6 +16,8 @@ from wavelut.model.quantize.calibration.sensitivities import CURVE_POINTS, Sensi
 from wavelut.model.quantize.forms.formats import Formats
 from wavelut.model.quantize.forms.interpolated import Resources
 from wavelut.model.quantize.quantizer import Quantizer
+from wavelut.model.quantize.tuning.polish import AFTER_RETRAINING, BOLD, CAREFUL
+from wavelut.model.quantize.tuning.teacher import MOST_INPUTS, Teacher
 from wavelut.model.run.free_run import free_run, is_plant
 from wavelut.model.series import streamed
 from wavelut.model.train.problem import Goal
@@ -50,7 +52,11 @@ class Scored(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """`outputs` are the program's for the validation rows."""
+    """`outputs` are the program's for the validation rows.
+
+    One that is `refined` has had the steps that are too slow for every candidate: coarse tables are
+    retrained, and large synapses are designed as curves.
+    """
 
     quantizer: Quantizer
     formats: Formats
@@ -59,6 +65,7 @@ class Candidate:
     flip_flops: int
     outputs: Floats
     criterion: float
+    refined: bool = False
 
     @property
     def point(self) -> Point:
@@ -98,7 +105,8 @@ class Candidates:
         self.validation = every if training.folds else training.validation
         self.x = x = data.x[self.validation]
         learning = np.delete(every, training.validation)
-        self.calibration = CalibrationRows(data, self.goal, learning if len(learning) else every)
+        self._learning = learning if len(learning) else every
+        self.calibration = CalibrationRows(data, self.goal, self._learning)
         self.quantizer = cache(self._quantizer)
         # The float network's outputs for the validation rows.
         self.exact = cache(lambda point: point.network.predict(x))
@@ -112,13 +120,35 @@ class Candidates:
         stats = Sensitivities(network, self.calibration.stretched(network), curve_points)
         return Quantizer(point, stats, self.binary, self.resources)
 
-    def make(self, quantizer: Quantizer, formats: Formats) -> Candidate:
-        is_coarse = self.frugal and formats.loss > COARSE * quantizer.criterion
-        program = quantizer.program(formats, bold=is_coarse)
+    @cached_property
+    def teacher(self) -> Teacher:
+        return Teacher(self.training.best.network, self.data, self.goal, self._learning)
+
+    def can_refine(self, candidate: Candidate) -> bool:
+        own, formats = candidate.quantizer, candidate.formats
+        return self.retrains(own, formats) or bool(own.designer(formats).wanted)
+
+    def _is_coarse(self, quantizer: Quantizer, formats: Formats) -> bool:
+        return self.frugal and formats.loss > COARSE * quantizer.criterion
+
+    def retrains(self, quantizer: Quantizer, formats: Formats) -> bool:
+        """Other methods' networks are to be reproduced, and a series' lags cannot be mixed."""
+        data, point = self.data, quantizer.point
+        if not point.price or point.simple or data.series or len(data.inputs) > MOST_INPUTS:
+            return False
+        return self._is_coarse(quantizer, formats)
+
+    def make(self, quantizer: Quantizer, formats: Formats, *, refined: bool = False) -> Candidate:
+        how, taught = BOLD if self._is_coarse(quantizer, formats) else CAREFUL, None
+        if refined and self.retrains(quantizer, formats):
+            how, taught = AFTER_RETRAINING, self.teacher.examples
+        program = quantizer.program(formats, how, taught, designed=refined)
         outputs = program.predict(self.x, self.data.inputs)
         sites, flip_flops = self.estimate(program)
         criterion = self.criterion(quantizer.point, outputs)
-        return Candidate(quantizer, formats, program, sites, flip_flops, outputs, criterion)
+        return Candidate(
+            quantizer, formats, program, sites, flip_flops, outputs, criterion, refined
+        )
 
     def error_increase(self, candidate: Scored) -> float:
         """The relative increase of the RMSE or the log-loss from float to fixed point."""

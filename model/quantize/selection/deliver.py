@@ -75,7 +75,7 @@ def deliver(
                 partial(_least_bits, candidates, min([bits, *layer_bits]), rounding),
             )
         elif budget is None:
-            chosen = within_tolerance(candidates, tolerance, say)
+            chosen = _refined(candidates, within_tolerance(candidates, tolerance, say), tolerance)
             if tolerance > CLEAR_SHARE / 4:
                 limit = UserLimit(f"--tolerance {tolerance:g}", lambda: "give a lower one")
             is_large = capacity and chosen.estimate > SURELY_FITS * capacity
@@ -104,6 +104,17 @@ def deliver(
                 most = int(SMALLER * min(finished(estimate)(core.program)[0], most or math.inf))
             core = core_of(training, limit, most)
     return core
+
+
+def _refined(candidates: Candidates, plain: Candidate, tolerance: float) -> Candidate:
+    """The refined twin of `plain`, if it is smaller and meets the tolerance as well."""
+    if not candidates.can_refine(plain):
+        return plain
+    twin = candidates.make(plain.quantizer, plain.formats, refined=True)
+    increases = candidates.error_increase, candidates.free_run_increase
+    is_as_good = all(own(twin) <= max(tolerance, own(plain)) for own in increases)
+    is_floored = tolerance and twin.criterion <= floor_of(candidates)
+    return twin if twin.estimate < plain.estimate and (is_as_good or is_floored) else plain
 
 
 def _simpler(training: Training, point: Point) -> Training | None:

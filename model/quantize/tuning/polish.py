@@ -2,9 +2,9 @@
 
 Moving one entry by one step changes only the rows that address it, so all entries of a table can
 be tried at once. No table grows wider, so the cost in logic stays as it was.
-
-Gradient descent through the rounding does worse: it leaves entries hovering between two levels.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,23 +13,30 @@ from wavelut.model.compiled import compiled
 
 from .wiring import Examples, Scoring, TableNetwork, Wiring
 
-SWEEPS = 4
-# A move must gain this many standard errors, or the entries would be fitted to noise.
-SIGNIFICANCE = 1.5
-# The coarse tables of a tight budget have far more to gain than to lose to noise.
-BOLD_SWEEPS, BOLD_SIGNIFICANCE = 8, 0.5
 # A sweep's time grows with rows times neurons times outputs, so many classes get fewer rows.
 MOST_WORK = 4_000_000
 CACHE_SLOTS = 8
 
 
-def polish(tables: TableNetwork, examples: Examples, *, bold: bool = False) -> None:
+class Polishing(NamedTuple):
+    """A move must gain `significance` standard errors, or the entries would be fitted to noise."""
+
+    sweeps: int
+    significance: float
+
+
+CAREFUL = Polishing(4, 1.5)
+# The coarse tables of a tight budget have far more to gain than to lose to noise.
+BOLD = Polishing(8, 0.5)
+# Retraining has more rows.
+AFTER_RETRAINING = Polishing(4, 0.3)
+
+
+def polish(tables: TableNetwork, examples: Examples, how: Polishing = CAREFUL) -> None:
     rows = MOST_WORK // (len(tables.neurons) * examples.targets.shape[1]) + 1
     scoring, sums, codes = tables.run(examples.first(rows))
-    for _ in range(BOLD_SWEEPS if bold else SWEEPS):
-        if not _sweep(
-            tables.wiring, scoring, sums, codes, BOLD_SIGNIFICANCE if bold else SIGNIFICANCE
-        ):
+    for _ in range(how.sweeps):
+        if not _sweep(tables.wiring, scoring, sums, codes, how.significance):
             break
 
 

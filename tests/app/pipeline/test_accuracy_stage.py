@@ -28,7 +28,7 @@ def test_a_part_is_a_budget_and_only_inputs_that_are_read_count(
 
 
 def test_a_budget_from_the_report_gives_what_it_promises(wavelut, tools, folder):
-    *_, listed = wavelut("report", folder).out.partition("LUT sites  ")
+    *_, listed = wavelut("report", folder, "--budgets").out.partition("LUT sites  ")
     rows = [line.split() for line in listed.splitlines()[1:-1]]
     sites, promised = rows[len(rows) // 2]
     wavelut("quantize", folder, "--max-luts", sites)

@@ -1,12 +1,13 @@
 """What keeps a bad core from being handed over as a good one."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from networks import reverse_tables
+from networks import quickly, random_quantizer, reverse_tables
 from tables import dataset, saddle, uniform
 
 from wavelut.hw.cost import estimate
@@ -14,6 +15,8 @@ from wavelut.model.errors import WavelutError
 from wavelut.model.methods.outcome import conclude
 from wavelut.model.network import Network, Neuron, Synapse
 from wavelut.model.program import Bits
+from wavelut.model.quantize.agreement import distance
+from wavelut.model.quantize.forms.uniform import ROUNDINGS
 from wavelut.model.quantize.quantizer import Quantizer
 from wavelut.model.quantize.selection.deliver import deliver
 from wavelut.model.scores import rmse
@@ -69,6 +72,50 @@ def test_reversed_tables_fail_and_do_not_move_the_bound(monkeypatch, regression)
     assert sound.accuracy.passed and not broken.accuracy.passed
     assert "from the float network" in broken.accuracy.detail
     assert max(broken.output_bounds, sound.output_bounds) < 0.15 * regression[0].y.std()
+
+
+@pytest.mark.parametrize(("options", "tilt"), [({}, 0.02), ({"max_luts": 8}, 0.1)])
+def test_a_reversed_table_fails_although_it_is_nearly_symmetric(monkeypatch, options, tilt):
+    x, noise = uniform(3000, 1)
+    bank = Bank(np.array([0.5 + tilt / 4]), np.array([2.0]), np.zeros(1))
+    synapse = Synapse(0, bank, np.ones(1))
+    y = synapse(x[:, 0])
+    data = dataset(x, y + 0.3 * y.std() * noise / noise.std())
+    network = Network(
+        data.inputs, data.targets, (), (Neuron(0.0, (synapse,)),), np.array([[0, 1.0]])
+    )
+    training = conclude(network, data, np.arange(0, len(data), 4))
+    sound = core_of(data, training, ports="codes", **options)
+    reverse_tables(monkeypatch)
+    broken = core_of(data, training, ports="codes", **options)
+    assert sound.accuracy.passed and not broken.accuracy.passed
+
+
+@pytest.mark.parametrize("budget", [12, 20])
+def test_a_tight_budget_allows_little_more_than_its_rounding_adds(regression, budget):
+    verdict = core_of(*regression, max_luts=budget, ports="codes").accuracy
+    found, allowed = map(float, re.findall(r"([\d.]+)%", verdict.detail)[:2])
+    assert verdict.passed and found < allowed < 2.5 * found
+
+
+@quickly
+@given(
+    st.integers(0, 10_000),
+    st.sampled_from(["binary", "codes"]),
+    st.fixed_dictionaries({"max_luts": st.integers(12, 200)})
+    | st.fixed_dictionaries({"bits": st.integers(2, 13), "rounding": st.sampled_from([*ROUNDINGS])})
+    | st.fixed_dictionaries({"tolerance": st.floats(0.001, 0.5)}),
+)
+def test_a_sound_quantizer_raises_no_alarm(seed, ports, options):
+    quantizer, exact = random_quantizer(seed, False)
+    noise = np.random.default_rng(seed).normal(0, 0.1 * exact.y.std(axis=0), exact.y.shape)
+    data = replace(exact, y=exact.y + noise)
+    training = conclude(quantizer.point.network, data, np.arange(0, len(data), 4))
+    core = core_of(data, training, ports=ports, **options)
+    assert core.accuracy.passed, core.accuracy.detail
+    x, ports = data.x[core.check_rows], [output.port for output in core.program.outputs]
+    found = distance(ports, core.program.predict(x, data.inputs), core.point.network.predict(x))
+    assert (found <= core.output_bounds).all()
 
 
 def test_a_core_that_is_behind_the_line_fails(monkeypatch):

@@ -1,11 +1,22 @@
 import numpy as np
 import pytest
-from networks import loss, quickly, random_networks, random_quantizer
+from hypothesis import assume
+from networks import loss, quantizer_of, quickly, random_networks, random_quantizer
+from tables import dataset, uniform
 
+from wavelut.hw.cost import estimate
+from wavelut.model.network import Network, Neuron, Synapse
 from wavelut.model.program import Table
 from wavelut.model.quantize.assembly import Assembly
+from wavelut.model.quantize.forms.interpolated import Resources
+from wavelut.model.quantize.selection.budget import best_estimated
+from wavelut.model.quantize.selection.candidates import Candidates
+from wavelut.model.quantize.selection.deliver import deliver
 from wavelut.model.quantize.tuning.polish import polish
+from wavelut.model.quantize.tuning.retrain import retrain
 from wavelut.model.quantize.tuning.wiring import Examples, TableNetwork
+from wavelut.model.train.search import train
+from wavelut.model.wavelets import Bank
 
 
 def table_bits(program):
@@ -66,3 +77,69 @@ def test_polishing_gains_something():
     quantizer, data = random_quantizer(5, False)
     formats = quantizer.narrowest(2e-2)
     assert loss(quantizer.program(formats), data) < 0.98 * loss(quantizer.unpolished(formats), data)
+
+
+@quickly
+@random_networks
+def test_retraining_restores_spoiled_tables_and_widens_none(seed, binary):
+    quantizer, data = random_quantizer(seed, binary)
+    assembly, goal = (
+        Assembly(quantizer.stats, quantizer.narrowest(2e-2), binary),
+        quantizer.stats.goal,
+    )
+    tables = TableNetwork(assembly.program, assembly.tables, goal)
+    assume(tables.tables)
+    wiring = tables.wiring
+    slips = np.random.default_rng(seed).integers(-1, 2, wiring.entries.shape) * wiring.step[:, None]
+    wiring.entries[:] = np.clip(wiring.entries + slips, 0, wiring.limit[:, None])
+    spoiled, sound = loss(tables.program(), data), loss(assembly.program, data)
+    retrain(tables, Examples(data.x, data.inputs, goal.targets, goal.weights))
+    assert loss(tables.program(), data) - sound < 0.5 * (spoiled - sound)
+    assert (wiring.entries >= 0).all() and (wiring.entries <= wiring.limit[:, None]).all()
+    assert not (wiring.entries % wiring.step[:, None]).any()
+
+
+def test_training_through_the_rounding_gains_on_new_rows_in_tight_budgets(monkeypatch):
+    x, noise = uniform(9000, 5)
+    ridges = np.sin(4 * x[:, :3].sum(axis=1)) + np.cos(3 * x[:, 2:] @ [1, -1, 1])
+    rows = dataset(x, ridges + 0.1 * noise)
+    data, unseen = rows.take(slice(2000)), rows.take(slice(2000, None))
+    candidates = Candidates(train(data), data, estimate, False, Resources(), frugal=True)
+
+    def total_loss():
+        cores = [best_estimated(candidates, sites) for sites in (24, 30, 36)]
+        return sum(loss(core.program, unseen) for core in cores)
+
+    retrained = total_loss()
+    monkeypatch.setattr(Candidates, "retrains", lambda *_: False)
+    assert retrained < 0.97 * total_loss()
+
+
+@pytest.mark.parametrize(("binary", "family"), [(False, None), (True, None), (False, "ecp5")])
+def test_precise_synapses_take_the_forms_of_curves_in_fewer_sites(binary, family):
+    """One synapse reads an input, and the other a hidden neuron."""
+    x = uniform(4096, 1)[0]
+    bank = Bank(np.array([0.2, 0.9]), np.array([3.0, 2.0]), np.zeros(2))
+    hidden, output = (Neuron(0.4, (Synapse(k, bank, np.array([0.4, -0.3])),)) for k in (0, 1))
+    network = Network(("x0",), ("y0",), (), (hidden, output), np.tile([0.0, 1.0], (2, 1)))
+    data = dataset(x, network.predict(x))
+    quantizer = quantizer_of(network, data, binary, lut_inputs=4 if family else 6)
+    formats = quantizer.narrowest(1e-7)
+    planned, designed = (quantizer.program(formats, designed=own) for own in (False, True))
+    products = {step.name[:10] for step in designed.operations if " rise row" in step.name}
+    assert products == {"n1 from x0", "y0 from n1"}
+    assert loss(designed, data) < 1.5e-7
+    assert estimate(designed, family=family).luts < 0.8 * estimate(planned, family=family).luts
+
+
+def test_the_default_core_of_an_exact_table_has_the_forms_of_curves():
+    x = uniform(1000, 1)[0]
+    data = dataset(x, np.sin(7 * x))
+    core = deliver(train(data), data, estimate=estimate, measure=None)
+    assert core.accuracy.passed and loss(core.program, data) < 5e-7
+    assert any(" rise row" in step.name for step in core.program.operations)
+
+
+def test_an_ordinary_core_spends_no_time_on_designs():
+    quantizer, _ = random_quantizer(5, True)
+    assert not quantizer.designer(quantizer.narrowest(1e-4)).wanted
