@@ -30,6 +30,8 @@ def retrain(tables: TableNetwork, examples: Examples) -> None:
     for table, entries in enumerate(wiring.entries):
         fixed[wiring.target[table]] -= entries[codes[wiring.source[table]] >> wiring.shift[table]]
     levels = wiring.entries / wiring.step[:, None]
+    # Levels that a table has not used so far would widen its sum.
+    wiring.limit[:] = wiring.entries.max(axis=1)
     top = (wiring.limit // wiring.step)[:, None]
     addresses, last = np.arange(levels.shape[1]), wiring.size[:, None] - 1
     reach = np.maximum((REACH * wiring.size).astype(np.int64), 1)[:, None]

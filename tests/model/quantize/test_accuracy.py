@@ -148,6 +148,17 @@ def test_a_bus_that_fills_the_budget_leaves_a_real_core_or_a_refusal(regression,
         assert core.luts <= 150 and error(core, regression[0]) < 0.98 * regression[0].y.std()
 
 
+def test_only_a_tight_budget_retrains_its_tables(monkeypatch, regression):
+    retrained = []
+    monkeypatch.setattr(
+        "wavelut.model.quantize.quantizer.retrain", lambda *own: retrained.append(own)
+    )
+    core_of(*regression)
+    assert not retrained
+    core_of(*regression, max_luts=30)
+    assert retrained and len(retrained[0][1].x) > 10 * len(regression[0])
+
+
 def test_a_part_is_a_budget_only_for_a_core_that_does_not_fit(regression):
     free = core_of(*regression)
     assert core_of(*regression, capacity=sites(free.program)).program == free.program

@@ -8,12 +8,10 @@ from wavelut.hw.cost import estimate
 from wavelut.model.network import Network, Neuron, Synapse
 from wavelut.model.program import Table
 from wavelut.model.quantize.assembly import Assembly
-from wavelut.model.quantize.forms.interpolated import Resources
-from wavelut.model.quantize.selection.budget import best_estimated
-from wavelut.model.quantize.selection.candidates import Candidates
 from wavelut.model.quantize.selection.deliver import deliver
-from wavelut.model.quantize.tuning.polish import polish
+from wavelut.model.quantize.tuning.polish import AFTER_RETRAINING, BOLD, polish
 from wavelut.model.quantize.tuning.retrain import retrain
+from wavelut.model.quantize.tuning.teacher import Teacher
 from wavelut.model.quantize.tuning.wiring import Examples, TableNetwork
 from wavelut.model.train.search import train
 from wavelut.model.wavelets import Bank
@@ -99,20 +97,24 @@ def test_retraining_restores_spoiled_tables_and_widens_none(seed, binary):
     assert not (wiring.entries % wiring.step[:, None]).any()
 
 
-def test_training_through_the_rounding_gains_on_new_rows_in_tight_budgets(monkeypatch):
-    x, noise = uniform(9000, 5)
-    ridges = np.sin(4 * x[:, :3].sum(axis=1)) + np.cos(3 * x[:, 2:] @ [1, -1, 1])
-    rows = dataset(x, ridges + 0.1 * noise)
-    data, unseen = rows.take(slice(2000)), rows.take(slice(2000, None))
-    candidates = Candidates(train(data), data, estimate, False, Resources(), frugal=True)
-
-    def total_loss():
-        cores = [best_estimated(candidates, sites) for sites in (24, 30, 36)]
-        return sum(loss(core.program, unseen) for core in cores)
-
-    retrained = total_loss()
-    monkeypatch.setattr(Candidates, "retrains", lambda *_: False)
-    assert retrained < 0.97 * total_loss()
+def test_training_through_the_rounding_closes_part_of_the_gap_on_new_rows():
+    shares = []
+    for seed in range(8):
+        known, rows = random_quantizer(seed, False)
+        network, data, unseen = (
+            known.point.network,
+            rows.take(slice(1000)),
+            rows.take(slice(1000, None)),
+        )
+        quantizer = quantizer_of(network, data, False)
+        formats = quantizer.narrowest(2e-2)
+        taught = Teacher(network, data, quantizer.stats.goal, np.arange(len(data))).examples
+        retrained = quantizer.program(formats, AFTER_RETRAINING, taught)
+        programs = quantizer.unpolished(formats), quantizer.program(formats, BOLD), retrained
+        losses = np.array([loss(program, unseen) for program in programs])
+        shares.append(losses / losses[0])
+    _, polished, retrained = np.mean(shares, axis=0)
+    assert retrained < min(polished, 0.9)
 
 
 @pytest.mark.parametrize(("binary", "family"), [(False, None), (True, None), (False, "ecp5")])
