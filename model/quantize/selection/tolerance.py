@@ -26,6 +26,9 @@ CHANGED_SHARE = 0.5
 # A network may be behind the simple model by this share of the tolerance, and its rounding then
 # gets the rest.
 LEVEL_SHARE = 0.5
+# A forecast is worth its lead over the last value, and rounding may take this share of that lead.
+# It always gets as large a share of the tolerance.
+LEAD_SHARE = 0.1
 SHORTLIST = 4
 ATTEMPTS = 7
 # On few rows, chance decides whether a rounding meets the tolerance. So the first attempts that
@@ -94,6 +97,9 @@ def _smallest_plan(candidates: Candidates, share: float, floor: float) -> Propos
     best, front = training.best, [point for point in training.front if not point.fallback]
     # Being smaller is little excuse for losing to the simple model.
     ceiling = max(training.simple.criterion, best.criterion) if training.simple else float("inf")
+    data, rows, last_value = candidates.data, candidates.validation, float("inf")
+    if data.latest is not None and not data.classes:
+        last_value = candidates.goal.criterion(data.latest[rows], rows)
 
     def is_as_good(point: Point) -> bool:
         margin = margin_for(point, best)
@@ -107,6 +113,8 @@ def _smallest_plan(candidates: Candidates, share: float, floor: float) -> Propos
         # wrong classes would show so small a difference.
         level = 1 if candidates.goal.classify else LEVEL_SHARE
         lead = max(ceiling - point.criterion, 0) + level * share * point.criterion
+        if (ahead := last_value - point.criterion) > 0:
+            lead = min(lead, LEAD_SHARE * max(ahead, share * point.criterion))
         return max(min(share * point.criterion, lead), 0.9 * floor - point.criterion)
 
     def plan(point: Point) -> Proposal:

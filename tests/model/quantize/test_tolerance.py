@@ -2,11 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 from tables import dataset, uniform
 
 import wavelut
 from wavelut.model.methods.outcome import conclude
 from wavelut.model.network import Network, Neuron, Synapse
+from wavelut.model.series import lagged
 from wavelut.model.wavelets import Bank
 
 
@@ -32,3 +34,14 @@ def test_a_network_that_may_be_worse_is_taken_only_if_it_is_much_smaller(
     small = replace(line(1).best, luts=luts, **worse)
     core = wavelut.quantize(replace(training, best=best, front=(small, best)), data)
     assert len(core.point.network.used_inputs) == (1 if taken else 4)
+
+
+def test_rounding_leaves_a_forecast_most_of_a_small_lead_over_the_last_value():
+    y = lfilter([1], [1, -0.96], uniform(8000, 1)[1])
+    data = lagged(dataset(np.zeros((len(y), 0)), y), 1, 1)
+    neuron = Neuron(0.0, (Synapse(0, Bank.single("identity"), np.array([0.96])),))
+    network = Network(data.inputs, data.targets, (), (neuron,), np.array([[y.min(), y.max()]]))
+    core = wavelut.quantize(conclude(network, data, np.arange(len(data) // 2)), data)
+    exact, fixed = network.predict(data.x), core.program.predict(data.x, data.inputs)
+    lead = np.mean((data.latest - data.y) ** 2) - np.mean((exact - data.y) ** 2)
+    assert np.mean((fixed - exact) ** 2) < 0.2 * lead
