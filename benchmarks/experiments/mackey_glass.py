@@ -38,7 +38,7 @@ def results(folder: Path) -> str:
         if training:
             judged = _judged(training, data, folder)
             assert judged["rows"] == len(test)
-            logic = [f"{judged['rmse'] / test.y.std():.4f}", f"{judged['luts']:,}"]
+            logic = [f"{judged['rmse'] / test.y.std():.4f}", f"{judged['sites']:,}"]
         rows.append([name, paper, f"{error:.4f}" if error < np.inf else "diverges", *logic])
 
     for name, (options, exported) in NEURONS.items():
@@ -58,7 +58,7 @@ def results(folder: Path) -> str:
     add("linear least squares", nrmse(test, baseline(data, test.x)))
     training = wavelut.train(data)
     add("default method", nrmse(test, training.best.network.predict(test.x)), training)
-    return table(["model", "NRMSE in the paper", "in float", "from the Verilog", "LUTs"], rows)
+    return table(["model", "NRMSE in the paper", "in float", "from the Verilog", "sites"], rows)
 
 
 def _judged(training: Training, data: Dataset, folder: Path) -> dict[str, Any]:
