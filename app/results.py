@@ -53,7 +53,8 @@ class Implementation(Struct, tag_field="subject"):
 
     `name` is that of the board, or else of the part. `withheld` says that a failed check kept the
     bitstream from being written, and `outcome` tells any other reason that is particular to this
-    design. `handover` lists the files for a vendor's placer.
+    design. `handover` lists the files for a vendor's placer. `synthesis` has the hash of all
+    that the synthesized netlist was made from, and that netlist's own.
     """
 
     name: str
@@ -66,6 +67,7 @@ class Implementation(Struct, tag_field="subject"):
     bitstream: str | None = None
     withheld: bool = False
     outcome: Stage | None = None
+    synthesis: tuple[str, str] = ("", "")
 
     def stages(self) -> list[Stage]:
         """Its checks, and what came of placing it."""

@@ -73,7 +73,7 @@ def speed(data: Path, work: Path) -> str:
     rate, slow = block_rate(run), per_cycle_rate(run)
     rows = [
         ["`wavelut verify`, all stages, nothing cached", f"{first:.0f} s"],
-        ["the same again, with its builds and its placement kept", f"{again:.0f} s"],
+        ["the same again, with its builds and netlists kept", f"{again:.0f} s"],
         [
             f"{MAX_VECTORS:,} vectors on Verilator, built before",
             f"{rate / 1e6:.1f} million a second",

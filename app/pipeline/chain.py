@@ -5,18 +5,20 @@ holds for all: a build runs the checks that this RTL and these netlists still la
 exists only while all of them have passed and no other has failed.
 """
 
+import re
 import threading
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
+from importlib.metadata import version
 
 import msgspec
 
 from wavelut import kinds, records, results
-from wavelut.flow import synthesis
+from wavelut.flow import synthesis, tools
 from wavelut.flow.netlist import Netlist
 from wavelut.flow.placement import Placement, why_unplaced
-from wavelut.folder import Folder, encode
+from wavelut.folder import Folder, digest, encode
 from wavelut.model.errors import WavelutError
 from wavelut.plan import BUS, FORMAL, NETLIST, Plan
 from wavelut.records import RESULTS, RTL, options_of
@@ -29,6 +31,8 @@ from .checks import Checks
 from .targets import CoreTarget, Target
 
 COVERAGE = "testbench/coverage.json"
+# What such Verilog reads may have changed, though its text has not.
+_READS_FILES = re.compile(r"`include|\$readmem")
 _VERILOG_SIMULATORS = ("icarus", "verilator")
 
 
@@ -162,8 +166,12 @@ class Chain:
     def _synthesize(self, target: Target) -> tuple[Target, Netlist]:
         """The netlist, and the target on the part that it has settled on."""
         target.constraints()
-        self.progress(f"Synthesizing {target.top} for {target.part.family}")
-        netlist = synthesis.synthesize(target.verilog(), target.top, target.part)
+        verilog, yosys = target.verilog(), (tools.find("yosys"), tools.version("yosys"))
+        read = verilog, target.top, target.part.name, yosys, version("wavelut")
+        ingredients = digest(repr(read).encode())
+        if _READS_FILES.search(verilog) or not (netlist := self._kept(target, ingredients)):
+            self.progress(f"Synthesizing {target.top} for {target.part.family}")
+            netlist = synthesis.synthesize(verilog, target.top, target.part)
         target = target.settled(netlist)
         target.part.check_fits(netlist.cost, target.description)
         entries, home = self.results.implementations, target.home
@@ -175,7 +183,7 @@ class Chain:
             entries[home] = target.implementation(*identity, netlist.cost, target.clock_mhz)
         self._store(target, "synth", netlist)
         entry = entries[home]
-        entry.cost = netlist.cost
+        entry.cost, entry.synthesis = netlist.cost, (ingredients, digest(netlist.json.encode()))
         if target.wants_bitstream or target.pinned or not entry.handover:
             for name in entry.handover:
                 self.folder.remove(name)
@@ -184,6 +192,16 @@ class Chain:
             for name, content in files.items():
                 self.folder.put(f"{home}/{name}", content)
         return target, netlist
+
+    def _kept(self, target: Target, ingredients: str) -> Netlist | None:
+        """The netlist that an earlier command made from what has this hash."""
+        for home, entry in list(self.results.implementations.items()):
+            names = f"{home}/synth.json", f"{home}/synth.log"
+            if entry.synthesis[0] == ingredients and all(map(self.folder.is_intact, names)):
+                text, log = (self.folder.read(name).decode() for name in names)
+                if entry.synthesis[1] == digest(text.encode()):
+                    return Netlist(target.part.family, target.top, text, log)
+        return None
 
     def _place(self, target: Target, netlist: Netlist) -> None:
         self.progress(f"Placing and routing {target.top} on {target.name}")

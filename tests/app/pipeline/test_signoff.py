@@ -81,3 +81,15 @@ def test_timing_with_a_pins_file(wavelut, folder, tmp_path):
     timing = "verify", folder, "--stage", "placed", "--timing"
     assert "samples match with the placer's delays" in wavelut(*timing).out
     assert "expected" in wavelut(*timing, "--timing-clock", 500, status=1).out
+
+
+def test_a_netlist_serves_again_until_it_or_the_verilog_changes(wavelut, folder):
+    def synthesizes(status=0):
+        how = "--stage", "synth", "--part", "lfe5u-12f"
+        return "Synthesizing" in wavelut("verify", folder, *how, status=status).err
+
+    assert synthesizes() and not synthesizes()
+    (folder / "lfe5u-12f/synth.json").unlink()
+    assert synthesizes()
+    edit(folder / "rtl/plant_core.v", r"assign y_y = (.*);", r"assign y_y = ~(\1);")
+    assert synthesizes(status=1) and not synthesizes(status=1)
