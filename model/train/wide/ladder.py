@@ -1,0 +1,157 @@
+"""Ever larger networks of joint tables, for as long as more tables pay on the validation rows."""
+
+from collections.abc import Callable, Iterator
+from math import log
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from wavelut.model.arrays import Floats
+from wavelut.model.compiled import in_parallel
+from wavelut.model.train.folds import Checkpoint, Folds
+from wavelut.model.train.growth import BEHIND, LOSS_FLOOR
+from wavelut.model.train.problem import Problem
+
+from .comparisons import Comparisons
+from .export import estimated_sites
+from .network import JointNetwork
+from .rows import varied_rows
+
+# Two rungs double the size. A budget between rungs is met by dropping votes from the larger.
+RUNG = 2**0.5
+FIRST_VOTES, FIRST_TABLES = 2, 8
+# A rung takes this many steps, times the root of the rows.
+STEPS, MOST_STEPS = 12, 3000
+# Growth ends when doubling the size gains less than this share of the loss.
+LEAST_GAIN = 0.15
+# It also ends at one site for each row, which would only store them, or at this many.
+MOST_SITES = 16_000
+# Variations of the rows are tried once the loss on the learning rows is below this share.
+OVERFITTED, SAMPLED_ROWS = 0.75, 4096
+# A larger network is the default only if it makes fewer errors by so many standard errors.
+SIGNIFICANCE = 1.96
+# Tables do not follow smooth curves, so a regression needs inputs with at most so many values.
+FEW_VALUES = 16
+
+
+def suits(problem: Problem) -> bool:
+    """Whether joint tables have a chance. A series' level may drift past any threshold."""
+    table = problem.coding.table
+    if table.classes or table.series:
+        return bool(table.classes)
+    counts = np.array([len(np.unique(column)) for column in table.x[:SAMPLED_ROWS].T])
+    return 2 * np.count_nonzero(counts > FEW_VALUES) < np.count_nonzero(counts > 1)
+
+
+class Ladder:
+    """Grows joint tables on the rows of `folds`. `effort` goes to more steps, and to more rungs."""
+
+    def __init__(self, folds: Folds, effort: float, random: np.random.Generator) -> None:
+        self.problem, self.effort = folds.delivered.problem, effort**0.5
+        table = self.problem.coding.table
+        comparisons, streams = Comparisons(table), random.spawn(len(folds.nets))
+        pairs = zip(folds.nets, streams, strict=True) if len(comparisons) else ()
+        nets = [JointNetwork(self.problem, comparisons, net.learning, own) for net, own in pairs]
+        self.folds, self.is_varied = Folds(nets, folds.checking), False
+        self.steps = round(self.effort * min(STEPS * len(table) ** 0.5, MOST_STEPS))
+        self.most_sites = self.effort * min(len(table), MOST_SITES)
+        self.variations: list | None = None
+        self.rungs: list[Checkpoint] = []
+
+    def climb(self, rivals: list[Checkpoint]) -> Iterator[Checkpoint]:
+        """Each rung as it is done, until more do not pay or cannot catch up with `rivals`."""
+        if not self.folds.nets:
+            return
+        votes = max(FIRST_VOTES, FIRST_TABLES / len(self.folds.delivered.voted))
+        while len(self.rungs) < 3 or self._goes_on(rivals):
+            self.rungs.append(self._next(round(votes)))
+            yield self.rungs[-1]
+            votes *= RUNG
+
+    @property
+    def work_left(self) -> float:
+        """The most time that further rungs can take, as a multiple of the latest one's."""
+        rungs = int(log(max(self.most_sites / max(self.rungs[-1].luts, 1), 1), RUNG))
+        return sum(RUNG**number for number in range(1, rungs + 1))
+
+    def judged(self) -> list[Checkpoint]:
+        """The rungs. Those past the first that is as good as any are `spare`."""
+        if not self.rungs:
+            return []
+        errors = list(map(self._errors, self.rungs))
+        fewest = errors[int(np.argmin([each.exact.loss for each in self.rungs]))]
+        lowest = min(each.exact.loss for each in self.rungs)
+
+        def is_enough(number: int) -> bool:
+            more = errors[number] - fewest
+            doubt = more.std() / np.sqrt(len(more) * self.problem.distinct)
+            # On few rows nothing is significant, but the loss still shows a poor network.
+            return more.mean() <= SIGNIFICANCE * doubt and _loss(self.rungs[number]) <= 2 * lowest
+
+        enough = next(filter(is_enough, range(len(errors))), len(errors))
+        return [each._replace(spare=number > enough) for number, each in enumerate(self.rungs)]
+
+    def _errors(self, rung: Checkpoint) -> Floats:
+        """Each validation row's weight if it is classified wrongly, or its loss in a regression."""
+        goal, rows = self.problem.goal, rung.folds.validation
+        if not goal.classify:
+            return rung.exact.losses
+        return goal.weights[rows] * (rung.exact.outputs.argmax(1) != goal.targets[rows].argmax(1))
+
+    def _goes_on(self, rivals: list[Checkpoint]) -> bool:
+        half, _, latest = self.rungs[-3:]
+        kept = (_loss(latest) + LOSS_FLOOR) / (_loss(half) + LOSS_FLOOR)
+        if kept > 1 - LEAST_GAIN / self.effort or RUNG * latest.luts > self.most_sites:
+            return False
+        smaller = [_loss(rival) for rival in rivals if rival.luts <= latest.luts]
+        # It goes on if it is near the front, or if two more doublings like the last would win.
+        is_near = _loss(latest) < BEHIND * min(smaller, default=np.inf)
+        return is_near or _loss(latest) * kept**2 < min(map(_loss, rivals))
+
+    def _next(self, votes: int) -> Checkpoint:
+        def learned(folds: Folds[JointNetwork]) -> Checkpoint:
+            _each(folds, lambda net: (net.grow(votes), net.learn(self.steps)))
+            return self._calibrated(folds)
+
+        tried = [learned(self.folds.fork())]
+        if not self.is_varied and self._overfits(tried[0]):
+            tried.append(learned(self._with_variations()))
+        best = min(tried, key=_loss)
+        self.folds, self.is_varied = best.folds, self.is_varied or best is not tried[0]
+        return best
+
+    def _overfits(self, rung: Checkpoint) -> bool:
+        net, goal = rung.folds.delivered, self.problem.goal
+        rows = net.learning[:SAMPLED_ROWS]
+        own = goal.losses(net.predict(rows), rows).mean()
+        return bool(goal.classify and own < OVERFITTED * _loss(rung))
+
+    def _with_variations(self) -> Folds[JointNetwork]:
+        folds = self.folds.fork()
+        self.variations = self.variations or _each(
+            folds, lambda net: varied_rows(net.problem, net.comparisons, net.learning, net.random)
+        )
+        for net, rows in zip(folds.nets, self.variations, strict=True):
+            net.rows = rows
+        return folds
+
+    def _calibrated(self, folds: Folds[JointNetwork]) -> Checkpoint:
+        """A classifier's scores get the one factor that makes them honest log-odds."""
+        goal = self.problem.goal
+        if goal.classify:
+            outputs = folds.validate().outputs / folds.delivered.gain
+            fit = minimize_scalar(
+                lambda gain: goal.losses(gain * outputs, folds.validation).mean(), bounds=(0.1, 3)
+            )
+            for net in folds.nets:
+                net.gain = round(float(fit.x), 3)
+        exact, sites = folds.validate(), estimated_sites(folds.delivered.network())
+        return Checkpoint(folds, LEAST_GAIN * exact.loss / max(sites, 1), sites, exact, exact.loss)
+
+
+def _each(folds: Folds[JointNetwork], job: Callable[[JointNetwork], object]) -> list:
+    return in_parallel(job, folds.nets)
+
+
+def _loss(checkpoint: Checkpoint) -> float:
+    return checkpoint.exact.loss
