@@ -1,6 +1,7 @@
 """Chains of steps in a locked run folder, which commit what they have done as they go."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import msgspec
@@ -23,6 +24,7 @@ from .results import Status
 Progress = Callable[[str], None]
 # Every step ends by reading or writing these, so one that is not ours is refused before the work.
 SUMMARIZED = (MODEL.name, FIXED.name, RTL.name, RESULTS.name, REPORT, page.PAGE)
+UNFINISHED = "interrupted"
 
 
 def check_room(folder: Folder, options: Options, wanted: Collection[str] = ()) -> None:
@@ -30,6 +32,17 @@ def check_room(folder: Folder, options: Options, wanted: Collection[str] = ()) -
     records.check_not_a_sweep(folder)
     rtl = records.rtl_files(options.name) if "generate" in wanted else []
     folder.check_free([ROWS, *SUMMARIZED, *rtl])
+
+
+@contextmanager
+def room_for_unfinished(folder: Folder, options: Options, say: Progress) -> Iterator[Folder]:
+    """A folder for an interrupted training's model, which must not replace a finished run."""
+    place = nullcontext(folder) if folder.is_new else Folder(folder.path / UNFINISHED).locked()
+    with place as kept:
+        check_room(kept, options)
+        yield kept
+        save(kept)
+    say(f"The front so far is in {kept.path}: `wavelut quantize` goes on from it")
 
 
 def make_core(folder: Folder, options: Options, wanted: Collection[str], say: Progress) -> None:

@@ -29,4 +29,5 @@ def in_parallel(job: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
     try:
         return list(pool.map(job, items))
     finally:
-        pool.shutdown(cancel_futures=True)
+        # After Ctrl-C the caller must get to tell the running jobs to stop.
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -11,6 +11,8 @@ from wavelut.flow import tools as flow_tools
 from wavelut.folder import Folder
 from wavelut.model.errors import WavelutError
 from wavelut.model.methods.options import ALL_METHODS
+from wavelut.model.train.progress import TrainingInterrupted
+from wavelut.model.training import Training
 from wavelut.options import DEFAULT_METHOD, IMPORTED, Options
 from wavelut.options.bounding import SPLINES
 from wavelut.options.reading import ReadingOptions
@@ -217,12 +219,21 @@ def _train(folder: Folder, arguments: Namespace, options: Options, wanted: Seque
     say(f"Training on {len(data):,} rows of {len(data.inputs)} inputs")
     how: dict = {"method": method, "seed": chosen.seed}
     is_open = not (chosen.method or request.given(arguments, *ALL_METHODS.values()))
+
+    def store(folder: Folder, training: Training, *notes: str) -> None:
+        described = how | {"settings": settings, "notes": [*tables.notes, *notes]}
+        steps.save_model(folder, data, test, training, options, **described)
+
     if is_open and (training := bounded.train(data, options)):
         how["method"], settings = SPLINES, {}
-    else:
-        training = methods.train(data, class_weights=weights, progress=say, **how, **settings)
-    how |= {"settings": settings, "notes": tables.notes}
-    steps.save_model(folder, data, test, training, options, **how)
+        return store(folder, training)
+    try:
+        store(folder, methods.train(data, class_weights=weights, progress=say, **how, **settings))
+    except TrainingInterrupted as interrupt:
+        note = "training was interrupted, so these are the networks found until then"
+        with runs.room_for_unfinished(folder, options, say) as kept:
+            store(kept, interrupt.training, note)
+        raise
 
 
 def _is_accurate(folder: Folder) -> bool:

@@ -3,16 +3,33 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple, Self
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
 from wavelut.model.arrays import Floats, Ints
+from wavelut.model.network import Network
 
 from .problem import Problem
 from .trainable import Space, TrainableNetwork
 
 NOISE_DRAWS = 3
+
+
+class Learner(Protocol):
+    """What validation and the front ask of a network, whether of curves or of joint tables."""
+
+    learning: Ints
+    random: np.random.Generator
+
+    @property
+    def problem(self) -> Problem: ...
+    def fork(self) -> Self: ...
+    def predict(self, rows: Ints, *, rounded: bool = False) -> Floats: ...
+    def network(self) -> Network: ...
+
+
+Kind = TypeVar("Kind", bound=Learner)
 
 
 class Validation(NamedTuple):
@@ -34,7 +51,7 @@ class Validation(NamedTuple):
 
 
 @dataclass(eq=False)
-class Folds:
+class Folds(Generic[Kind]):
     """Networks that go through the same training steps, each on rows of its own.
 
     Network `k` is validated on the rows `checking[k]`, and the last network is delivered. With
@@ -42,11 +59,11 @@ class Folds:
     delivered one learns from all rows.
     """
 
-    nets: list[TrainableNetwork]
+    nets: list[Kind]
     checking: list[Ints]
 
     @property
-    def delivered(self) -> TrainableNetwork:
+    def delivered(self) -> Kind:
         return self.nets[-1]
 
     @property
@@ -58,7 +75,7 @@ class Folds:
     def validation(self) -> Ints:
         return np.concatenate(self.checking)
 
-    def fork(self) -> "Folds":
+    def fork(self) -> "Folds[Kind]":
         return Folds([net.fork() for net in self.nets], self.checking)
 
     def blank(self, make_space: Callable[[Problem], Space]) -> "Folds":
@@ -81,7 +98,8 @@ class Checkpoint(NamedTuple):
     """A copy of the networks at one price, with their validation without and with rounding.
 
     `simple` names a model without wavelets. One that `drifts` is ahead of a plainer forecast on
-    the validation rows, but not once it has to learn from the past alone.
+    the validation rows, but not once it has to learn from the past alone. A `spare` one is too
+    large for what it gains, unless a budget asks for it.
     """
 
     folds: Folds
@@ -91,6 +109,7 @@ class Checkpoint(NamedTuple):
     rounded_loss: float
     simple: str = ""
     drifts: bool = False
+    spare: bool = False
 
     @classmethod
     def at(cls, folds: Folds, price: float, luts: float) -> Self:

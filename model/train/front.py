@@ -47,6 +47,8 @@ def front_of(checkpoints: list[Checkpoint]) -> tuple[Point, tuple[Point, ...], P
         if each.simple:
             level = each.exact.loss <= SIMPLE_SLACK * steady.exact.loss + EXACT
             return level and each.drifts <= steady.drifts and runs_free(number)
+        if each.spare:
+            return False
         gain = bar.exact.loss - each.exact.loss
         is_dear = each.luts > bar.luts and gain < WIDE_LEAD * bar.exact.loss
         doubt = _standard_error(each, bar.exact) * (CLEARLY_EARNED if series or is_dear else EARNED)

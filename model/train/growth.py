@@ -5,7 +5,7 @@ candidates suit that, is left to an `Optimiser`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import count
 from typing import ClassVar
 
@@ -71,7 +71,9 @@ def grow(
     return tried
 
 
-def shrink(optimiser: Optimiser, grown: Checkpoint, rivals: list[Checkpoint]) -> list[Checkpoint]:
+def shrink(
+    optimiser: Optimiser, grown: Checkpoint, rivals: list[Checkpoint]
+) -> Iterator[Checkpoint]:
     """Ever smaller networks, until almost nothing is left or `rivals` of their size are ahead."""
     path: list[Checkpoint] = []
     latest, price = grown, grown.price
@@ -81,7 +83,7 @@ def shrink(optimiser: Optimiser, grown: Checkpoint, rivals: list[Checkpoint]) ->
         if len(path) > 1 and latest.luts > 0.93 * former.luts:
             price *= optimiser.price_factor
         path.append(latest)
-    return path
+        yield latest
 
 
 def _keeps_up(checkpoint: Checkpoint, rivals: list[Checkpoint]) -> bool:

@@ -1,7 +1,7 @@
 """The default method: simple models, then networks that grow, and shrink under a rising price."""
 
 from collections.abc import Callable
-from itertools import chain
+from itertools import chain, count
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -18,43 +18,77 @@ from .checks import check_trainable
 from .coding import Coding
 from .folds import Checkpoint, Folds
 from .front import front_of
-from .growth import grow, shrink
+from .growth import BEHIND, SMALLEST_LUTS, grow, shrink
 from .newton.optimiser import Newton, is_sound, worth_trying
 from .partition import HOLD_OUT_FROM, find_originals, partition
 from .problem import Problem
+from .progress import Progress, TrainingInterrupted
 from .simple import simple_models
 from .teacher import taught
 from .trainable import TrainableNetwork
+from .wide.ladder import Ladder, suits
 
 # Steps of descent grow with the square root of the rows, within these multiples of the usual.
 LEAST_EFFORT, MOST_EFFORT = 0.5, 4.0
 # Lags are correlated, which slows gradient descent down.
 SERIES_EFFORT = 2
+# With so many inputs times classes, joint tables are tried before curves, which may then give up.
+WIDE = 256
+# For the time that is left: shrinking takes about as long as so many rounds of growth, and it
+# halves a network in about so many steps.
+SHRINKING_ROUNDS, REPORTED_STEPS = 3, 3
 
 
 class Search:
-    """Collects the `checkpoints` that may join the front, and the `rounds` that led to them."""
+    """Collects the `checkpoints` that may join the front, and the `rounds` that led to them.
 
-    def __init__(self, folds: Folds, say: Callable[[str], None]) -> None:
+    Those of a step that is under way are `unfinished`, and count only if training is interrupted.
+    """
+
+    def __init__(self, folds: Folds, say: Progress) -> None:
         self.folds, self.say = folds, say
         self.checkpoints = simple_models(folds)
+        self.joints: list[Checkpoint] = []
+        self.unfinished: list[Checkpoint] = []
         self.rounds: list[Round] = []
+        self.is_stopped = False
         best = min(self.checkpoints, key=_loss)
         say(f"{best.simple}: criterion {best.exact.loss:.4g}")
 
-    def record(self, checkpoint: Checkpoint) -> None:
+    def record(self, checkpoint: Checkpoint, rounds_left: float = 0) -> None:
         net, criterion = checkpoint.folds.delivered, checkpoint.exact.loss
         self.rounds.append(Round(net.hidden, len(net.source), criterion))
-        self.say(f"{net.hidden or 'no'} hidden neurons: criterion {criterion:.4g}")
+        self.say(f"{net.hidden or 'no'} hidden neurons: criterion {criterion:.4g}", rounds_left)
+
+    def by_joints(self, effort: float, random: np.random.Generator) -> None:
+        ladder = Ladder(self.folds, effort, random)
+        for rung in ladder.climb(self.checkpoints):
+            self.unfinished.append(rung)
+            if self.say.is_long:
+                self.say(_size_and_loss("joint tables", rung), ladder.work_left)
+        self.joints = ladder.judged()
+        self.checkpoints += self.joints
+        if best := min((each for each in self.joints if not each.spare), key=_loss, default=None):
+            self.say(_size_and_loss("best joint tables", best))
 
     def by_adam(self, effort: float, more_rounds: int) -> None:
         adam, line = Adam(effort, more_rounds), min(map(_loss, self.checkpoints))
+        joints = min(map(_loss, self.joints), default=np.inf)
         # A classifier may start far behind the logistic fit, and still pass it.
-        rival = np.inf if self.folds.delivered.problem.goal.classify else line
+        rival = joints if self.folds.delivered.problem.goal.classify else line
+        rounds_left = count(len(adam.candidates) + SHRINKING_ROUNDS, -1)
+
+        def record(checkpoint: Checkpoint) -> None:
+            self.unfinished.append(checkpoint)
+            self.record(checkpoint, max(next(rounds_left), SHRINKING_ROUNDS))
+
         grown = adam.start(self.folds)
-        self.record(min(grown, key=_loss))
-        grown += grow(adam, grown[0], rival, self.record)
+        record(min(grown, key=_loss))
+        grown += grow(adam, grown[0], rival, record)
         first, *others = sorted(grown, key=_loss)
+        if _loss(first) > BEHIND * joints:
+            self.checkpoints += [first, *self._shrunk(adam, first, self.joints)]
+            return
         # Shrinking finds different networks from different starts, most of all from larger ones.
         second = next((other for other in others if other.folds.delivered.hidden), first)
         # The weights of the dense start may cancel, which Adam would not undo.
@@ -64,12 +98,25 @@ class Search:
         if students := taught(members, parent, min(line, _loss(first))):
             self.say("learning from a teacher")
             student = TaughtAdam(effort, more_rounds)
-            tried = grow(student, parent._replace(folds=students), np.inf, self.record)
+            tried = grow(student, parent._replace(folds=students), np.inf, record)
             if _loss(best := min(tried, key=_loss)) < _loss(first):
                 adam, first, second = student, best, first
         self.say("raising the price of logic")
         starts = [start._replace(folds=start.folds.fork()) for start in (first, second)]
-        self.checkpoints += [first, *chain(*in_parallel(lambda s: shrink(adam, s, []), starts))]
+        paths = in_parallel(lambda start: self._shrunk(adam, start, []), starts)
+        self.checkpoints += [first, *chain(*paths)]
+
+    def _shrunk(self, adam: Adam, start: Checkpoint, rivals: list[Checkpoint]) -> list[Checkpoint]:
+        path = []
+        for smaller in shrink(adam, start, rivals):
+            if self.is_stopped:
+                break
+            path.append(smaller)
+            self.unfinished.append(smaller)
+            if self.say.is_long and len(path) % REPORTED_STEPS == 0:
+                halvings = np.log2(max(smaller.luts / SMALLEST_LUTS, 1))
+                self.say(_size_and_loss("shrinking", smaller), halvings)
+        return path
 
     def by_newton(self) -> None:
         self.say("growing again, by second-order steps")
@@ -91,24 +138,44 @@ def train(
     class_weights: Floats | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> Training:
-    """Find the front of accuracy against cost. The same data and seed give the same networks."""
-    say = progress or (lambda message: None)
+    """Find the front of accuracy against cost. The same data and seed give the same networks.
+
+    Ctrl-C raises `TrainingInterrupted`, which holds the front so far.
+    """
+    say, random = Progress(progress), np.random.default_rng(seed)
     check_trainable(data)
     with threadpool_limits(1):
-        folds = start_folds(
-            data, class_weights, wavelet_named(wavelet), np.random.default_rng(seed)
-        )
+        folds = start_folds(data, class_weights, wavelet_named(wavelet), random)
+        problem, search = folds.delivered.problem, Search(folds, say)
         steps = np.sqrt(len(data) / HOLD_OUT_FROM)
         steps *= SERIES_EFFORT if data.series and not folds.count else 1
-        search = Search(folds, say)
         steps = effort * float(np.clip(steps, LEAST_EFFORT, MOST_EFFORT))
-        search.by_adam(steps, max(round(np.log2(effort)), 0))
-        if worth_trying(search.checkpoints):
-            search.by_newton()
-        best, front, simple = front_of(search.checkpoints)
-    say(f"{len(front)} networks, from about {front[0].luts} to {front[-1].luts} LUTs")
+        is_wide = bool(data.classes) and len(problem.usable) * problem.outputs >= WIDE
+        try:
+            if is_wide:
+                search.by_joints(effort, random)
+            search.by_adam(steps, max(round(np.log2(effort)), 0))
+            if worth_trying(search.checkpoints):
+                search.by_newton()
+            if not is_wide and suits(problem):
+                search.by_joints(effort, random)
+        except KeyboardInterrupt:
+            search.is_stopped = True
+            known = {id(each.folds) for each in search.checkpoints}
+            search.checkpoints += [c for c in search.unfinished if id(c.folds) not in known]
+            raise TrainingInterrupted(_training(search, class_weights)) from None
+        return _training(search, class_weights)
+
+
+def _training(search: Search, class_weights: Floats | None) -> Training:
+    folds, (best, front, simple) = search.folds, front_of(search.checkpoints)
+    search.say(f"{len(front)} networks, from about {front[0].luts} to {front[-1].luts} LUTs")
     held_out = folds.validation[:0] if folds.count else folds.validation
     return Training(best, front, held_out, folds.count, class_weights, tuple(search.rounds), simple)
+
+
+def _size_and_loss(step: str, checkpoint: Checkpoint) -> str:
+    return f"{step}, about {checkpoint.luts:,.0f} LUTs: criterion {checkpoint.exact.loss:.4g}"
 
 
 def _loss(checkpoint: Checkpoint) -> float:

@@ -16,6 +16,7 @@ from wavelut.model.compiled import in_parallel
 from wavelut.model.train.basis import SHAPES
 from wavelut.model.train.folds import Checkpoint, Folds
 from wavelut.model.train.growth import Optimiser
+from wavelut.model.train.screening import screened
 from wavelut.model.train.trainable import TrainableNetwork
 
 from .least_squares import fit_outputs
@@ -55,7 +56,7 @@ class Adam(Optimiser):
     def start(self, folds: Folds) -> list[Checkpoint]:
         folds = folds.fork()
         for net in folds.nets:
-            _feed_outputs(net, net.problem.usable, SHAPES)
+            _feed_outputs(net, screened(net.problem, net.learning), SHAPES)
         starts = [(_converge, folds.fork()), (_fit_densely, folds)]
         return in_parallel(lambda job: job[0](job[1], FIRST_FLOOR, self.effort / 2), starts)
 

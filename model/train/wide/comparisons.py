@@ -94,4 +94,6 @@ def _thresholds(
 
 def _splits(comparison: Comparison, sample: Floats) -> bool:
     values = sample[:, comparison.source]
-    return bool(RARE <= np.mean((values >= comparison.low) & (values < comparison.high)) <= 1 - RARE)
+    return bool(
+        RARE <= np.mean((values >= comparison.low) & (values < comparison.high)) <= 1 - RARE
+    )

@@ -1,6 +1,6 @@
 """Ever larger networks of joint tables, for as long as more tables pay on the validation rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from math import log
 
 import numpy as np
@@ -15,7 +15,7 @@ from wavelut.model.train.problem import Problem
 from .comparisons import Comparisons
 from .export import estimated_sites
 from .network import JointNetwork
-from .rows import varied_rows
+from .rows import Blocks, varied_rows
 
 # Two rungs double the size. A budget between rungs is met by dropping votes from the larger.
 RUNG = 2**0.5
@@ -55,7 +55,7 @@ class Ladder:
         self.folds, self.is_varied = Folds(nets, folds.checking), False
         self.steps = round(self.effort * min(STEPS * len(table) ** 0.5, MOST_STEPS))
         self.most_sites = self.effort * min(len(table), MOST_SITES)
-        self.variations: list | None = None
+        self.variations: list[Blocks] = []
         self.rungs: list[Checkpoint] = []
 
     def climb(self, rivals: list[Checkpoint]) -> Iterator[Checkpoint]:
@@ -110,7 +110,9 @@ class Ladder:
 
     def _next(self, votes: int) -> Checkpoint:
         def learned(folds: Folds[JointNetwork]) -> Checkpoint:
-            _each(folds, lambda net: (net.grow(votes), net.learn(self.steps)))
+            for net in folds.nets:
+                net.grow(votes)
+            in_parallel(lambda net: net.learn(self.steps), folds.nets)
             return self._calibrated(folds)
 
         tried = [learned(self.folds.fork())]
@@ -128,8 +130,9 @@ class Ladder:
 
     def _with_variations(self) -> Folds[JointNetwork]:
         folds = self.folds.fork()
-        self.variations = self.variations or _each(
-            folds, lambda net: varied_rows(net.problem, net.comparisons, net.learning, net.random)
+        self.variations = self.variations or in_parallel(
+            lambda net: varied_rows(net.problem, net.comparisons, net.learning, net.random),
+            folds.nets,
         )
         for net, rows in zip(folds.nets, self.variations, strict=True):
             net.rows = rows
@@ -147,10 +150,6 @@ class Ladder:
                 net.gain = round(float(fit.x), 3)
         exact, sites = folds.validate(), estimated_sites(folds.delivered.network())
         return Checkpoint(folds, LEAST_GAIN * exact.loss / max(sites, 1), sites, exact, exact.loss)
-
-
-def _each(folds: Folds[JointNetwork], job: Callable[[JointNetwork], object]) -> list:
-    return in_parallel(job, folds.nets)
 
 
 def _loss(checkpoint: Checkpoint) -> float:

@@ -23,7 +23,7 @@ TABLES_PER_COMPARISON = 3
 CLASS_STEP, TARGET_STEP = 6.0, 3.0
 FIRST_LEANING = 0.125
 RATE = 0.1
-# Learning has this many stages. The wires move after each of the first, at first in half the tables.
+# Learning has this many stages. After each of the first, a falling share of the tables is rewired.
 STAGES, REWIRED_STAGES, REWIRED = 16, 12, 0.5
 # Wires are judged on this many rows, times the root of the learning rows.
 PROBED, MOST_PROBED = 32, 8192

@@ -96,7 +96,7 @@ def _curvature(addresses: Bytes, gradients: Floats) -> Floats:
 
 @compiled
 def _gains(bits: Bytes, cells: Bytes, gradient: Floats) -> Floats:
-    """What splitting the rows' `cells` by each candidate in `bits` (rows, candidates) would gain."""
+    """What each candidate in `bits` (rows, candidates) gains by splitting the rows' `cells`."""
     count, faint = bits.shape[1], FAINT * np.abs(gradient).mean()
     # Sums over a cell's rows in which the candidate is 1, and over all its rows.
     slopes, bends = np.zeros((ENTRIES, count), np.float32), np.zeros((ENTRIES, count), np.float32)
