@@ -221,7 +221,7 @@ def _train(folder: Folder, arguments: Namespace, options: Options, wanted: Seque
     is_open = not (chosen.method or request.given(arguments, *ALL_METHODS.values()))
 
     def store(folder: Folder, training: Training, *notes: str) -> None:
-        described = how | {"settings": settings, "notes": [*tables.notes, *notes]}
+        described: dict = how | {"settings": settings, "notes": [*tables.notes, *notes]}
         steps.save_model(folder, data, test, training, options, **described)
 
     if is_open and (training := bounded.train(data, options)):

@@ -51,7 +51,7 @@ def front_of(checkpoints: list[Checkpoint]) -> tuple[Point, tuple[Point, ...], P
             return False
         gain = bar.exact.loss - each.exact.loss
         is_dear = each.luts > bar.luts and gain < WIDE_LEAD * bar.exact.loss
-        doubt = _standard_error(each, bar.exact) * (CLEARLY_EARNED if series or is_dear else EARNED)
+        doubt = standard_error(each, bar.exact) * (CLEARLY_EARNED if series or is_dear else EARNED)
         return gain > max(doubt, LEAST_GAIN * bar.exact.loss, EXACT) and runs_free(number)
 
     simpler = (n for n, each in enumerate(checkpoints) if each.simple and is_trusted(n))
@@ -94,7 +94,7 @@ def _undominated(checkpoints: list[Checkpoint], admits: Callable[[int], bool]) -
     return kept
 
 
-def _standard_error(checkpoint: Checkpoint, other: Validation) -> float:
+def standard_error(checkpoint: Checkpoint, other: Validation) -> float:
     """That of the difference between two validation losses."""
     differences, problem = (
         checkpoint.exact.losses - other.losses,
@@ -117,7 +117,7 @@ def _point(checkpoint: Checkpoint, best: Validation, fallback: bool) -> Point:
         accuracy=accuracy,
         criterion=exact.loss,
         rounded_criterion=checkpoint.rounded_loss,
-        standard_error=_standard_error(checkpoint, best),
+        standard_error=standard_error(checkpoint, best),
         training_gap=0.0 if exact.own is None else max(exact.loss - exact.own, 0.0),
         price=checkpoint.price,
         simple=checkpoint.simple,

@@ -31,7 +31,7 @@ def screened(problem: Problem, learning: Ints) -> Ints:
         sizes = np.bincount(bins)
         sums = np.array([np.bincount(bins, target) for target in targets.T])
         # Without an effect, the sum of squares between the bins is about chi-squared.
-        freedom = max(np.count_nonzero(sizes) - 1, 1)
+        freedom = max(int(np.count_nonzero(sizes)) - 1, 1)
         scores[number] = (np.sum(sums**2 / np.maximum(sizes, 1)) - freedom) / np.sqrt(2 * freedom)
     wanted = min(np.count_nonzero(scores > STANDS_OUT), MOST_SYNAPSES // problem.outputs)
     return np.sort(problem.usable[np.argsort(-scores, kind="stable")[: max(wanted, FEW_INPUTS)]])

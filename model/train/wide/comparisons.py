@@ -54,7 +54,7 @@ class Comparisons:
     def __len__(self) -> int:
         return len(self.source)
 
-    def offered(self, wanted: int) -> int:
+    def offered(self, wanted: float) -> int:
         """The number of comparisons in the coarsest ranks that have at most `wanted` together."""
         ends = np.cumsum(np.bincount(self.rank))
         return int(ends[ends <= wanted].max(initial=ends[ends > 0][0]))
@@ -80,7 +80,8 @@ def _thresholds(
     values: Floats, source: int, halvings: int, cell: float, last_bit: float
 ) -> list[Comparison]:
     """Each rank halves the gaps of those before it, midway between even steps and even shares."""
-    ordered, found = np.sort(values), {}
+    ordered = np.sort(values)
+    found: dict[int, Comparison] = {}
     low, high = ordered[int(RARE * len(ordered))], ordered[-1 - int(RARE * len(ordered))]
     for rank in range(halvings):
         shares = np.arange(1, 2 << rank, 2) / (2 << rank)

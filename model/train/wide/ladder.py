@@ -6,9 +6,9 @@ from math import log
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from wavelut.model.arrays import Floats
 from wavelut.model.compiled import in_parallel
 from wavelut.model.train.folds import Checkpoint, Folds
+from wavelut.model.train.front import standard_error
 from wavelut.model.train.growth import BEHIND, LOSS_FLOOR
 from wavelut.model.train.problem import Problem
 
@@ -28,8 +28,9 @@ LEAST_GAIN = 0.15
 MOST_SITES = 16_000
 # Variations of the rows are tried once the loss on the learning rows is below this share.
 OVERFITTED, SAMPLED_ROWS = 0.75, 4096
-# A larger network is the default only if it makes fewer errors by so many standard errors.
-SIGNIFICANCE = 1.96
+# A larger network is the default only if its loss is lower by so many standard errors, or by this
+# share, since on few rows nothing is significant.
+SIGNIFICANCE, MOST_LOST = 1.96, 0.25
 # Tables do not follow smooth curves, so a regression needs inputs with at most so many values.
 FEW_VALUES = 16
 
@@ -40,7 +41,7 @@ def suits(problem: Problem) -> bool:
     if table.classes or table.series:
         return bool(table.classes)
     counts = np.array([len(np.unique(column)) for column in table.x[:SAMPLED_ROWS].T])
-    return 2 * np.count_nonzero(counts > FEW_VALUES) < np.count_nonzero(counts > 1)
+    return bool(2 * np.sum(counts > FEW_VALUES) < np.sum(counts > 1))
 
 
 class Ladder:
@@ -76,27 +77,9 @@ class Ladder:
 
     def judged(self) -> list[Checkpoint]:
         """The rungs. Those past the first that is as good as any are `spare`."""
-        if not self.rungs:
-            return []
-        errors = list(map(self._errors, self.rungs))
-        fewest = errors[int(np.argmin([each.exact.loss for each in self.rungs]))]
-        lowest = min(each.exact.loss for each in self.rungs)
-
-        def is_enough(number: int) -> bool:
-            more = errors[number] - fewest
-            doubt = more.std() / np.sqrt(len(more) * self.problem.distinct)
-            # On few rows nothing is significant, but the loss still shows a poor network.
-            return more.mean() <= SIGNIFICANCE * doubt and _loss(self.rungs[number]) <= 2 * lowest
-
-        enough = next(filter(is_enough, range(len(errors))), len(errors))
+        best = min(self.rungs, key=_loss, default=None)
+        enough = next((n for n, each in enumerate(self.rungs) if best and _is_level(each, best)), 0)
         return [each._replace(spare=number > enough) for number, each in enumerate(self.rungs)]
-
-    def _errors(self, rung: Checkpoint) -> Floats:
-        """Each validation row's weight if it is classified wrongly, or its loss in a regression."""
-        goal, rows = self.problem.goal, rung.folds.validation
-        if not goal.classify:
-            return rung.exact.losses
-        return goal.weights[rows] * (rung.exact.outputs.argmax(1) != goal.targets[rows].argmax(1))
 
     def _goes_on(self, rivals: list[Checkpoint]) -> bool:
         half, _, latest = self.rungs[-3:]
@@ -150,6 +133,11 @@ class Ladder:
                 net.gain = round(float(fit.x), 3)
         exact, sites = folds.validate(), estimated_sites(folds.delivered.network())
         return Checkpoint(folds, LEAST_GAIN * exact.loss / max(sites, 1), sites, exact, exact.loss)
+
+
+def _is_level(rung: Checkpoint, best: Checkpoint) -> bool:
+    behind = _loss(rung) - _loss(best)
+    return behind <= min(SIGNIFICANCE * standard_error(rung, best.exact), MOST_LOST * _loss(best))
 
 
 def _loss(checkpoint: Checkpoint) -> float:

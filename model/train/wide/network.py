@@ -17,11 +17,11 @@ from .rows import BLOCK_ROWS, Blocks, plain_rows
 
 HIDDEN_PER_VOTE = 0.8
 # A network is offered one comparison for so many of its tables, but always one for each input.
-TABLES_PER_COMPARISON = 3
+TABLES_PER_COMPARISON = 1.5
 # With n votes for an output, each is worth this over n**0.75: a logit, or a standard deviation.
 # Smaller steps ask for a wider margin, which generalises better, and larger ones fit more.
 CLASS_STEP, TARGET_STEP = 6.0, 3.0
-FIRST_LEANING = 0.125
+FIRST_LEANING, FIRST_SQUARE = 0.125, 0.1
 RATE = 0.1
 # Learning has this many stages. After each of the first, a falling share of the tables is rewired.
 STAGES, REWIRED_STAGES, REWIRED = 16, 12, 0.5
@@ -76,13 +76,19 @@ class JointNetwork:
         wires = np.concatenate([self._dealt(*each) for each in reads])
         signs = (np.arange(ENTRIES) >> np.arange(WIRES)[:, None] & 1) * 2 - 1
         leanings = self.random.normal(0, FIRST_LEANING, wires.shape) @ signs
-        fresh = wires, np.r_[[-1] * added, new_votes], leanings, 0 * leanings, 0 * leanings + 0.1
         places = np.repeat([hidden, len(old.votes)], [added, len(new_votes)])
-        arrays = (np.insert(own, places, new, 0) for own, new in zip(old, fresh, strict=False))
         step = (CLASS_STEP if old.classify else TARGET_STEP) / votes**0.75
         bias = old.bias.copy()
         bias[self.voted] += (old.step * former - step * votes) / 2
-        self.tables = JointTables(*arrays, bias, step, old.classify)
+        self.tables = old._replace(
+            wires=np.insert(old.wires, places, wires, 0),
+            votes=np.insert(old.votes, places, np.r_[[-1] * added, new_votes]),
+            leanings=np.insert(old.leanings, places, leanings, 0),
+            momenta=np.insert(old.momenta, places, 0, 0),
+            squares=np.insert(old.squares, places, FIRST_SQUARE, 0),
+            bias=bias,
+            step=step,
+        )
 
     def learn(self, steps: int) -> None:
         """Descend at a falling rate and with ever less noise, and move wires on the way."""
@@ -111,7 +117,7 @@ class JointNetwork:
         return as_network(self.tables, self.comparisons, self.problem, self.gain)
 
     def _offered(self, tables: int) -> Ints:
-        return np.arange(self.comparisons.offered(tables // TABLES_PER_COMPARISON))
+        return np.arange(self.comparisons.offered(tables / TABLES_PER_COMPARISON))
 
     def _dealt(self, signals: Ints, count: int) -> Ints:
         """Wires (count, WIRES) that read each of `signals` about equally often."""

@@ -18,7 +18,6 @@ VARIATIONS = 40
 # A variation adds the differences between so many pairs of the row's neighbours in its class, each
 # times a normal factor with this deviation.
 NEIGHBOURS, PAIRS, REACH = 10, 2, 0.4
-JITTER = 0.0
 # Neighbours are sought among at most this many rows, so that the time is linear in the rows.
 MOST_SEARCHED = 6000
 
@@ -51,8 +50,6 @@ def varied_rows(
         for rows in np.array_split(own, -(-len(own) // MOST_SEARCHED)):
             near[rows] = rows[_nearest(comparisons.bits(table.x[rows]))]
     fixed = comparisons.labelled
-    jitter = random.standard_normal((BLOCK_ROWS, len(table.inputs))) * table.x[learning[:5000]].std(axis=0)
-    jitter[:, fixed] = 0
 
     def moved(rows: Ints) -> Floats:
         x = table.x[rows]
@@ -63,7 +60,6 @@ def varied_rows(
             difference[:, fixed] = 0
             difference *= random.normal(0, REACH, (len(rows), 1))
             x += difference
-        x += JITTER * jitter[random.permutation(BLOCK_ROWS)]
         return x
 
     count = min(VARIATIONS * len(learning), MOST_ROWS)
