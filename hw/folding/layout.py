@@ -9,7 +9,8 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+# Its solvers take long to load, and it loads them only when they are used.
+import scipy
 
 from wavelut.flow.family import Family
 from wavelut.hw.compile.schedule import find_family, schedule
@@ -104,7 +105,7 @@ class SharedTable(Reader):
         lines, options = self.lines(term.word, term.bits, time), self.options[:size]
         costs = [[(line not in own) * (100 + len(own)) for own in options] for line in lines]
         bits: list[int | None] = [None] * size
-        for own, place in zip(*linear_sum_assignment(costs), strict=True):
+        for own, place in zip(*scipy.optimize.linear_sum_assignment(costs), strict=True):
             bits[place] = term.bits[own]
             self.show(time, [lines[own]], place)
         return bits
