@@ -2,6 +2,7 @@
 
 import json
 import re
+from importlib.resources import files
 
 from wavelut.model.errors import WavelutError
 
@@ -11,6 +12,7 @@ from .netlist import Cost, Netlist
 
 __all__ = ["Cost", "Netlist", "reference_cost", "synthesize"]
 
+LOOK_UP_RULE = files(__package__).joinpath("look_up.v").read_text(encoding="utf-8")
 # The places where a `*` is no multiplication: sensitivity lists, attributes and comments.
 _OTHER_STARS = re.compile(r"@\s*\(?\s*\*|\(\*.*?\*\)|/\*.*?\*/|//[^\n]*", re.DOTALL)
 
@@ -33,12 +35,14 @@ def synthesize(verilog: str, top: str, target: Part | str) -> Netlist:
     recipe = families.find(name).recipe(part, multiplies="*" in _OTHER_STARS.sub("", verilog))
     script = [
         "read_verilog core.v",
+        # The reference count is that of the plain recipe, which is slow on thousands of look-ups.
+        *["techmap -map look_up.v t:$shiftx", "bmuxmap"] * bool(part),
         f"{recipe} -top {top}",
         # Beside a DSP, Yosys can leave a zero start value undefined.
         "setundef -zero -params",
         f"json -o netlist.json {top}",
     ]
-    text, log = tools.yosys(script, {"core.v": verilog}, "netlist.json")
+    text, log = tools.yosys(script, {"core.v": verilog, "look_up.v": LOOK_UP_RULE}, "netlist.json")
     return Netlist(name, top, json.dumps(json.loads(text)), log)
 
 

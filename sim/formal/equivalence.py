@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from wavelut.flow.synthesis import LOOK_UP_RULE
 from wavelut.hw.interface import Interface
 from wavelut.sim.run.failure import CheckFailed, Undecided
 from wavelut.sim.run.ports import code_of, input_widths, output_widths, split
@@ -86,7 +87,7 @@ def run_miter(
 
     A `quick` proof only merges registers that are plainly equal, and is often Undecided.
     """
-    texts = {"miter.v": miter.encode(), "look_up.v": fill("look_up.v").encode()}
+    texts = {"miter.v": miter.encode(), "look_up.v": LOOK_UP_RULE.encode()}
     for name, text in (texts | {"gold.v": gold, "other.v": other}).items():
         (session.work / name).write_bytes(text)
     session.yosys(_READ.format(top=top))
