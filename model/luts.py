@@ -33,8 +33,11 @@ def term_luts(lut_inputs: int, most_bits: int = MAX_ADDRESS_BITS) -> Floats:
 
 
 def carry_sites(lut_inputs: int) -> float:
-    """The sites that adding a term takes beyond `term_luts`, whatever its width."""
-    return TERM_SITES if lut_inputs == 6 else 2 * TERM_SITES
+    """The sites that adding a term takes beyond `term_luts`, whatever its width.
+
+    With four-input LUTs an adder spans the whole of a partial sum, and its chain has ends.
+    """
+    return TERM_SITES if lut_inputs == 6 else 3.5 * TERM_SITES
 
 
 def straight_luts(bits: Floats) -> Floats:
