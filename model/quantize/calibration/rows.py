@@ -13,6 +13,8 @@ from wavelut.model.train.problem import Goal
 FEWEST_ROWS = 4096
 MOST_ROWS = 8192
 NEIGHBOURS = 8
+# An exact search among many rows takes seconds. With this slack it finds nearly as close ones.
+ROUGHNESS = 5
 REACH = 0.7
 STRETCHED_ROWS = 512
 
@@ -76,7 +78,8 @@ class CalibrationRows:
     def _add_synthetic(self, count: int, random: np.random.Generator) -> None:
         """Add rows whose values lie between those of a row and a neighbour, or somewhat beyond."""
         unit = (self.x - self.x.min(axis=0)) / np.maximum(np.ptp(self.x, axis=0), 1e-300)
-        near = KDTree(unit).query(unit[:count], np.arange(min(NEIGHBOURS, len(unit))) + 1)[1]
+        ranks = np.arange(min(NEIGHBOURS, len(unit))) + 1
+        near = KDTree(unit).query(unit[:count], ranks, ROUGHNESS * (len(unit) > FEWEST_ROWS))[1]
         own = np.resize(np.arange(len(unit)), count)
         partner = near[own, random.integers(near.shape[1], size=count)]
         shares = random.normal(0.5, REACH, (count, self.x.shape[1]))
