@@ -10,11 +10,11 @@ import tempfile
 from pathlib import Path
 
 from harness import DOCS, machine, publish
-from headline import clocks, cores, fewest, plot, scale, timing, unseen
+from headline import clocks, cores, defaults, fewest, plot, scale, timing, unseen
 from headline.peers import ON_ECP5, read_peers
 
 PAGE = "benchmarks.md"
-PARTS = ("times", "scale", "peers", "details", "fewest", "ecp5", "clocks", "unseen")
+PARTS = ("times", "scale", "peers", "details", "fewest", "ecp5", "clocks", "defaults", "unseen")
 
 
 def main() -> None:
@@ -44,6 +44,8 @@ def main() -> None:
             publish(PAGE, "ecp5", cores.comparison(cores.measure(data, ON_ECP5, work)))
         if "clocks" in parts:
             publish(PAGE, "clocks", clocks.table(data, targets, work))
+        if "defaults" in parts:
+            publish(PAGE, "defaults", defaults.table(data, targets, work))
         if "unseen" in parts:
             publish(PAGE, "unseen", unseen.table())
 

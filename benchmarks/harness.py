@@ -32,15 +32,23 @@ def report(run: Path) -> dict[str, Any]:
     return json.loads((run / "report.json").read_text(encoding="utf-8"))
 
 
-def judge(data: Path, rtl: Path, test: Path, *family: str) -> dict[str, Any]:
-    """Score and size a core from its Verilog alone, with the judge that lies beside `data`."""
-    path = f"{tools.folder()}{os.pathsep}{os.environ['PATH']}"
-    printed = subprocess.check_output(
-        [sys.executable, data / ".." / "tools" / "judge", rtl, test, *family],
-        env=os.environ | {"PATH": path},
-        timeout=TIMEOUT,
+def _tool(data: Path, name: str, *arguments: Path | str) -> bytes:
+    """What one of the independent tools that lie beside `data` prints."""
+    path = os.pathsep.join(
+        map(str, (tools.folder(), Path(sys.executable).parent, os.environ["PATH"]))
     )
-    return json.loads(printed)
+    tool = [sys.executable, data / ".." / "tools" / name, *arguments]
+    return subprocess.check_output(tool, env=os.environ | {"PATH": path}, timeout=TIMEOUT)
+
+
+def judge(data: Path, rtl: Path, test: Path, *family: str) -> dict[str, Any]:
+    """Score and size a core from its Verilog alone."""
+    return json.loads(_tool(data, "judge", rtl, test, *family))
+
+
+def routed_mhz(data: Path, rtl: Path) -> float:
+    """A core's clock on an LFE5U-85F at speed 8, with a register and a pad on every port."""
+    return float(_tool(data, "clock", rtl))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

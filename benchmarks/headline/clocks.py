@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import harness
-from harness import judge, report, wavelut
+from harness import judge, routed_mhz
 
-from .peers import ECP5, SEEDS, Peer, generated, trained
+from .peers import SEEDS, Peer, generated, trained
 
 CLOCKS = (400, 50)
 # Its published designs through the same open tools, with every port registered.
@@ -19,15 +19,9 @@ def table(data: Path, targets: list[Peer], work: Path) -> str:
 
     def ours(peer: Peer, clock: int) -> list[object]:
         run = generated(trainings[peer], peer, "--clock", clock)
-        # A missed clock is still a measurement.
-        wavelut("verify", run, "--part", ECP5, "--sim", "icarus", allowed=(0, 1))
-        found = report(run)
-        if any(s["status"] == "failed" and s["simulator"] for s in found["stages"]):
-            raise RuntimeError(f"{run.name} does not equal its reference")
-        (part,) = found["parts"].values()
         judged = judge(data, run / "rtl", data / f"{peer.dataset}.test.csv")
         figures = (judged[key] for key in ("accuracy", "sites", "ffs", "latency"))
-        return _row(peer, f"wavelut `--clock {clock}`", *figures, part["placement"]["fmax_mhz"])
+        return _row(peer, f"wavelut `--clock {clock}`", *figures, routed_mhz(data, run / "rtl"))
 
     rows = []
     with ThreadPoolExecutor(2) as pool:

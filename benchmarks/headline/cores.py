@@ -6,7 +6,10 @@ from typing import Any, NamedTuple
 
 from harness import judge, report, table, wavelut
 
-from .peers import AS_PEERS, SEEDS, Peer, quantized, trained
+from wavelut.options import Options
+
+from .estimated import StoredTraining
+from .peers import AS_PEERS, ECP5, SEEDS, Peer, quantized, trained
 
 STAGES = ("rtl", "synth", "placed")
 
@@ -77,21 +80,17 @@ def comparison(results: list[Result]) -> str:
 def details(results: list[Result]) -> str:
     def row(result: Result) -> list[object]:
         peer, run = result.peer, result.run
-        wavelut("verify", run, "--sim", "icarus")
+        wavelut("verify", run, "--part", ECP5, "--sim", "icarus", "--vectors", 100)
         found = report(run)
-        plain = report(quantized(run, peer, "--ports", "binary", "--class-output", "index"))
-        scores = (
-            found["best"]["scores"],
-            found["delivered"]["scores"],
-            found["fixed"],
-            plain["fixed"],
-        )
+        plain = StoredTraining(run, peer.metric).core(peer.budget, Options())
+        scores = (found["best"]["scores"], found["delivered"]["scores"], found["fixed"])
         placement = next(p["placement"] for p in found["parts"].values() if p["placement"])
         passed = {stage["stage"] for stage in found["stages"] if stage["status"] == "passed"}
         return [
             peer.dataset,
             result.judged["sites"],
             *(peer.show(entry[peer.metric]) for entry in scores),
+            peer.show(plain.score) if plain else "none fits",
             f"{placement['fmax_mhz']:.0f}",
             ", ".join(stage for stage in STAGES if stage in passed),
         ]

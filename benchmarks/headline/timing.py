@@ -17,7 +17,9 @@ def table(data: Path, targets: list[Peer], work: Path) -> str:
     for dataset, group in groupby(targets, key=lambda peer: peer.dataset):
         peers, seconds = list(group), []
         for seed in SEEDS:
-            shutil.rmtree(work / f"{dataset}-{seed}", ignore_errors=True)
+            # The cores of an earlier training go with it.
+            for run in work.glob(f"{dataset}-{seed}*"):
+                shutil.rmtree(run)
             start = time.perf_counter()
             trained(data, peers[0], seed, work)
             seconds.append(time.perf_counter() - start)
