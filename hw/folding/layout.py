@@ -9,6 +9,7 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+
 # Its solvers take long to load, and it loads them only when they are used.
 import scipy
 
