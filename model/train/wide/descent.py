@@ -20,16 +20,19 @@ ENTRIES = 1 << WIRES
 # A row whose errors add up to less than this is learned from only now and then, with more weight.
 # Most rows of a good classifier are such, and the way back costs far more than the way forward.
 SMALL_ERROR = 0.3
+# The same goes for each output's error in a row, as most classes are not in question.
+FAINT_ERROR = 0.04
 MOMENTUM_RATE, SQUARES_RATE, BIAS_RATE = np.float32(0.2), np.float32(0.01), 0.3
 
 Indices = NDArray[np.uint32]
 
 
 class JointTables(NamedTuple):
-    """Table `t` reads the signals `wires[t]`: first the comparisons, then the tables before it.
+    """Table `t` reads the signals `wires[t]`: first the comparisons, then the hidden tables.
 
-    It votes for output `votes[t]`, or is hidden if that is -1. An output is its `bias` plus `step`
-    for each vote that is 1. `momenta` and `squares` are Adam's means for the `leanings`.
+    It votes for output `votes[t]`, or is hidden if that is -1. Hidden tables come first, and read
+    only comparisons. An output is its `bias` plus `step` for each vote that is 1. `momenta` and
+    `squares` are Adam's means for the `leanings`.
     """
 
     wires: Indices
@@ -45,7 +48,8 @@ class JointTables(NamedTuple):
 class Pass(NamedTuple):
     """One block's `signals`, each table's `addresses`, and the `counts` of votes, all by row.
 
-    Going back fills `errors` (outputs, rows) and `gradients` (tables, rows) for the rows `chosen`.
+    For the rows `chosen` to learn from, `errors` (outputs, rows) is the gradient of each output's
+    votes, and `gradients` (tables, rows) that of each hidden table.
     """
 
     signals: Bytes
@@ -118,34 +122,42 @@ def choose_rows(
         chance = min(size / SMALL_ERROR, 1.0)
         if random.random() < chance:
             work.chosen[chosen] = row
+            level = FAINT_ERROR * random.random()
             for output in range(len(error)):
-                work.errors[output, chosen] = error[output] * rows.weights[block, row] / chance
+                value = error[output] / chance
+                if abs(value) < FAINT_ERROR:
+                    value = np.copysign(FAINT_ERROR, value) * (abs(value) > level)
+                work.errors[output, chosen] = value * rows.weights[block, row]
             chosen += 1
     return chosen
 
 
 @compiled
 def backward(tables: JointTables, work: Pass, chosen: int, totals: Floats) -> None:
-    """Fill the gradient of each table's result, and its `totals` (tables, ENTRIES) by address."""
-    first = len(work.signals) - len(tables.wires)
-    address, effect = np.empty(chosen, np.uint8), np.empty(ENTRIES, np.float32)
-    for table, vote in enumerate(tables.votes):
-        for row in range(chosen):
-            work.gradients[table, row] = work.errors[vote, row] if vote >= 0 else 0
+    """Fill the hidden tables' gradients, and each table's `totals` (tables, ENTRIES) by address."""
+    first, hidden = len(work.signals) - len(tables.wires), np.sum(tables.votes < 0)
+    address = np.empty(chosen, np.uint8)
     totals[:] = 0
-    for table in range(len(tables.wires) - 1, -1, -1):
-        gradient, total, leanings = work.gradients[table], totals[table], tables.leanings[table]
-        addresses = work.addresses[table]
-        for row in range(chosen):
-            address[row] = addresses[work.chosen[row]]
-            total[address[row]] += gradient[row]
-        for slot, wire in enumerate(tables.wires[table]):
-            if wire >= first:
-                passed, bit = work.gradients[wire - first], 1 << slot
-                for entry in range(ENTRIES):
-                    effect[entry] = (leanings[entry | bit] - leanings[entry & ~bit]) / 2
-                for row in range(chosen):
-                    passed[row] += gradient[row] * effect[address[row]]
+    work.gradients[:hidden, :chosen] = 0
+    for output in range(len(tables.bias)):
+        places = np.flatnonzero(work.errors[output, :chosen]).astype(np.uint32)
+        rows, errors = work.chosen[places], work.errors[output][places]
+        for table in np.flatnonzero(tables.votes == output):
+            for index, row in enumerate(rows):
+                address[index] = work.addresses[table, row]
+                totals[table, address[index]] += errors[index]
+            for slot in range(WIRES):
+                source, bit = np.int64(tables.wires[table, slot]) - first, np.uint32(1 << slot)
+                if source < 0:
+                    continue
+                passed, leanings = work.gradients[source], tables.leanings[table]
+                for index, place in enumerate(places):
+                    effect = leanings[address[index] | bit] - leanings[address[index] & ~bit]
+                    passed[place] += errors[index] * effect * np.float32(0.5)
+    for table in range(hidden):
+        total, gradient, addresses = totals[table], work.gradients[table], work.addresses[table]
+        for index in range(chosen):
+            total[addresses[work.chosen[index]]] += gradient[index]
 
 
 @compiled

@@ -74,10 +74,11 @@ def _probe(
         for signal in range(len(signals)):
             for row in range(chosen):
                 signals[signal, filled + row] = work.signals[signal, work.chosen[row]]
-        for table in range(len(totals)):
+        for table, vote in enumerate(tables.votes):
+            gradient = work.gradients[table] if vote < 0 else work.errors[vote]
             for row in range(chosen):
                 addresses[table, filled + row] = work.addresses[table, work.chosen[row]]
-                gradients[table, filled + row] = work.gradients[table, row]
+                gradients[table, filled + row] = gradient[row]
         filled += chosen
         if filled == most:
             break
