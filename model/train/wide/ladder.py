@@ -9,7 +9,7 @@ from scipy.optimize import minimize_scalar
 from wavelut.model.compiled import in_parallel
 from wavelut.model.train.folds import Checkpoint, Folds
 from wavelut.model.train.front import standard_error
-from wavelut.model.train.growth import BEHIND, LOSS_FLOOR
+from wavelut.model.train.growth import BEHIND
 from wavelut.model.train.problem import Problem
 
 from .comparisons import Comparisons
@@ -22,10 +22,10 @@ RUNG = 2**0.5
 FIRST_VOTES, FIRST_TABLES = 2, 8
 # A rung takes this many steps, times the root of the rows.
 STEPS, MOST_STEPS = 12, 3000
-# Growth ends when doubling the size gains less than this share of the loss.
-LEAST_GAIN = 0.15
-# It also ends at one site for each row, which would only store them, or at this many.
-MOST_SITES = 16_000
+# Growth ends when doubling the size gains less than this share of the loss, by a standard error.
+LEAST_GAIN = 0.2
+# It also ends at this loss, at one site for each row, which would only store them, or at this many.
+ENOUGH, MOST_SITES = 1e-3, 16_000
 # Variations of the rows are tried once the loss on the learning rows is below this share.
 OVERFITTED, SAMPLED_ROWS = 0.75, 4096
 # A larger network is the default only if its loss is lower by so many standard errors, or by this
@@ -77,19 +77,24 @@ class Ladder:
 
     def judged(self) -> list[Checkpoint]:
         """The rungs. Those past the first that is as good as any are `spare`."""
-        best = min(self.rungs, key=_loss, default=None)
+        paying = self.rungs[:-1] if self.rungs and self._stalls() else self.rungs
+        best = min(paying, key=_loss, default=None)
         enough = next((n for n, each in enumerate(self.rungs) if best and _is_level(each, best)), 0)
         return [each._replace(spare=number > enough) for number, each in enumerate(self.rungs)]
 
+    def _stalls(self) -> bool:
+        half, _, latest = self.rungs[-3:]
+        gain = _loss(half) - _loss(latest) + standard_error(latest, half.exact)
+        return gain < LEAST_GAIN / self.effort * _loss(half) or _loss(half) < ENOUGH
+
     def _goes_on(self, rivals: list[Checkpoint]) -> bool:
         half, _, latest = self.rungs[-3:]
-        kept = (_loss(latest) + LOSS_FLOOR) / (_loss(half) + LOSS_FLOOR)
-        if kept > 1 - LEAST_GAIN / self.effort or RUNG * latest.luts > self.most_sites:
+        if self._stalls() or RUNG * latest.luts > self.most_sites:
             return False
         smaller = [_loss(rival) for rival in rivals if rival.luts <= latest.luts]
         # It goes on if it is near the front, or if two more doublings like the last would win.
         is_near = _loss(latest) < BEHIND * min(smaller, default=np.inf)
-        return is_near or _loss(latest) * kept**2 < min(map(_loss, rivals))
+        return is_near or _loss(latest) ** 3 < _loss(half) ** 2 * min(map(_loss, rivals))
 
     def _next(self, votes: int) -> Checkpoint:
         def learned(folds: Folds[JointNetwork]) -> Checkpoint:
