@@ -44,3 +44,11 @@ def oscillation(rows=600):
     k = np.arange(rows)
     y = np.sin(0.3 * k) + 0.5 * np.sin(0.11 * k) + np.random.default_rng(0).normal(0, 0.02, rows)
     return lagged(dataset(np.empty((rows, 0)), y), 4, 1)
+
+
+def switches(rows, inputs=80, seed=0):
+    """Four classes, which follow from seven of many one-bit inputs."""
+    x = uniform(rows, inputs, seed)[0] > 0.5
+    first = np.where(x[:, 3], x[:, 11], x[:, 17] & x[:, 5])
+    second = np.where(x[:, 14] ^ x[:, 3], x[:, 8], x[:, 19])
+    return dataset(x, 2 * first + second, "abcd")

@@ -26,6 +26,8 @@ STEPS, MOST_STEPS = 12, 3000
 LEAST_GAIN = 0.2
 # It also ends at this loss, at one site for each row, which would only store them, or at this many.
 ENOUGH, MOST_SITES = 1e-3, 16_000
+# What a rung costs whatever its size, as the sites that take as long to train.
+OVERHEAD_SITES = 500
 # Variations of the rows are tried once the loss on the learning rows is below this share.
 OVERFITTED, SAMPLED_ROWS = 0.75, 4096
 # A larger network is the default only if its loss is lower by so many standard errors, or by this
@@ -72,8 +74,9 @@ class Ladder:
     @property
     def work_left(self) -> float:
         """The most time that further rungs can take, as a multiple of the latest one's."""
-        rungs = int(log(max(self.most_sites / max(self.rungs[-1].luts, 1), 1), RUNG))
-        return sum(RUNG**number for number in range(1, rungs + 1))
+        sites = max(self.rungs[-1].luts, 1)
+        later = sites * RUNG ** np.arange(1, log(self.most_sites / sites, RUNG))
+        return float(np.sum(later + OVERHEAD_SITES) / (sites + OVERHEAD_SITES))
 
     def judged(self) -> list[Checkpoint]:
         """The rungs. Those past the first that is as good as any are `spare`."""
