@@ -126,6 +126,7 @@ class _Reader:
             self.bind(pin.wire, source.signals[pin.signal])
         self.pending: deque[tuple[int, Wire]] = deque()
         self.memories: dict[int, Memory] = {}
+        self.array_types: dict[tuple[int, int], str] = {}
         self.readers: Counter[int] = Counter()
         self.widths: Counter[int] = Counter()
         self.write_ports: dict[int, list[_nir.SyncWritePort]] = {}
@@ -298,8 +299,14 @@ class _Reader:
         return Assignment(wire, self.expression(cell, wire.width, index))
 
     def rom(self, wire: Wire, address: Nets, entries: tuple[int, ...]) -> Rom:
-        name, kind = (self.space.claim(f"{word} {wire.name}") for word in ("rom", "type"))
+        name, kind = self.space.claim(f"rom {wire.name}"), self.array_type(len(entries), wire.width)
         return Rom(wire, name, kind, self.concat(address), entries)
+
+    def array_type(self, depth: int, width: int) -> str:
+        """Arrays of one shape share a VHDL type, as each type adds operators for a tool to try."""
+        if (depth, width) not in self.array_types:
+            self.array_types[depth, width] = self.space.claim(f"array {depth}x{width}")
+        return self.array_types[depth, width]
 
     def clocked(self, cell: _nir.Cell) -> None:
         clock = self.slice([cell.clk])
@@ -394,8 +401,9 @@ class _Reader:
             cell = self.cells[index]
             name = self.claim(cell.name)
             attributes = {key: str(value) for key, value in cell.attributes.items()}
-            wire, kind = Wire(name, cell.width), self.claim(f"type {name}")
-            memory = self.memories[index] = Memory(wire, kind, self.entries(index), attributes, [])
+            wire, entries = Wire(name, cell.width), self.entries(index)
+            kind = self.array_type(len(entries), cell.width)
+            memory = self.memories[index] = Memory(wire, kind, entries, attributes, [])
             self.netlist.statements.append(memory)
             for port in self.write_ports.get(index, ()):
                 self.clocked(port)

@@ -101,12 +101,7 @@ def _memory(memory: Memory, always: str) -> list[str]:
 def _rom(rom: Rom) -> list[str]:
     name, width, words = rom.name, rom.wire.width, len(rom.entries)
     if width == 1 and len(rom.address.parts) > 1:
-        # A core may have thousands of tables of several signals, so these are kept short.
-        truth = sum(entry << address for address, entry in enumerate(rom.entries))
-        return [
-            f"  localparam [{words - 1}:0] {name} = {words}'h{truth:0{words // 4}x};",
-            f"  assign {rom.wire.name} = {name}[{_expression(rom.address)}];",
-        ]
+        return list(_halvings(rom))
     # Unlike an always block, a function is evaluated at time zero in every simulator.
     bits = words.bit_length() - 1
     return [
@@ -117,6 +112,29 @@ def _rom(rom: Rom) -> list[str]:
         "  endfunction",
         f"  assign {rom.wire.name} = {name}({_expression(rom.address)});",
     ]
+
+
+def _halvings(rom: Rom) -> Iterator[str]:
+    """A truth table, of which each address bit keeps one half. A core may have thousands.
+
+    Yosys compiles its rule for an index or a shift anew for each constant, which would take time
+    with the square of their number. No other name has two underscores in a row.
+    """
+    table, size = rom.name, len(rom.entries)
+    truth = sum(entry << address for address, entry in enumerate(rom.entries))
+    yield f"  localparam [{size - 1}:0] {table} = {size}'h{truth:0{size // 4}x};"
+    for bit in (bit for part in rom.address.parts for bit in _bits_from_top(part)):
+        size //= 2
+        chosen = f"{_part(bit)} ? {table}[{2 * size - 1}:{size}] : {table}[{size - 1}:0];"
+        table = f"{rom.wire.name}__{size}"
+        target = f"wire [{size - 1}:0] {table}" if size > 1 else f"assign {rom.wire.name}"
+        yield f"  {target} = {chosen}"
+
+
+def _bits_from_top(part: Slice | Constant) -> list[Slice | Constant]:
+    if isinstance(part, Constant):
+        return [Constant(part.value >> k & 1, 1) for k in reversed(range(part.width))]
+    return [Slice(part.wire, k, k + 1) for k in reversed(range(part.start, part.stop))]
 
 
 def _decision_tree(entries: tuple[int, ...], bits: int, width: int) -> Iterator[str]:

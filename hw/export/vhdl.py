@@ -41,6 +41,11 @@ def write_vhdl(netlist: HdlModule) -> str:
     statements = netlist.statements
     marks = {key: None for s in statements if isinstance(s, Memory) for key in s.attributes}
     lines += [f"  attribute {key} : string;" for key in marks]
+    arrays = {s.kind: s for s in statements if isinstance(s, Rom | Memory)}
+    for kind, array in arrays.items():
+        lines.append(
+            f"  type {kind} is array (0 to {len(array.entries) - 1}) of {_kind(array.wire)};"
+        )
     lines += [f"  {line}" for statement in statements for line in _declaration(statement)]
 
     writer = _Writer({pin.wire for pin in netlist.inputs})
@@ -90,7 +95,6 @@ def _declaration(statement: Statement) -> Iterator[str]:
 
 def _array(declared: str, kind: str, word: Wire, entries: tuple[int, ...]) -> Iterator[str]:
     words = ", ".join(_literal(entry, word.width) for entry in entries)
-    yield f"type {kind} is array (0 to {len(entries) - 1}) of {_kind(word)};"
     yield f"{declared} : {kind} := ("
     yield from (f"  {line}" for line in textwrap.wrap(words, 8 * (word.width + 4)))
     yield ");"

@@ -11,13 +11,11 @@ from wavelut.sim.run.failure import Undecided
 from .aig import FALSE, TRUE, Aig, resized
 from .session import ONLY_PLAIN_REGISTERS, ProofSession
 
-# Arithmetic stays in words, which tell how sums are grouped. Multiplexers do since they are many,
-# and so do one-bit tables.
+# Arithmetic stays in words, which tell how sums are grouped. Multiplexers do since they are many.
 _READ = """
 read_verilog core.v; hierarchy -check -top {top}
 proc -norom; flatten; memory_collect; memory_map; opt_clean; dffunmap; bmuxmap; pmuxtree
-select -set look_ups t:$shiftx r:Y_WIDTH=1 %i r:B_WIDTH<=8 %i r:B_SIGNED=0 %i
-techmap t:* t:$add %d t:$sub %d t:$mul %d t:$mux %d t:$dff %d @look_ups %d
+techmap t:* t:$add %d t:$sub %d t:$mul %d t:$mux %d t:$dff %d
 setundef -undriven -anyseq; opt_clean -purge; check -assert; write_json core.json
 """
 # The literal on each net in one cycle, or of each register by the net that it drives.
@@ -64,12 +62,6 @@ class _Cell(NamedTuple):
             return aig.choose_word(words[2][0], words[0], words[1])
         if self.kind == "$anyseq":
             return [aig.input() for _ in self.result]
-        if self.kind == "$shiftx":
-            # Beyond its word, the result is undefined.
-            bits = words[0] + [aig.input() for _ in range((1 << len(words[1])) - len(words[0]))]
-            for select in words[1]:
-                bits = aig.choose_word(select, bits[: len(bits) & ~1 : 2], bits[1::2])
-            return bits[:1]
         if self.kind in _GATES:
             return [_GATES[self.kind](aig, *(bit for (bit,) in words))]
         used = [index for index, net in enumerate(self.result) if net in read]
@@ -97,7 +89,12 @@ class HdlCircuit:
         self.registers: dict[Bit, Bit] = {}
         self.adders: list[Adder] = []
         self.wires: set[int] = set()
-        named = (wire["bits"] for wire in module["netnames"].values() if not wire["hide_name"])
+        # A name with two underscores is that of a part of a truth table, and no signal of its own.
+        named = (
+            wire["bits"]
+            for name, wire in module["netnames"].items()
+            if not wire["hide_name"] and "__" not in name
+        )
         self._named: set[Bit] = set().union(*named)
         self.initial: Levels = {
             net: int(level)
@@ -125,7 +122,7 @@ class HdlCircuit:
             if pins["CLK"] != self.ports.get("clk") or not int(parameters["CLK_POLARITY"], 2):
                 raise Undecided(ONLY_PLAIN_REGISTERS)
             self.registers |= zip(pins["Q"], pins["D"], strict=True)
-        elif kind in (*_GATES, *_ADDERS, "$mul", "$mux", "$shiftx", "$anyseq"):
+        elif kind in (*_GATES, *_ADDERS, "$mul", "$mux", "$anyseq"):
             signed = all(int(parameters.get(f"{pin}_SIGNED", "0"), 2) for pin in "AB")
             return _Cell(kind, [pins[pin] for pin in "ABS" if pin in pins], pins["Y"], signed)
         elif "Q" in pins:

@@ -2,27 +2,31 @@
 
 import re
 
+_TYPE = re.compile(r"type (\w+) is array \(0 to (\d+)(\) of unsigned\(\d+ downto 0\);)")
 _TABLE = re.compile(
-    r"(?P<head>type (?P<type>\w+) is array \(0 to )(?P<last>\d+)"
-    r"(?P<body>\) of unsigned\((?P<top>\d+) downto 0\);\s+\w+ \w+ : (?P=type) := \("
-    r'(?P<words>[\s,"01]+"))'
+    r'\b(?P<head>(?:constant|signal) \w+ : )(?P<type>\w+) := \((?P<words>[\s,"01]+")'
 )
 
 
 def padded(vhdl: str) -> str:
     """GHDL may take a table whose last 32 bits are equal for a constant.
 
-    To prevent that, such a table gets two more words, which no address can reach.
+    To prevent that, such a table gets a type with two more words, which no address can reach.
     """
+    types = {name for name, *_ in _TYPE.findall(vhdl)}
+
+    def with_longer(kind: re.Match[str]) -> str:
+        return f"{kind[0]} type \\longer {kind[1]}\\ is array (0 to {int(kind[2]) + 2}{kind[3]}"
 
     def pad(table: re.Match[str]) -> str:
-        bits, width = re.sub("[^01]", "", table["words"]), int(table["top"]) + 1
-        if len(bits) <= 32 or len(set(bits[-32:])) > 1:
+        words = re.findall("[01]+", table["words"])
+        bits, width = "".join(words), len(words[0])
+        if table["type"] not in types or len(bits) <= 32 or len(set(bits[-32:])) > 1:
             return table[0]
-        words = "".join(f', "{(pair * width)[:width]}"' for pair in ("01", "10"))
-        return f"{table['head']}{int(table['last']) + 2}{table['body']}{words}"
+        more = "".join(f', "{(pair * width)[:width]}"' for pair in ("01", "10"))
+        return f"{table['head']}\\longer {table['type']}\\ := ({table['words']}{more}"
 
-    return _TABLE.sub(pad, vhdl)
+    return _TYPE.sub(with_longer, _TABLE.sub(pad, vhdl))
 
 
 def verilog_in(output: str) -> str:
