@@ -82,8 +82,8 @@ class _Results(Record):
         return digest(" ".join(digest(folder.read(n)) for n in names if folder.has(n)).encode())
 
 
-MODEL = Record("model.json", "train")
-FIXED = Record("fixed.json", "quantize", MODEL)
+MODEL = Record("model.json", "train", format=2)
+FIXED = Record("fixed.json", "quantize", MODEL, format=2)
 RTL = Record("rtl.json", "generate", FIXED)
 RESULTS = _Results("checks.json", "verify", RTL, format=2)
 
