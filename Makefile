@@ -43,6 +43,7 @@ bench: setup
 	$(BIN)/python benchmarks/fronts.py $(DATA)
 	$(BIN)/python benchmarks/signals.py $(DATA)
 	$(BIN)/python benchmarks/survey.py $(DATA)
+	$(BIN)/python benchmarks/wide.py $(DATA)
 	$(BIN)/python benchmarks/learning.py $(DATA)
 	$(BIN)/python benchmarks/learning_cost.py $(DATA)
 	$(BIN)/python benchmarks/families.py $(DATA)
