@@ -23,6 +23,7 @@ from .newton.optimiser import Newton, is_sound, worth_trying
 from .partition import HOLD_OUT_FROM, find_originals, partition
 from .problem import Problem
 from .progress import Progress, TrainingInterrupted
+from .screening import FEW_INPUTS
 from .simple import simple_models
 from .teacher import taught
 from .trainable import TrainableNetwork
@@ -73,9 +74,11 @@ class Search:
 
     def by_adam(self, effort: float, more_rounds: int) -> None:
         adam, line = Adam(effort, more_rounds), min(map(_loss, self.checkpoints))
-        joints = min(map(_loss, self.joints), default=np.inf)
-        # A classifier may start far behind the logistic fit, and still pass it.
-        rival = joints if self.folds.delivered.problem.goal.classify else line
+        problem = self.folds.delivered.problem
+        # A classifier may start far behind the logistic fit and still pass it, if it reads as much.
+        rivals = self.checkpoints if len(problem.usable) > FEW_INPUTS else self.joints
+        ahead = min(map(_loss, rivals), default=np.inf) if problem.goal.classify else np.inf
+        rival = ahead if problem.goal.classify else line
         rounds_left = count(len(adam.candidates) + SHRINKING_ROUNDS, -1)
 
         def record(checkpoint: Checkpoint) -> None:
@@ -86,8 +89,8 @@ class Search:
         record(min(grown, key=_loss))
         grown += grow(adam, grown[0], rival, record)
         first, *others = sorted(grown, key=_loss)
-        if _loss(first) > BEHIND * joints:
-            self.checkpoints += [first, *self._shrunk(adam, first, self.joints)]
+        if _loss(first) > BEHIND * ahead:
+            self.checkpoints += [first, *self._shrunk(adam, first, rivals, tells=True)]
             return
         # Shrinking finds different networks from different starts, most of all from larger ones.
         second = next((other for other in others if other.folds.delivered.hidden), first)
@@ -103,17 +106,19 @@ class Search:
                 adam, first, second = student, best, first
         self.say("raising the price of logic")
         starts = [start._replace(folds=start.folds.fork()) for start in (first, second)]
-        paths = in_parallel(lambda start: self._shrunk(adam, start, []), starts)
+        paths = in_parallel(lambda start: self._shrunk(adam, start, [], start is starts[0]), starts)
         self.checkpoints += [first, *chain(*paths)]
 
-    def _shrunk(self, adam: Adam, start: Checkpoint, rivals: list[Checkpoint]) -> list[Checkpoint]:
+    def _shrunk(
+        self, adam: Adam, start: Checkpoint, rivals: list[Checkpoint], tells: bool
+    ) -> list[Checkpoint]:
         path = []
         for smaller in shrink(adam, start, rivals):
             if self.is_stopped:
                 break
             path.append(smaller)
             self.unfinished.append(smaller)
-            if self.say.is_long and len(path) % REPORTED_STEPS == 0:
+            if tells and self.say.is_long and len(path) % REPORTED_STEPS == 0:
                 halvings = np.log2(max(smaller.luts / SMALLEST_LUTS, 1))
                 self.say(_size_and_loss("shrinking", smaller), halvings)
         return path

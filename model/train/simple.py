@@ -23,8 +23,11 @@ LINE, LOGISTIC = "line", "logistic fit"
 LAST_VALUE, CHANGE = "last value", "linear forecast of the change"
 # Penalties on the squared weights of standardized inputs. The weakest lets weights cancel.
 RIDGES = (30, 3, 0.3, 0.03, 1e-3, 1e-7)
-# The most rows, and the most rows times weights, that a fit reads.
-MOST_ROWS, MOST_WORK = 100_000, 10_000_000
+# The most rows that a fit reads. A logistic fit is slow, and so chooses its penalty on as many as
+# make MOST_WORK with its weights.
+MOST_ROWS, MOST_WORK, FEWEST_ROWS = 100_000, 10_000_000, 4096
+# Beyond so many rows for each weight, a logistic fit gains nothing.
+ROWS_PER_WEIGHT = 200
 LOGISTIC_STEPS = 40
 # Each smaller model keeps this share of the inputs, until its loss is this many times the least.
 KEPT, WORST = 0.7, 1.5
@@ -75,10 +78,9 @@ def slopes_of(line: TrainableNetwork) -> Floats:
 class LinearFit:
     """Fits one form to the learning rows of one network, with ever fewer of its terms."""
 
-    def __init__(self, net: TrainableNetwork, form: Form) -> None:
+    def __init__(self, net: TrainableNetwork, form: Form, most_rows: int = MOST_ROWS) -> None:
         self.net, self.form, goal = net, form, net.problem.goal
-        most = MOST_WORK // form.fixed.size if goal.classify else MOST_ROWS
-        rows = net.learning[: np.clip(most, 4096, MOST_ROWS)]
+        rows = net.learning[: min(most_rows, MOST_ROWS)]
         x, self.shares = (
             net.problem.standardized(rows),
             goal.weights[rows] / goal.weights[rows].sum(),
@@ -183,10 +185,17 @@ def simple_models(folds: Folds) -> list[Checkpoint]:
 
 
 def _with_ever_fewer_terms(folds: Folds, forms: tuple[Form, ...]) -> list[Step]:
-    fits = list(map(LinearFit, folds.nets, forms))
+    def fits_on(rows: int) -> list[LinearFit]:
+        return [LinearFit(net, own, rows) for net, own in zip(folds.nets, forms, strict=True)]
+
+    weights, classify = forms[0].fixed.size, folds.delivered.problem.goal.classify
+    trial = max(MOST_WORK // weights, FEWEST_ROWS) if classify else MOST_ROWS
+    fits = fits_on(trial)
     tried = [Folds([fit.solve(ridge) for fit in fits], folds.checking) for ridge in RIDGES]
     losses = [each.validate().loss for each in tried]
     least, ridge = min(losses), RIDGES[int(np.argmin(losses))]
+    if trial < min(len(folds.delivered.learning), ROWS_PER_WEIGHT * weights, MOST_ROWS):
+        fits = fits_on(ROWS_PER_WEIGHT * weights)
     path: list[Step] = []
     count, form = len(fits[0].kept), forms[-1]
     while count and (not path or path[-1].checkpoint.exact.loss < WORST * least):

@@ -135,7 +135,7 @@ def choose_rows(
 @compiled
 def backward(tables: JointTables, work: Pass, chosen: int, totals: Floats) -> None:
     """Fill the hidden tables' gradients, and each table's `totals` (tables, ENTRIES) by address."""
-    first, hidden = len(work.signals) - len(tables.wires), np.sum(tables.votes < 0)
+    first, hidden = len(work.signals) - len(tables.wires), np.count_nonzero(tables.votes < 0)
     address = np.empty(chosen, np.uint8)
     totals[:] = 0
     work.gradients[:hidden, :chosen] = 0

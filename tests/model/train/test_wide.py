@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from tables import dataset, saddle, sectors, switches, uniform
 
 from wavelut.model.series import lagged
+from wavelut.model.train import simple
 from wavelut.model.train.screening import FEW_INPUTS, screened
 from wavelut.model.train.search import start_folds, train
 from wavelut.model.train.wide.comparisons import Comparisons
@@ -152,3 +153,15 @@ def test_screening_keeps_the_inputs_with_an_effect_of_their_own(inputs):
     kept = screened(net.problem, net.learning)
     assert len(kept) == FEW_INPUTS
     assert {7, inputs - 1} <= set(kept)
+
+
+def test_a_logistic_fit_of_many_weights_learns_from_all_rows(monkeypatch):
+    monkeypatch.setattr(simple, "MOST_WORK", 1)
+    monkeypatch.setattr(simple, "FEWEST_ROWS", 300)
+    random = np.random.default_rng(0)
+    x = random.normal(size=(6000, 40))
+    scores = x @ random.normal(size=(40, 3))
+    data = dataset(x, (scores + random.gumbel(size=scores.shape)).argmax(axis=1), "abc")
+    best = min(simple.simple_models(folds_of(data)), key=lambda each: each.exact.loss)
+    found = best.folds.delivered.network().predict(x).argmax(axis=1)
+    assert np.mean(found == scores.argmax(axis=1)) > 0.96
