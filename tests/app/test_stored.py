@@ -7,13 +7,14 @@ from pathlib import Path
 import pytest
 from command_line import statuses
 
-from wavelut.records import RESULTS
+from wavelut.records import FIXED, MODEL, RESULTS, RTL
 
 STORED = Path(__file__).parent / "stored"
 RUNS = {
     "format-1": ("plant", "kinds", "wave"),
     "format-1.kinds": ("system", "imported", "programmable", "learning"),
     "format-2": ("system",),
+    "format-2.joints": ("votes",),
 }
 RTL_ONLY = ("--stage", "rtl", "--sim", "icarus", "--vectors", 10)
 each_run = pytest.mark.parametrize(
@@ -29,8 +30,14 @@ def stored(archive, tmp_path):
     return tmp_path
 
 
-def test_every_format_has_its_archive():
-    assert f"format-{RESULTS.format}" in RUNS
+@pytest.mark.parametrize("record", [MODEL, FIXED, RTL, RESULTS], ids=lambda record: record.name)
+def test_every_format_has_its_archive(record):
+    found = set()
+    for archive, runs in RUNS.items():
+        with tarfile.open(STORED / f"{archive}.tar.xz") as files:
+            names = {f"{run}/{record.name}" for run in runs} & set(files.getnames())
+            found |= {json.load(files.extractfile(name))["format"] for name in names}
+    assert found == set(range(1, record.format + 1))
 
 
 @each_run
