@@ -6,9 +6,9 @@ from functools import cache
 
 import numpy as np
 import pytest
-from command_line import report_of
+from command_line import report_of, statuses, write_table
 from networks import random_joint_network, taught_by, training_of
-from tables import dataset, oscillation
+from tables import dataset, oscillation, switches
 
 from wavelut.cli import main
 from wavelut.flow.synthesis import reference_cost
@@ -16,6 +16,7 @@ from wavelut.folder import Folder
 from wavelut.hw.cost import estimate
 from wavelut.model.errors import WavelutError
 from wavelut.model.network import Network, Neuron, Synapse
+from wavelut.model.quantize.joint import translation
 from wavelut.model.quantize.joint.contest import deliver_best
 from wavelut.model.quantize.words.port_words import Words
 from wavelut.model.wavelets import Bank
@@ -59,6 +60,50 @@ def test_the_better_kind_of_network_is_delivered(classes, ports):
         assert np.mean(found[:, 0] == exact.argmax(axis=1)) > 0.93
     else:
         assert np.abs(found - exact).max() < 0.1 * exact.std()
+
+
+def mistranslate(monkeypatch, change, only=""):
+    add_joint = translation.add_joint
+
+    def wrong(steps, name, address, entries):
+        return add_joint(steps, name, address, change(entries) if only in name else entries)
+
+    monkeypatch.setattr(translation, "add_joint", wrong)
+
+
+def test_joints_with_reversed_entries_fail_the_run(wavelut, tmp_path, monkeypatch):
+    mistranslate(monkeypatch, lambda entries: entries[::-1])
+    data = switches(3000)
+    columns = dict(zip(data.inputs, data.x.T, strict=True))
+    table = write_table(tmp_path / "t.csv", columns | {"y": np.take(data.classes, data.labels)})
+    arguments = table, "--target", "y", "-o", tmp_path / "out", "--until", "generate"
+    assert "from the float network" in wavelut("run", *arguments, status=1).out
+    assert statuses(tmp_path / "out")["accuracy"] == "failed"
+    assert report_of(tmp_path / "out")["figures"]["joints"]
+
+
+@pytest.mark.parametrize("classes", ["", "abc"])
+def test_one_wrong_entry_of_one_vote_fails_the_accuracy_stage(monkeypatch, classes):
+    def first_changed(entries):
+        return [max(entries) - entries[0], *entries[1:]]
+
+    training, data = trained(classes)
+    mistranslate(monkeypatch, first_changed, f"{(classes or data.targets)[0]} vote16")
+    core = cores.quantize(training, data, Options(ports="codes"))
+    assert not core.accuracy.passed, core.accuracy.detail
+
+
+def test_a_value_one_rounding_error_below_a_threshold_is_no_fault():
+    x = np.random.default_rng(0).integers(-128, 128, (4400, 8)).astype(float)
+    network = random_joint_network(dataset(x, x[:, 0]), 3, votes=16, most_thresholds=8)
+    for row, joint in enumerate(network.joints):
+        for source, threshold in zip(joint.sources, joint.thresholds, strict=True):
+            if source < x.shape[1]:
+                x[row::100, source] = np.nextafter(threshold, -np.inf)
+    data = taught_by(network, dataset(x, x[:, 0]))
+    core = cores.quantize(training_of([network], data), data, Options(ports="codes"))
+    assert np.abs(core.program.predict(data) - network.predict(x)).max() > 1e-6
+    assert core.accuracy.passed, core.accuracy.detail
 
 
 def test_joints_lose_to_a_better_network():

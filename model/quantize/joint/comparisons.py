@@ -1,9 +1,9 @@
 """The port of an input that joints read, and the logic that compares it with their thresholds."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -84,10 +84,15 @@ def add_comparisons(
     steps: OperationList, code: int, port: Port, thresholds: Sequence[float]
 ) -> list[Literal]:
     """For each threshold, whether the value of `code`, which lies on `port`, has reached it."""
-    offset, scale = Fraction(port.offset), Fraction(port.scale)
-    places = [(Fraction(threshold) - offset) / scale for threshold in thresholds]
-    # With a negative scale, the codes that reach a threshold are those below some first one.
-    firsts = [math.ceil(place) if scale > 0 else math.floor(place) + 1 for place in places]
+    offset, scale, codes = port.offset, port.scale, range(port.low, port.high + 1)
+
+    def first_code(threshold: float) -> int:
+        """With a negative scale, the codes that reach a threshold are those below this one."""
+        return port.low + bisect_left(
+            codes, True, key=lambda own: (offset + scale * own >= threshold) == (scale > 0)
+        )
+
+    firsts = list(map(first_code, thresholds))
     inner = sorted({first for first in firsts if port.low < first <= port.high})
     found = dict(zip(inner, _at_least(steps, code, port.column, inner), strict=True))
     literals = []

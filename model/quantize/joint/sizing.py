@@ -5,8 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 
+import numpy as np
+
 from wavelut.model.arrays import Floats
 from wavelut.model.program import Program
+from wavelut.model.quantize.calibration.divergence import divergence
 from wavelut.model.quantize.selection.candidates import FLOOR, Candidates
 from wavelut.model.quantize.words.port_words import Words
 from wavelut.model.training import Point
@@ -22,10 +25,11 @@ MAX_IMPROVEMENTS = 2
 FULL_ESTIMATE, FULL_SYNTHESIS = 0.997, 0.98
 # The most rows on which the rounding of the step and the biases is weighed.
 ROUNDING_ROWS = 2048
+FLOAT_ERROR = 1e-15
 
 
 class JointCandidate:
-    """The Program of `point`, with the `loss` that its rounding is expected to add."""
+    """The Program of `point`, whose rounding adds about `share` of the criterion at most."""
 
     def __init__(self, point: Point, candidates: Candidates, words: Words, share: float) -> None:
         self.point, self._candidates = point, candidates
@@ -33,7 +37,17 @@ class JointCandidate:
         given = point.network, candidates.data, point.network.predict(x), candidates.goal.spread
         allowed = max(share * point.criterion, 1e-3 * FLOOR)
         translation = Translation(*given, words, binary=candidates.binary, allowed=allowed)
-        self.program, self.loss = translation.program, translation.loss
+        self.program, self._intended = translation.program, translation.intended
+
+    @cached_property
+    def loss(self) -> float:
+        """What the rounding adds on the calibration rows, if the Program is as intended."""
+        goal, rows = self._candidates.goal, self._candidates.calibration
+        # Encoding may take a value for a threshold that it misses by a floating-point error.
+        raised = rows.x + FLOAT_ERROR * np.abs(rows.x).max(axis=0)
+        both = [self.point.network.predict(x) for x in (rows.x, raised)]
+        exact, *intended = map(goal.standardized, (both[0], *map(self._intended, both)))
+        return max(divergence(goal, own, exact, rows.weights) for own in intended)
 
     @cached_property
     def estimate(self) -> int:

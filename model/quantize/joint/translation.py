@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,12 +19,28 @@ from .comparisons import Literal, add_comparisons, add_joint, constant, port_for
 from .scaling import Counts, step_of
 
 
+class _Rounding(NamedTuple):
+    """An output `bias + step * count` becomes `new_bias + new_step * count`, within its `word`."""
+
+    bias: float
+    step: float
+    new_bias: float
+    new_step: float
+    word: Port | None = None
+
+    def applied(self, exact: Floats) -> Floats:
+        values = self.new_bias + self.new_step * (exact - self.bias) / self.step
+        if not self.word:
+            return values
+        errors = np.abs(np.clip(values, *self.word.limits) - exact)
+        return exact + errors + abs(self.word.scale) / 2
+
+
 class Translation:
     """`program` computes `network`, exactly but for the rounding of its step and biases.
 
-    That may add the loss `allowed`, and is expected to add `loss`. `exact` are the network's
-    outputs for some rows of `data`, and `spreads` the targets' standard deviations. `words` has the
-    ports that the user has fixed.
+    That may add the loss `allowed`. `exact` are the network's outputs for some rows of `data`, and
+    `spreads` the targets' standard deviations. `words` has the ports that the user has fixed.
     """
 
     def __init__(
@@ -38,7 +55,7 @@ class Translation:
         allowed: float,
     ) -> None:
         self.network, self.data, self.words, self.binary = network, data, words, binary
-        self.steps, self.loss = Rewriter(), 0.0
+        self.steps, self._roundings = Rewriter(), list[_Rounding]()
         self._literals: dict[tuple[int, float], Literal] = {}
         self._add_inputs()
         first = len(network.inputs)
@@ -55,6 +72,13 @@ class Translation:
                 counts = _counts([neuron], exact[:, [index]], spread)
                 outputs.append(self._target(index, neuron, counts, allowed / len(neurons)))
         self.program = Program(tuple(self.steps.operations), tuple(outputs))
+
+    def intended(self, exact: Floats) -> Floats:
+        """What the rounding makes of the network's outputs, worked out without the Program.
+
+        A port that the user has fixed is taken to round every row the worse way.
+        """
+        return np.transpose([*map(_Rounding.applied, self._roundings, exact.T)])
 
     def _add_inputs(self) -> None:
         """Adds the ports and all comparisons with them. The lags of a column share a format."""
@@ -103,8 +127,11 @@ class Translation:
     def _scores(self, neurons: Sequence[Neuron], counts: Counts, allowed: float) -> list[Output]:
         """All scores have one scale. It becomes a power of two only if they go on binary ports."""
         scaling, outputs = counts.rounded(allowed, binary=self.binary), []
-        self.loss, unit = scaling.loss, scaling.step / (1 << scaling.fraction)
-        biases = scaling.biases.tolist()
+        unit, biases = scaling.step / (1 << scaling.fraction), scaling.biases.tolist()
+        self._roundings += (
+            _Rounding(old, counts.step, unit * new, scaling.step)
+            for old, new in zip(counts.biases, biases, strict=True)
+        )
         for label, neuron, bias in zip(self.network.classes, neurons, biases, strict=True):
             inside, offset = (bias, 0.0) if self.binary else (0, unit * bias)
             total = self._sum(label, neuron, counts.step, scaling.fraction, inside)
@@ -114,21 +141,22 @@ class Translation:
 
     def _target(self, index: int, neuron: Neuron, counts: Counts, allowed: float) -> Output:
         steps, name = self.steps, self.network.targets[index]
-        word = self.words.outputs.get(name)
+        word, bias = self.words.outputs.get(name), float(counts.biases[0])
         if not (self.binary or word):
-            port = Port(name, 1, scale=counts.step, offset=float(counts.biases[0]))
+            self._roundings.append(_Rounding(bias, counts.step, bias, counts.step))
+            port = Port(name, 1, scale=counts.step, offset=bias)
             return Output.fitted(self._sum(name, neuron, counts.step, 0, 0), port, steps.ranges)
         y = self.data.y[:, index]
         finest = 1.0 if word or np.array_equal(y, np.round(y)) else np.inf
-        coded = counts.in_unit(Unit(word.scale, word.offset)) if word else counts
-        scaling = coded.rounded(allowed, binary=True, finest=finest)
-        self.loss += scaling.loss
+        unit = Unit(word.scale, word.offset) if word else Unit()
+        scaling = counts.in_unit(unit).rounded(allowed, binary=True, finest=finest)
+        new_step = unit.scale * scaling.step
+        new_bias = unit.offset + new_step * scaling.biases[0] / (1 << scaling.fraction)
+        self._roundings.append(_Rounding(bias, counts.step, new_bias, new_step, word))
         total = self._sum(name, neuron, counts.step, scaling.fraction, int(scaling.biases[0]))
         total, exponent = steps.scaled(name, total, scaling.step / (1 << scaling.fraction))
         if not word:
             return Output.fitted(total, Port(name, 1, scale=2.0**exponent), steps.ranges)
-        values = counts.biases + counts.step * counts.counts
-        self.loss += float((((np.clip(values, *word.limits) - values) / y.std()) ** 2).mean() / 2)
         return Output(steps.convert(total, exponent, word, saturate=True), word)
 
 

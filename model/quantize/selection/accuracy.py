@@ -17,6 +17,8 @@ CLEAR_SHARE, CLEAR_ERRORS = 0.1, 2.0
 OTHER_ROWS = 2.5
 # The quantizer samples each curve, so a core may always be off by this share of the floor.
 SAMPLING_SHARE = 0.1
+# Joints are not polished, and the loss of their rounding is known, not just expected.
+JOINT_MARGIN = 1.01
 SHORTLIST = 3
 
 
@@ -54,7 +56,10 @@ def _agreement(candidates: Candidates, chosen: Scored) -> tuple[bool, str]:
     fixed = chosen.program.predict(rows.x, candidates.data.inputs)
     exact = goal.standardized(chosen.point.network.predict(rows.x))
     found = divergence(goal, goal.standardized(fixed), exact, rows.weights)
-    allowed = _allowed(candidates, chosen)
+    if chosen.point.network.has_joints:
+        allowed = JOINT_MARGIN * chosen.loss + SAMPLING_SHARE * FLOOR
+    else:
+        allowed = _allowed(candidates, chosen)
     if goal.classify:
         apart, most = f"{found:.3g} from the float network (KL divergence)", f"{allowed:.3g}"
     else:
