@@ -53,7 +53,7 @@ class GmdhOptions(Declared):
     """The default method. Each field is passed by name to `model.train.search.train`."""
 
     wavelet: str = _wavelet()
-    effort: float = option(1.0, number(0.1, 100), "multiplies the steps that training takes")
+    effort: float = option(1.0, number(0.1, 100), "multiplies the time that training spends")
 
 
 class MethodOptions(Declared):
