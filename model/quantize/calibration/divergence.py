@@ -6,8 +6,8 @@ from scipy.special import log_softmax
 from wavelut.model.arrays import Floats
 from wavelut.model.train.problem import Goal
 
-# The planned loss is a mean over possible roundings. Real ones add up to about 1.5 times as much.
-PLAN_MARGIN = 2.5
+# The plan counts on errors that spread evenly over a step. Errors of half a step add 3 times that.
+PLAN_MARGIN = 3.0
 # Tuning moves a core towards the real targets. It may add this share of the criterion.
 TUNED_SHARE = 0.01
 

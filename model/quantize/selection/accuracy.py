@@ -14,7 +14,7 @@ from .candidates import FLOOR, Candidates, Scored
 # A core is clearly worse if its criterion is higher by this share and by these standard errors.
 CLEAR_SHARE, CLEAR_ERRORS = 0.1, 2.0
 # The steps were planned on the calibration rows. On others they may add this many times as much.
-OTHER_ROWS = 2.5
+OTHER_ROWS = 2.0
 # The quantizer samples each curve, so a core may always be off by this share of the floor.
 SAMPLING_SHARE = 0.1
 # Joints are not polished, and the loss of their rounding is known, not just expected.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from .candidates import Candidate, Candidates
 MAX_SYNTHESES = 12
 # After this many, a core that fits is not improved on.
 MAX_IMPROVEMENTS = 4
+# If the core then has less than this share of the budget, so many better ones are synthesized too.
+FULL, SECOND_CHANCES = 0.96, 3
 MAX_FITS = 5
 FINALISTS, REFINED = 3, 2
 # Criteria this close differ only by chance in rounding. It is half a percent of an RMSE.
@@ -37,9 +39,15 @@ def within_budget(
     smallest, too_large = (math.inf, 0), math.inf
     fitted = best_estimated(candidates, aim)
     winner: tuple[Candidate, int] | None = None
+    measured: dict[Candidate, int] = {}
+
+    def synthesized(own: Candidate) -> int:
+        measured[own] = measure(own.program)
+        progress(f"estimated {own.estimate} sites, synthesized {measured[own]}")
+        return measured[own]
+
     for attempt in range(MAX_SYNTHESES):
-        luts = measure(fitted.program)
-        progress(f"estimated {fitted.estimate} sites, synthesized {luts}")
+        luts = synthesized(fitted)
         smallest = min(smallest, (luts, fitted.estimate))
         corrected = fitted.estimate + max_luts - luts
         if luts <= max_luts:
@@ -70,7 +78,28 @@ def within_budget(
             f"no core that reads an input fits {max_luts} LUT sites"
             + f": the smallest found takes {total}{around * (total > 2 * own + 8)}" * (not winner)
         )
+    if math.isfinite(too_large) and winner[1] < FULL * max_luts:
+        # Synthesis adds a few sites to one core and none to the next, so another may be luckier.
+        room = max_luts - min(luts - own.estimate for own, luts in measured.items())
+        others = [own for own in candidates.made if own.estimate <= room and own not in measured]
+        for own in _better(candidates, others, winner[0])[:SECOND_CHANCES]:
+            if synthesized(own) <= max_luts:
+                return own, measured[own]
     return winner
+
+
+def _merit(candidates: Candidates, *, is_taught: bool) -> Callable[[Candidate], float]:
+    """Lower is better. Among coarse cores, chance would often decide on validation rows alone."""
+    teacher = candidates.teacher if is_taught else None
+    return cache(lambda own: own.criterion + (teacher.loss(own.program) if teacher else 0))
+
+
+def _better(candidates: Candidates, others: list[Candidate], than: Candidate) -> list[Candidate]:
+    """Those of `others` that are better by more than a tie, the best first."""
+    merit = _merit(candidates, is_taught=candidates.retrains(than.quantizer, than.formats))
+    useful = [own for own in others if not candidates.is_useless(own)]
+    better = [own for own in useful if (1 + TIE) * merit(own) < merit(than)]
+    return sorted(better, key=lambda own: (merit(own), own.estimate))
 
 
 def best_estimated(candidates: Candidates, aim: int) -> Candidate:
@@ -83,13 +112,11 @@ def best_estimated(candidates: Candidates, aim: int) -> Candidate:
     finalists = in_parallel(partial(_fit, candidates, aim=aim), _most_promising(candidates, aim))
     leading = sorted(finalists, key=rank)[:REFINED]
     is_taught = candidates.retrains(leading[0].quantizer, leading[0].formats)
-    teacher = candidates.teacher if is_taught else None
+    merit = _merit(candidates, is_taught=is_taught)
     finalists += in_parallel(refined, filter(candidates.can_refine, leading))
     *standing, least = min(map(rank, finalists))
-    if teacher:
-        # On the validation rows alone, chance in rounding would often decide.
-        fitting = [own for own in finalists if list(rank(own)[:2]) == standing]
-        found = min(fitting, key=lambda own: own.criterion + teacher.loss(own.program))
+    if is_taught:
+        found = min((own for own in finalists if list(rank(own)[:2]) == standing), key=merit)
     else:
         # Among the nearly equal ones, take that with the fewest flip-flops.
         equal = [other for other in finalists if rank(other) <= (*standing, (1 + TIE) * least)]

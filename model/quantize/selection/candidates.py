@@ -80,6 +80,7 @@ class Candidates:
     """Makes candidates, and scores them on the rows `validation`: all rows if cross-validated.
 
     A `frugal` core spends no logic on inputs outside the data, unless it is that of a series.
+    `made` has every candidate so far, in the order in which threads finished them.
     """
 
     def __init__(
@@ -107,6 +108,7 @@ class Candidates:
         learning = np.delete(every, training.validation)
         self._learning = learning if len(learning) else every
         self.calibration = CalibrationRows(data, self.goal, self._learning)
+        self.made: list[Candidate] = []
         self.quantizer = cache(self._quantizer)
         # The float network's outputs for the validation rows.
         self.exact = cache(lambda point: point.network.predict(x))
@@ -146,9 +148,11 @@ class Candidates:
         outputs = program.predict(self.x, self.data.inputs)
         sites, flip_flops = self.estimate(program)
         criterion = self.criterion(quantizer.point, outputs)
-        return Candidate(
+        found = Candidate(
             quantizer, formats, program, sites, flip_flops, outputs, criterion, refined
         )
+        self.made.append(found)
+        return found
 
     def error_increase(self, candidate: Scored) -> float:
         """The relative increase of the RMSE or the log-loss from float to fixed point."""

@@ -73,6 +73,12 @@ def test_synthesis_has_the_last_word_on_the_budget(regression):
     assert core.luts == 2 * luts(core.program) + 5 <= 80
 
 
+def test_one_unlucky_synthesis_does_not_leave_the_budget_unused(regression):
+    surprises = iter([15])
+    core = core_of(*regression, max_luts=40, measure=lambda own: luts(own) + next(surprises, 0))
+    assert 37 <= core.luts == luts(core.program) <= 40
+
+
 def test_the_budget_includes_the_argmax(classification):
     core = core_of(*classification, max_luts=45)
     assert core.luts == luts(core.program.with_class_index()) <= 45
