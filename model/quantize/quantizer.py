@@ -76,7 +76,7 @@ class Quantizer:
         return Assembly(self.stats, formats, self.binary).program
 
     def designer(self, formats: Formats) -> Designer:
-        return Designer(self.profile, formats, self.resources.lut_inputs)
+        return Designer(self.profile, formats, self.resources)
 
     def program(
         self,

@@ -21,7 +21,7 @@ from wavelut.model.program import Input, Range, Table, renumbered
 
 from .curves import cell_means
 from .formats import Formats
-from .interpolated import BitField, Tables
+from .interpolated import BitField, Resources, Tables
 from .profile import Profile
 from .traced import TracedOperations
 
@@ -53,8 +53,8 @@ class Designed(NamedTuple):
 class Designer:
     """Looks for designs for the synapses `wanted`, each with the last slice that it replaces."""
 
-    def __init__(self, profile: Profile, formats: Formats, lut_inputs: int) -> None:
-        self.profile, self.formats, self.fabric = profile, formats, Fabric(lut_inputs)
+    def __init__(self, profile: Profile, formats: Formats, resources: Resources) -> None:
+        self.profile, self.formats, self.fabric = profile, formats, Fabric(resources.lut_inputs)
         least = LEAST_SITES * (1 if self.fabric.folds else 2)
         large = [(synapse, part) for synapse, part in _curved(formats) if part.luts >= least]
         self.wanted: dict[int, BitField] = {}
@@ -62,7 +62,9 @@ class Designer:
         for synapse, part in sorted(large, key=lambda own: -own[1].luts):
             if len(self.wanted) < MOST_SEARCHES and codes + (1 << part.end) <= MOST_CODES:
                 self.wanted[synapse], codes = part, codes + (1 << part.end)
-        if sum(part.luts for part in self.wanted.values()) < LEAST_SHARE * formats.luts:
+        is_minor = sum(part.luts for part in self.wanted.values()) < LEAST_SHARE * formats.luts
+        # The many small tables of a product fold badly.
+        if is_minor or resources.folded:
             self.wanted = {}
 
     def best(self, synapse: int, curve: Floats, reached: Range) -> Designed | None:

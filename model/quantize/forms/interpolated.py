@@ -5,13 +5,17 @@ from typing import NamedTuple
 
 
 class Resources(NamedTuple):
-    """The inputs of a LUT, and the number and size of the DSP and RAM blocks a core may use."""
+    """The inputs of a LUT, and the number and size of the DSP and RAM blocks a core may use.
+
+    A `folded` core shares its logic over several clocks.
+    """
 
     lut_inputs: int = 6
     dsps: int = 0
     dsp_bits: int = 18
     rams: int = 0
     ram_bits: int = 18_432
+    folded: bool = False
 
 
 class BitField(NamedTuple):

@@ -46,7 +46,7 @@ def deliver(
     measure: Callable[[Program], int],
     fits: Callable[[Program], bool] | None = None,
     progress: Callable[[str], None] | None = None,
-    **resources: int,
+    **resources: Any,
 ) -> Core:
     """The most accurate core within `max_luts` sites, or else the smallest that is as good as any.
 

@@ -145,3 +145,9 @@ def test_the_default_core_of_an_exact_table_has_the_forms_of_curves():
 def test_an_ordinary_core_spends_no_time_on_designs():
     quantizer, _ = random_quantizer(5, True)
     assert not quantizer.designer(quantizer.narrowest(1e-4)).wanted
+
+
+@pytest.mark.parametrize("folded", [False, True])
+def test_a_folded_core_gets_no_designs(folded):
+    quantizer, _ = random_quantizer(5, True, folded=folded)
+    assert bool(quantizer.designer(quantizer.narrowest(1e-7)).wanted) != folded
