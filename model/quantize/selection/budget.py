@@ -82,9 +82,9 @@ def within_budget(
         # Synthesis adds a few sites to one core and none to the next, so another may be luckier.
         room = max_luts - min(luts - own.estimate for own, luts in measured.items())
         others = [own for own in candidates.made if own.estimate <= room and own not in measured]
-        for own in _better(candidates, others, winner[0])[:SECOND_CHANCES]:
-            if synthesized(own) <= max_luts:
-                return own, measured[own]
+        for other in _better(candidates, others, winner[0])[:SECOND_CHANCES]:
+            if synthesized(other) <= max_luts:
+                return other, measured[other]
     return winner
 
 

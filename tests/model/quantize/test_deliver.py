@@ -73,9 +73,15 @@ def test_synthesis_has_the_last_word_on_the_budget(regression):
     assert core.luts == 2 * luts(core.program) + 5 <= 80
 
 
-def test_one_unlucky_synthesis_does_not_leave_the_budget_unused(regression):
-    surprises = iter([15])
-    core = core_of(*regression, max_luts=40, measure=lambda own: luts(own) + next(surprises, 0))
+def test_unlucky_syntheses_do_not_leave_the_budget_unused(regression):
+    seen = []
+
+    def measure(program):
+        """The first core is unlucky, and so is each that a bisection would try next."""
+        seen.append(program)
+        return luts(program) + 10 * (len(seen) == 1 or 30 < luts(program) < 37)
+
+    core = core_of(*regression, max_luts=40, measure=measure)
     assert 37 <= core.luts == luts(core.program) <= 40
 
 
