@@ -39,7 +39,7 @@ def table(data: Path, targets: list[Peer], work: Path) -> str:
             for name, text in export(program, name="core", family=family).items():
                 (rtl / name).write_text(text, encoding="utf-8")
             judged = judge(data, rtl, few, family or "xcup")["sites"]
-            return f"{judged:,} ({estimate(program, family=family).luts / judged - 1:+.0%})"
+            return f"{judged:,} ({estimate(program, family=family).luts / judged - 1:+z.0%})"
 
         sizes = list(map(sites, FAMILIES))
         return [peer.dataset, *sizes, f"{routed_mhz(data, run / str(None)):.0f}"]
