@@ -9,9 +9,7 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-
-# Its solvers take long to load, and it loads them only when they are used.
-import scipy
+import scipy  # It loads its slow solvers only when they are used.
 
 from wavelut.flow.family import Family
 from wavelut.hw.compile.schedule import find_family, schedule
