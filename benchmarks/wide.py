@@ -23,7 +23,7 @@ def _shuffle(data: Path, work: Path) -> None:
     for part in "train", "test":
         table = read_csv(data / f"mnist.{part}.csv.gz")
         order = np.random.default_rng(0).permutation(table.num_columns)
-        write_csv(table.select(order), work / f"mnist.{part}.csv")
+        write_csv(table.select(order.tolist()), work / f"mnist.{part}.csv")
 
 
 def mnist(data: Path, work: Path) -> str:
