@@ -73,6 +73,7 @@ class TablesKind(CoreKind):
             ports=options.ports,
             class_output=fitted.class_output,
             lut_inputs=targets[0].lut_inputs if targets else 6,
+            folded=options.is_folded,
             estimate=lambda program: cost.estimate(whole(program), **schedule(options)),
             measure=lambda program: measure(whole(program)),
             fits=partial(fitted.fits, **schedule(options)),
