@@ -5,11 +5,7 @@ python benchmarks/fronts.py DATA_FOLDER
 Keep the machine otherwise idle: some of the figures are times.
 """
 
-import argparse
-import tempfile
-from pathlib import Path
-
-from harness import DOCS, machine, publish
+from harness import DOCS, chosen_parts, machine, publish
 from headline import clocks, cores, defaults, fewest, plot, scale, timing, unseen
 from headline.peers import ON_ECP5, read_peers
 
@@ -18,16 +14,9 @@ PARTS = ("times", "scale", "peers", "details", "fewest", "ecp5", "clocks", "defa
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the data sets; ../tools/judge lies beside it")
-    parser.add_argument("--only", choices=PARTS, action="append", help="rebuild just this part")
-    parser.add_argument("--keep", type=Path, help="keep the runs in this folder, and reuse them")
-    arguments = parser.parse_args()
-    data, parts = arguments.data.resolve(), arguments.only or PARTS
-    peers = read_peers(data)
-    targets = [peer for peer in peers if peer.is_target]
-    with tempfile.TemporaryDirectory() as folder:
-        work = arguments.keep or Path(folder)
+    with chosen_parts(__doc__, PARTS) as (data, parts, work):
+        peers = read_peers(data)
+        targets = [peer for peer in peers if peer.is_target]
         if "times" in parts:
             publish(PAGE, "times", f"{timing.table(data, targets, work)}\n\nOn {machine()}.")
         if "scale" in parts:

@@ -1,12 +1,15 @@
 """What the benchmarks share: running wavelut and the judge, and writing tables into the docs."""
 
+import argparse
 import json
 import os
 import platform
 import re
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +66,20 @@ def publish(page: str, marker: str, text: str) -> None:
     before, opening, rest = path.read_text(encoding="utf-8").partition(f"<!-- {marker} -->\n")
     after = rest[rest.index(f"<!-- /{marker} -->") :]
     path.write_text(f"{before}{opening}{text}\n{after}", encoding="utf-8")
+
+
+@contextmanager
+def chosen_parts(
+    description: str, parts: Sequence[str]
+) -> Iterator[tuple[Path, Sequence[str], Path]]:
+    """From the command line: the data's folder, which `parts` to rebuild, and a folder for runs."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="the data sets; ../tools/judge lies beside it")
+    parser.add_argument("--only", choices=parts, action="append", help="rebuild just this part")
+    parser.add_argument("--keep", type=Path, help="keep the runs in this folder, and reuse them")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        yield arguments.data.resolve(), arguments.only or parts, arguments.keep or Path(folder)
 
 
 def machine() -> str:

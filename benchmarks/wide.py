@@ -3,9 +3,7 @@
 python benchmarks/wide.py DATA_FOLDER
 """
 
-import argparse
 import shutil
-import tempfile
 from pathlib import Path
 
 import harness
@@ -27,12 +25,13 @@ def _shuffle(data: Path, work: Path) -> None:
 
 
 def mnist(data: Path, work: Path) -> str:
+    work.mkdir(parents=True, exist_ok=True)
     apart(_shuffle, data, work)
     test, rows = work / "mnist.test.csv", []
     given = work / "mnist.train.csv", "--target", "digit", "--task", "classification"
     seconds, megabytes = apart(trained, *given, "-o", work / "mnist")
     for budget in BUDGETS:
-        run = shutil.copytree(work / "mnist", work / f"mnist-{budget}")
+        run = shutil.copytree(work / "mnist", work / f"mnist-{budget}", dirs_exist_ok=True)
         harness.wavelut(
             "quantize", run, "--max-luts", budget, "--ports", "codes", "--class-output", "scores"
         )
@@ -64,14 +63,7 @@ def on_ecp5(work: Path) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the data sets; ../tools/judge lies beside it")
-    parser.add_argument("--only", choices=PARTS, action="append", help="rebuild just this part")
-    parser.add_argument("--keep", type=Path, help="keep the runs here; ecp5 needs those of mnist")
-    arguments = parser.parse_args()
-    data, parts = arguments.data.resolve(), arguments.only or PARTS
-    with tempfile.TemporaryDirectory() as folder:
-        work = arguments.keep or Path(folder)
+    with harness.chosen_parts(__doc__, PARTS) as (data, parts, work):
         if "mnist" in parts:
             harness.publish(PAGE, "mnist", mnist(data, work))
         if "ecp5" in parts:

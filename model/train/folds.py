@@ -16,7 +16,7 @@ from .trainable import Space, TrainableNetwork
 NOISE_DRAWS = 3
 
 
-class Learner(Protocol):
+class ValidatedNetwork(Protocol):
     """What validation and the front ask of a network, whether of curves or of joint tables."""
 
     learning: Ints
@@ -29,7 +29,7 @@ class Learner(Protocol):
     def network(self) -> Network: ...
 
 
-Kind = TypeVar("Kind", bound=Learner)
+Kind = TypeVar("Kind", bound=ValidatedNetwork)
 
 
 class Validation(NamedTuple):

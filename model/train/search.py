@@ -14,6 +14,7 @@ from wavelut.model.wavelets import Wavelet, wavelet_named
 
 from .adam.optimiser import Adam, TaughtAdam
 from .adam.passes import KnotSpace
+from .adam.screening import FEW_INPUTS
 from .checks import check_trainable
 from .coding import Coding
 from .folds import Checkpoint, Folds
@@ -23,7 +24,6 @@ from .newton.optimiser import Newton, is_sound, worth_trying
 from .partition import HOLD_OUT_FROM, find_originals, partition
 from .problem import Problem
 from .progress import Progress, TrainingInterrupted
-from .screening import FEW_INPUTS
 from .simple import simple_models
 from .teacher import taught
 from .trainable import TrainableNetwork

@@ -17,7 +17,7 @@ from wavelut.model.quantize.forms.formats import Formats
 from wavelut.model.quantize.forms.interpolated import Resources
 from wavelut.model.quantize.quantizer import Quantizer
 from wavelut.model.quantize.tuning.polish import AFTER_RETRAINING, BOLD, CAREFUL
-from wavelut.model.quantize.tuning.teacher import MOST_INPUTS, Teacher
+from wavelut.model.quantize.tuning.teacher import MOST_INPUTS, TaughtRows
 from wavelut.model.run.free_run import free_run, is_plant
 from wavelut.model.series import streamed
 from wavelut.model.train.problem import Goal
@@ -123,8 +123,8 @@ class Candidates:
         return Quantizer(point, stats, self.binary, self.resources)
 
     @cached_property
-    def teacher(self) -> Teacher:
-        return Teacher(self.training.best.network, self.data, self.goal, self._learning)
+    def teacher(self) -> TaughtRows:
+        return TaughtRows(self.training.best.network, self.data, self.goal, self._learning)
 
     def can_refine(self, candidate: Candidate) -> bool:
         own, formats = candidate.quantizer, candidate.formats

@@ -20,7 +20,7 @@ REAL_SHARE = 0.3
 MOST_INPUTS = 64
 
 
-class Teacher:
+class TaughtRows:
     """`examples` are the rows `learning` and synthetic ones that `network` labels, shuffled."""
 
     def __init__(self, network: Network, data: Dataset, goal: Goal, learning: Ints) -> None:

@@ -16,12 +16,12 @@ from wavelut.model.compiled import in_parallel
 from wavelut.model.train.basis import SHAPES
 from wavelut.model.train.folds import Checkpoint, Folds
 from wavelut.model.train.growth import Optimiser
-from wavelut.model.train.screening import screened
 from wavelut.model.train.trainable import TrainableNetwork
 
 from .least_squares import fit_outputs
 from .passes import measure
 from .pricing import RATE, estimate_costs, opening_price, refine
+from .screening import screened
 
 DENSE_DISCOUNT = 0.01
 SOLVES = 4

@@ -19,7 +19,7 @@ MOST_ROWS = 20_000
 Bytes = NDArray[np.uint8]
 
 
-class Comparison(NamedTuple):
+class Interval(NamedTuple):
     """Whether `low <= input < high`. Those of a lower `rank` are coarser, and are offered first."""
 
     rank: int
@@ -37,11 +37,11 @@ class Comparisons:
         varying = np.flatnonzero(self.ranges[:, 0] < self.ranges[:, 1]).tolist()
         halvings = int(np.clip(np.log2(THRESHOLDS / max(len(varying), 1) + 1), 1, MOST_HALVINGS))
         columns, grids = np.array(table.columns), {}
-        found: list[Comparison] = []
+        found: list[Interval] = []
         for source in varying:
             name = columns[source]
             if len(labels := table.categories.get(name, ())) > 2:
-                found += [Comparison(0, source, k - 0.5, k + 0.5) for k in range(len(labels))]
+                found += [Interval(0, source, k - 0.5, k + 0.5) for k in range(len(labels))]
                 continue
             # The lags of a column share a port, and so a grid.
             if name not in grids:
@@ -78,10 +78,10 @@ def _grid(values: Floats) -> tuple[float, float]:
 
 def _thresholds(
     values: Floats, source: int, halvings: int, cell: float, last_bit: float
-) -> list[Comparison]:
+) -> list[Interval]:
     """Each rank halves the gaps of those before it, midway between even steps and even shares."""
     ordered = np.sort(values)
-    found: dict[int, Comparison] = {}
+    found: dict[int, Interval] = {}
     low, high = ordered[int(RARE * len(ordered))], ordered[-1 - int(RARE * len(ordered))]
     for rank in range(halvings):
         shares = np.arange(1, 2 << rank, 2) / (2 << rank)
@@ -89,11 +89,11 @@ def _thresholds(
         for threshold in np.round((ideal + last_bit / 2) / cell) * cell - last_bit / 2:
             # Thresholds with no row between them are the same bit.
             below = int(np.searchsorted(ordered, threshold))
-            found.setdefault(below, Comparison(rank, source, threshold))
+            found.setdefault(below, Interval(rank, source, threshold))
     return list(found.values())
 
 
-def _splits(comparison: Comparison, sample: Floats) -> bool:
+def _splits(comparison: Interval, sample: Floats) -> bool:
     values = sample[:, comparison.source]
     return bool(
         RARE <= np.mean((values >= comparison.low) & (values < comparison.high)) <= 1 - RARE

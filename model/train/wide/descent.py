@@ -13,7 +13,7 @@ from wavelut.model.arrays import Floats, Ints
 from wavelut.model.compiled import compiled
 
 from .comparisons import Bytes
-from .rows import Blocks
+from .rows import RowBlocks
 
 WIRES = 6
 ENTRIES = 1 << WIRES
@@ -45,7 +45,7 @@ class JointTables(NamedTuple):
     classify: bool
 
 
-class Pass(NamedTuple):
+class BlockPass(NamedTuple):
     """One block's `signals`, each table's `addresses`, and the `counts` of votes, all by row.
 
     For the rows `chosen` to learn from, `errors` (outputs, rows) is the gradient of each output's
@@ -61,9 +61,9 @@ class Pass(NamedTuple):
 
 
 @compiled
-def new_pass(tables: JointTables, comparisons: int, rows: int) -> Pass:
+def new_pass(tables: JointTables, comparisons: int, rows: int) -> BlockPass:
     count, outputs = len(tables.wires), len(tables.bias)
-    return Pass(
+    return BlockPass(
         np.empty((comparisons + count, rows), np.uint8),
         np.empty((count, rows), np.uint8),
         np.empty((outputs, rows), np.int16),
@@ -74,7 +74,7 @@ def new_pass(tables: JointTables, comparisons: int, rows: int) -> Pass:
 
 
 @compiled
-def forward(tables: JointTables, bits: Bytes, noise: Floats, work: Pass) -> None:
+def forward(tables: JointTables, bits: Bytes, noise: Floats, work: BlockPass) -> None:
     """Run the logic on `bits`. An entry is 1 where its leaning is above its share of `noise`."""
     signals, first = work.signals, len(bits)
     given, flat = bits.ravel(), signals.ravel()
@@ -103,7 +103,7 @@ def forward(tables: JointTables, bits: Bytes, noise: Floats, work: Pass) -> None
 
 @compiled
 def choose_rows(
-    tables: JointTables, rows: Blocks, block: int, random: np.random.Generator, work: Pass
+    tables: JointTables, rows: RowBlocks, block: int, random: np.random.Generator, work: BlockPass
 ) -> int:
     """Pick rows by the size of their errors, weighted so that sums stay fair. Returns how many."""
     error, chosen = np.empty(len(tables.bias), np.float32), 0
@@ -133,7 +133,7 @@ def choose_rows(
 
 
 @compiled
-def backward(tables: JointTables, work: Pass, chosen: int, totals: Floats) -> None:
+def backward(tables: JointTables, work: BlockPass, chosen: int, totals: Floats) -> None:
     """Fill the hidden tables' gradients, and each table's `totals` (tables, ENTRIES) by address."""
     first, hidden = len(work.signals) - len(tables.wires), np.count_nonzero(tables.votes < 0)
     address = np.empty(chosen, np.uint8)
@@ -163,7 +163,7 @@ def backward(tables: JointTables, work: Pass, chosen: int, totals: Floats) -> No
 @compiled
 def descend(
     tables: JointTables,
-    rows: Blocks,
+    rows: RowBlocks,
     steps: int,
     rate: np.float32,
     noise: Floats,

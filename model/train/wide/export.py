@@ -17,7 +17,7 @@ from .descent import JointTables
 COUNTING_SITES = 0.85
 
 
-class Function(NamedTuple):
+class TruthTable(NamedTuple):
     """A truth table over different `wires`, all of which matter. A constant has none."""
 
     wires: tuple[int, ...]
@@ -54,7 +54,7 @@ def as_network(
             return source, low
         return as_hidden(JointSynapse((source, source), (low, high), np.array([0.0, 1, 0, 0])))
 
-    def joint_of(function: Function, step: float) -> JointSynapse:
+    def joint_of(function: TruthTable, step: float) -> JointSynapse:
         sources, thresholds = zip(*map(compared, function.wires), strict=True)
         return JointSynapse(sources, thresholds, step * function.entries)
 
@@ -69,7 +69,7 @@ def as_network(
     return Network(table.inputs, table.targets, table.classes, (*hidden, *outputs), ranges)
 
 
-def reduced(wires: Sequence[int], entries: Mask, constants: dict[int, bool]) -> Function:
+def reduced(wires: Sequence[int], entries: Mask, constants: dict[int, bool]) -> TruthTable:
     """The table `entries` over `wires`, of which some may be equal, and some are `constants`."""
     kept = [wire for wire in dict.fromkeys(wires) if wire not in constants]
     addresses: Ints = np.arange(1 << len(kept))
@@ -81,7 +81,7 @@ def reduced(wires: Sequence[int], entries: Mask, constants: dict[int, bool]) -> 
         if (halves[:, 0] == halves[:, 1]).all():
             entries = halves[:, 0].ravel()
             del kept[slot]
-    return Function(tuple(kept), entries)
+    return TruthTable(tuple(kept), entries)
 
 
 def estimated_sites(network: Network) -> float:

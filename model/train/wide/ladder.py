@@ -15,7 +15,7 @@ from wavelut.model.train.problem import Problem
 from .comparisons import Comparisons
 from .export import estimated_sites
 from .network import JointNetwork
-from .rows import Blocks, varied_rows
+from .rows import RowBlocks, varied_rows
 
 # Two rungs double the size. A budget between rungs is met by dropping votes from the larger.
 RUNG = 2**0.5
@@ -58,7 +58,7 @@ class Ladder:
         self.folds, self.is_varied = Folds(nets, folds.checking), False
         self.steps = round(self.effort * min(STEPS * len(table) ** 0.5, MOST_STEPS))
         self.most_sites = self.effort * min(len(table), MOST_SITES)
-        self.variations: list[Blocks] = []
+        self.variations: list[RowBlocks] = []
         self.rungs: list[Checkpoint] = []
 
     def climb(self, rivals: list[Checkpoint]) -> Iterator[Checkpoint]:

@@ -13,7 +13,7 @@ from .comparisons import Comparisons
 from .descent import ENTRIES, WIRES, JointTables, count_votes, descend
 from .export import as_network
 from .rewiring import rewire
-from .rows import BLOCK_ROWS, Blocks, plain_rows
+from .rows import BLOCK_ROWS, RowBlocks, plain_rows
 
 HIDDEN_PER_VOTE = 0.8
 # A network is offered one comparison for so many of its tables, but always one for each input.
@@ -42,7 +42,7 @@ class JointNetwork:
     ) -> None:
         self.problem, self.comparisons, self.learning = problem, comparisons, learning
         self.random, self.gain = random, 1.0
-        self.rows: Blocks = plain_rows(problem, comparisons, learning)
+        self.rows: RowBlocks = plain_rows(problem, comparisons, learning)
         goal = problem.goal
         means = np.average(goal.targets[learning], 0, goal.weights[learning])
         bias = np.log(means + 1 / len(learning)) if goal.classify else means

@@ -11,7 +11,7 @@ from wavelut.model.compiled import compiled
 
 from .comparisons import Bytes
 from .descent import ENTRIES, WIRES, JointTables, backward, choose_rows, forward, new_pass
-from .rows import Blocks
+from .rows import RowBlocks
 
 # Groups of this many tables choose from the same random candidates, which then stay in the cache.
 # Their number does not grow with the inputs, and nor does the time.
@@ -22,7 +22,7 @@ FAINT = 0.5
 
 def rewire(
     tables: JointTables,
-    rows: Blocks,
+    rows: RowBlocks,
     layers: list[tuple[Ints, Ints]],
     share: float,
     probed: int,
@@ -56,7 +56,7 @@ def rewire(
 
 @compiled
 def _probe(
-    tables: JointTables, rows: Blocks, most: int, random: np.random.Generator
+    tables: JointTables, rows: RowBlocks, most: int, random: np.random.Generator
 ) -> tuple[Bytes, Bytes, Floats]:
     """Every signal, and each table's address and gradient, on up to `most` rows with errors."""
     blocks, comparisons, length = rows.bits.shape

@@ -22,7 +22,7 @@ NEIGHBOURS, PAIRS, REACH = 10, 2, 0.4
 MOST_SEARCHED = 6000
 
 
-class Blocks(NamedTuple):
+class RowBlocks(NamedTuple):
     """`bits` (blocks, comparisons, rows), `targets` (blocks, outputs, rows), and `weights`."""
 
     bits: Bytes
@@ -30,7 +30,7 @@ class Blocks(NamedTuple):
     weights: Floats
 
 
-def plain_rows(problem: Problem, comparisons: Comparisons, learning: Ints) -> Blocks:
+def plain_rows(problem: Problem, comparisons: Comparisons, learning: Ints) -> RowBlocks:
     """The rows `learning`, which must be in random order. The first ones fill the last block."""
     x = problem.coding.table.x
     return _blocks(problem, comparisons, learning[:MOST_ROWS], lambda rows: x[rows])
@@ -38,7 +38,7 @@ def plain_rows(problem: Problem, comparisons: Comparisons, learning: Ints) -> Bl
 
 def varied_rows(
     problem: Problem, comparisons: Comparisons, learning: Ints, random: np.random.Generator
-) -> Blocks:
+) -> RowBlocks:
     """Rows that are moved in the directions in which similar rows of their class differ.
 
     Those directions come from the data, so nothing is assumed about what the columns mean.
@@ -80,10 +80,10 @@ def _nearest(bits: Bytes) -> Ints:
 
 def _blocks(
     problem: Problem, comparisons: Comparisons, rows: Ints, inputs: Callable[[Ints], Floats]
-) -> Blocks:
+) -> RowBlocks:
     dealt = np.resize(rows, (-(-len(rows) // BLOCK_ROWS), BLOCK_ROWS))
     bits = np.empty((len(dealt), len(comparisons), BLOCK_ROWS), np.uint8)
     for block, own in zip(bits, dealt, strict=True):
         block[:] = comparisons.bits(inputs(own))
     targets = problem.goal.targets.astype(np.float32)[dealt].transpose(0, 2, 1).copy()
-    return Blocks(bits, targets, problem.goal.weights[dealt].astype(np.float32))
+    return RowBlocks(bits, targets, problem.goal.weights[dealt].astype(np.float32))

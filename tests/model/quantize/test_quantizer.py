@@ -11,7 +11,7 @@ from wavelut.model.quantize.assembly import Assembly
 from wavelut.model.quantize.selection.deliver import deliver
 from wavelut.model.quantize.tuning.polish import AFTER_RETRAINING, BOLD, polish
 from wavelut.model.quantize.tuning.retrain import retrain
-from wavelut.model.quantize.tuning.teacher import Teacher
+from wavelut.model.quantize.tuning.teacher import TaughtRows
 from wavelut.model.quantize.tuning.wiring import Examples, TableNetwork
 from wavelut.model.train.search import train
 from wavelut.model.wavelets import Bank
@@ -108,7 +108,7 @@ def test_training_through_the_rounding_closes_part_of_the_gap_on_new_rows():
         )
         quantizer = quantizer_of(network, data, False)
         formats = quantizer.narrowest(2e-2)
-        taught = Teacher(network, data, quantizer.stats.goal, np.arange(len(data))).examples
+        taught = TaughtRows(network, data, quantizer.stats.goal, np.arange(len(data))).examples
         retrained = quantizer.program(formats, AFTER_RETRAINING, taught)
         programs = quantizer.unpolished(formats), quantizer.program(formats, BOLD), retrained
         losses = np.array([loss(program, unseen) for program in programs])

@@ -11,7 +11,7 @@ from tables import dataset, saddle, sectors, switches, uniform
 
 from wavelut.model.series import lagged
 from wavelut.model.train import simple
-from wavelut.model.train.screening import FEW_INPUTS, screened
+from wavelut.model.train.adam.screening import FEW_INPUTS, screened
 from wavelut.model.train.search import start_folds, train
 from wavelut.model.train.wide.comparisons import Comparisons
 from wavelut.model.train.wide.export import reduced

@@ -3,8 +3,7 @@
 import numpy as np
 
 from wavelut.model.arrays import Ints
-
-from .problem import Problem
+from wavelut.model.train.problem import Problem
 
 # Up to so many inputs all are kept, and of more at least so many.
 FEW_INPUTS = 64
