@@ -7,7 +7,7 @@ import pytest
 from amaranth.hdl import ClockDomain, Module
 from amaranth.sim import Simulator
 from cores import Core, passed, reference_for
-from programs import network_over, random_program, random_series
+from programs import network_over, random_joints, random_program, random_series
 
 from wavelut.hw.components import Network
 from wavelut.model.program import Operation
@@ -15,13 +15,15 @@ from wavelut.model.quantize.words.flags import FLAGS, with_flags
 
 
 def program_of(seed):
+    if seed in JOINT_SEEDS:
+        return random_joints(seed)
     if seed % 2:
         return random_program(seed)
     program = random_series(seed)
     return with_flags(program, network_over(program), FLAGS)
 
 
-SEEDS = range(10)
+SEEDS, JOINT_SEEDS = range(12), (10, 11)
 
 
 def in_amaranth(program, script):
@@ -47,7 +49,7 @@ def in_amaranth(program, script):
 
 
 @pytest.mark.parametrize(
-    "seed", [pytest.param(s, marks=[pytest.mark.slow] * (s > 1)) for s in SEEDS]
+    "seed", [pytest.param(s, marks=[pytest.mark.slow] * (s not in (0, 1, 10))) for s in SEEDS]
 )
 def test_all_five_agree(tools, tmp_path, seed):
     core = Core(reference_for(program_of(seed)), tmp_path)

@@ -154,8 +154,8 @@ def backward(tables: JointTables, work: BlockPass, chosen: int, totals: Floats) 
                 for index, place in enumerate(places):
                     effect = leanings[address[index] | bit] - leanings[address[index] & ~bit]
                     passed[place] += errors[index] * effect * np.float32(0.5)
-    for table in range(hidden):
-        total, gradient, addresses = totals[table], work.gradients[table], work.addresses[table]
+    for source in np.flatnonzero(tables.votes < 0):
+        total, gradient, addresses = totals[source], work.gradients[source], work.addresses[source]
         for index in range(chosen):
             total[addresses[work.chosen[index]]] += gradient[index]
 
