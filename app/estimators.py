@@ -78,6 +78,7 @@ class _WaveletEstimator(BaseEstimator):
             if self.options_.core != "tables":
                 raise WavelutError("an estimator's core is of the kind `tables`")
             settings = methods.settings(self.method, **(self.method_options or {}))
+            settings = cores.suited(settings, self.options_)
             self._recipe: Json = {"method": self.method, "seed": int(seed), "settings": settings}
             # A bound on the error holds for every row.
             if not self.keep_wild and self.options_.max_error is None:

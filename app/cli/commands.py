@@ -202,13 +202,14 @@ def tools(arguments: Namespace) -> None:
 
 def _train(folder: Folder, arguments: Namespace, options: Options, wanted: Sequence[str]) -> None:
     """Train, once nothing is known to stand in the way of the `wanted` steps."""
-    from wavelut.pipeline import methods
+    from wavelut.pipeline import cores, methods
     from wavelut.pipeline.reading import class_weights
 
     runs.check_room(folder, options, wanted)
     chosen = TrainingOptions(**request.given(arguments, TrainingOptions))
     method = chosen.method or kinds.find(options.core).default_method
     settings = methods.settings(method, **request.given(arguments, *ALL_METHODS.values()))
+    settings = cores.suited(settings, options)
     tables = request.tables(arguments, say, **boundary.reading(options, arguments.inputs))
     data = boundary.restricted(tables.data, options)
     test = tables.test and boundary.restricted(tables.test, options)

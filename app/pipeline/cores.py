@@ -82,6 +82,12 @@ def stream(core: Core, options: Options = DEFAULTS) -> "Stream":
     return Stream(component(core, options))
 
 
+def suited(settings: Json, options: Options) -> Json:
+    """A method's `settings`, so that it spends no time on joints that `options` cannot use."""
+    is_ruled_out = "no_joints" in settings and _ruling_out_joints(options)
+    return settings | {"no_joints": True} if is_ruled_out else settings
+
+
 def _ruling_out_joints(options: Options) -> str | None:
     """An option for which a network needs words, wavelets or curves, if one is given."""
     given = {

@@ -12,6 +12,7 @@ from wavelut.hw.reloadable.software import c_image
 from wavelut.model.errors import WavelutError
 from wavelut.model.methods.outcome import conclude
 from wavelut.model.port import Port
+from wavelut.model.quantize.joint.plain import without_joints
 from wavelut.model.reloadable.core import LoadedCore
 from wavelut.model.reloadable.fitting import fit
 from wavelut.model.reloadable.image import Image
@@ -37,7 +38,8 @@ def _core(folder: Folder) -> LoadedCore:
 def image(folder: Folder, model: Folder, *, as_c: bool, note: Callable[[str], None]) -> str:
     """The text of the image that puts the best network of `model` into the core of `folder`."""
     design, name = _core(folder).program.design, options_of(RTL.load(folder)).name
-    network = Training.from_json(MODEL.load(model)["training"]).best.network
+    training = Training.from_json(MODEL.load(model)["training"])
+    network = without_joints(training, "an image", note).best.network
     try:
         found = fit(design, network, records.load_rows(model)[0])
     except WavelutError as error:

@@ -42,13 +42,17 @@ def hold_out(data: Dataset) -> tuple[Dataset, Dataset]:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """What all points share. The rows of `test` are only ever scored."""
+    """What all points share. The rows of `test` are only ever scored.
+
+    `bits` is one of the word lengths that the points have, if any has one.
+    """
 
     data: Dataset
     test: Dataset
     options: Options
     class_weights: Floats | None = None
     method_options: Json = field(default_factory=dict)
+    bits: int | None = None
 
     def settings(self) -> Json:
         """Everything but the point that a result depends on, in the form that JSON gives back."""
@@ -60,6 +64,8 @@ class Trial:
 
     def train(self, recipe: Recipe) -> bytes:
         chosen: Json = self.method_options | ({"wavelet": recipe.wavelet} if recipe.wavelet else {})
+        settings = methods.settings(recipe.method, **chosen)
+        chosen = cores.suited(settings, replace(self.options, bits=self.bits))
         training = methods.train(
             self.data, recipe.method, seed=recipe.seed, class_weights=self.class_weights, **chosen
         )

@@ -54,6 +54,7 @@ class GmdhOptions(Declared):
 
     wavelet: str = _wavelet()
     effort: float = option(1.0, number(0.1, 100), "multiplies the time that training spends")
+    no_joints: bool = option(False, SWITCH, "try no tables of several signals")
 
 
 class MethodOptions(Declared):

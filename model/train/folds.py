@@ -110,6 +110,7 @@ class Checkpoint(NamedTuple):
     simple: str = ""
     drifts: bool = False
     spare: bool = False
+    has_joints: bool = False
 
     @classmethod
     def at(cls, folds: Folds, price: float, luts: float) -> Self:

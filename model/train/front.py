@@ -58,6 +58,10 @@ def front_of(checkpoints: list[Checkpoint]) -> tuple[Point, tuple[Point, ...], P
     simple = min(simpler, key=lambda number: checkpoints[number].luts)
     best = next(filter(is_trusted, range(len(checkpoints))))
     kept = {*_undominated(checkpoints, lambda _: True), *_undominated(checkpoints, is_trusted)}
+    # Some kinds of core can hold no joints, so the other networks keep a front of their own.
+    curves = {n for n, each in enumerate(checkpoints) if not each.has_joints}
+    kept |= {*_undominated(checkpoints, curves.__contains__)}
+    kept |= {*_undominated(checkpoints, lambda number: number in curves and is_trusted(number))}
     points = {
         number: _point(checkpoints[number], checkpoints[best].exact, not is_trusted(number))
         for number in sorted(kept | {best, simple})

@@ -140,6 +140,7 @@ def train(
     seed: int = 0,
     wavelet: str = "adaptive",
     effort: float = 1.0,
+    no_joints: bool = False,
     class_weights: Floats | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> Training:
@@ -157,12 +158,12 @@ def train(
         steps = effort * float(np.clip(steps, LEAST_EFFORT, MOST_EFFORT))
         is_wide = bool(data.classes) and len(problem.usable) * problem.outputs >= WIDE
         try:
-            if is_wide:
+            if is_wide and not no_joints:
                 search.by_joints(effort, random)
             search.by_adam(steps, max(round(np.log2(effort)), 0))
             if worth_trying(search.checkpoints):
                 search.by_newton()
-            if not is_wide and suits(problem):
+            if not (is_wide or no_joints) and suits(problem):
                 search.by_joints(effort, random)
         except KeyboardInterrupt:
             search.is_stopped = True

@@ -10,6 +10,7 @@ from command_line import report_of, statuses, write_table
 from networks import random_joint_network, taught_by, training_of
 from tables import dataset, oscillation, switches
 
+from wavelut import load
 from wavelut.cli import main
 from wavelut.flow.synthesis import reference_cost
 from wavelut.folder import Folder
@@ -240,3 +241,19 @@ def test_the_summary_and_the_page_stay_short_with_hundreds_of_inputs(tmp_path, c
     joints = report_of(tmp_path)["figures"]["joints"]
     assert (sum(joints["tables"]), joints["votes"]) == (network.synapse_count, [40] * 3)
     assert np.sum(joints["wires"]) == sum(len(joint.sources) for joint in network.joints)
+
+
+@pytest.mark.parametrize("later", [False, True])
+def test_a_core_that_cannot_hold_joints_still_gets_a_good_network(tmp_path, capsys, later):
+    x = np.random.default_rng(0).integers(0, 2, (2600, 4))
+    columns = dict(zip("abcd", x.T, strict=True)) | {"y": np.where(x[:, 0] ^ x[:, 1], "p", "q")}
+    given = [str(write_table(tmp_path / "t.csv", columns)), "--target", "y", "--effort", "0.3"]
+    out = str(tmp_path / "out")
+    if later:
+        assert main(["train", *given, "-o", out]) == 0
+        assert any(point.network.has_joints for point in load(out).training.front)
+        assert main(["quantize", out, "--bits", "8"]) == 0
+    else:
+        assert main(["run", *given, "--bits", "8", "--until", "quantize", "-o", out]) == 0
+        assert "joint tables" not in capsys.readouterr().err
+    assert report_of(tmp_path / "out")["fixed"]["accuracy"] == 100

@@ -3,7 +3,7 @@ import json
 import pytest
 from command_line import contents, report_of
 
-from wavelut.model.quantize.selection import deliver
+from wavelut.model.quantize.joint import contest
 from wavelut.report import page
 
 
@@ -61,7 +61,7 @@ def test_the_quantizer_gets_the_blocks_that_every_part_has(
         given.update(keywords)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(deliver, "deliver", note_and_stop)
+    monkeypatch.setattr(contest, "deliver", note_and_stop)
     said = wavelut("quantize", folder, *arguments.split(), status=130).err
     assert {key: given[key] for key in given if key.startswith(("dsp", "ram"))} == blocks
     assert ("has no effect" in said) == ("hx8k" in arguments)

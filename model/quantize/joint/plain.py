@@ -25,5 +25,8 @@ def without_joints(training: Training, option: str, say: Callable[[str], None] |
     if not (points := points or list(filter(None, [training.simple]))):
         raise WavelutError(f"{reason}, and every network of this model has them")
     if say and training.best.network.has_joints:
-        say(f"{reason}: taking the best network without them, which is less accurate")
+        say(
+            f"{reason}: taking the best network without them, which is less accurate. "
+            "Training with --no-joints may find a better one"
+        )
     return among(training, points)

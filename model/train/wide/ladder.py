@@ -140,7 +140,8 @@ class Ladder:
             for net in folds.nets:
                 net.gain = round(float(fit.x), 3)
         exact, sites = folds.validate(), estimated_sites(folds.delivered.network())
-        return Checkpoint(folds, LEAST_GAIN * exact.loss / max(sites, 1), sites, exact, exact.loss)
+        price = LEAST_GAIN * exact.loss / max(sites, 1)
+        return Checkpoint(folds, price, sites, exact, exact.loss, has_joints=True)
 
 
 def _is_level(rung: Checkpoint, best: Checkpoint) -> bool:

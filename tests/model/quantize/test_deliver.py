@@ -22,7 +22,9 @@ def luts(program):
 
 
 def core_of(data, training=None, measure=luts, **options):
-    return deliver(training or train(data), data, estimate=estimate, measure=measure, **options)
+    return deliver(
+        training or train(data, no_joints=True), data, estimate=estimate, measure=measure, **options
+    )
 
 
 def error(core, data):
