@@ -17,12 +17,14 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import harness
+import numpy as np
 from headline.peers import generated, read_peers, trained
 
 from wavelut.flow import synthesis, tools
 from wavelut.folder import Folder
 from wavelut.hw.interface import Interface
 from wavelut.kinds import tables
+from wavelut.model.program import Program
 from wavelut.plan import Plan
 from wavelut.records import stored_core
 from wavelut.sim.formal.conformance import prove_program
@@ -87,10 +89,20 @@ def speed(data: Path, work: Path) -> str:
     return f"{harness.table(header, rows)}\n\nOn {harness.machine()}."
 
 
-def trapped(interface: Interface, verilog: str, vhdl: str) -> tuple[str, str]:
+def telling_bits(program: Program) -> str:
+    """The input bits of a sample whose result changes if the first port is inverted."""
+    ports, random = program.inputs, np.random.default_rng(0)
+    codes = np.column_stack([random.integers(port.low, port.high + 1, 1000) for port in ports])
+    inverted = np.c_[ports[0].low + ports[0].high - codes[:, 0], codes[:, 1:]]
+    sample = codes[(program.run(codes) != program.run(inverted)).any(axis=1)][0]
+    pairs = zip(sample, ports, strict=True)
+    return "".join(str(code >> k & 1) for code, port in pairs for k in range(port.width))
+
+
+def trapped(interface: Interface, magic: str, verilog: str, vhdl: str) -> tuple[str, str]:
     """Both languages, with one port inverted at a single value of up to 32 input bits."""
     bits = [(name, k) for name, port in interface.inputs.items() for k in range(port.width)][:32]
-    magic, (victim, port) = f"{0x9E3779B9:032b}"[: len(bits)], next(iter(interface.inputs.items()))
+    magic, (victim, port) = magic[: len(bits)], next(iter(interface.inputs.items()))
 
     def with_trap(text: str, body: int, declaration: str) -> str:
         return text[:body] + declaration + re.sub(rf"\b{victim}\b", "trap", text[body:])
@@ -114,7 +126,9 @@ def proof_row(run: Path, netlist: bool) -> list[str]:
     rtl, reference = run / "rtl", tables.KIND.reference(stored_core(Folder(run)), Plan())
     interface = Interface.read(rtl)
     verilog, vhdl = (rtl_design(rtl, interface.top, tool) for tool in ("icarus", "ghdl"))
-    traps = trapped(interface, verilog.source.decode(), vhdl.source.decode())
+    traps = trapped(
+        interface, telling_bits(reference.program), verilog.source.decode(), vhdl.source.decode()
+    )
     proofs = [
         partial(prove_program, reference, interface, verilog.source),
         partial(prove, rtl, vhdl, in_vhdl=True),

@@ -19,6 +19,7 @@ from wavelut.sim.templates import fill
 from .session import ONLY_PLAIN_REGISTERS, ProofSession, proof_session
 from .vhdl_reading import padded, verilog_in
 
+# Without -noalias, a bit that nothing drives or reads would make ABC warn, and void the proof.
 _READ = """
 read_verilog gold.v; rename {top} wavelut$gold
 read_verilog other.v; rename {top} wavelut$other
@@ -28,7 +29,7 @@ opt_expr -keepdc t:$mul; opt_clean; wreduce -keepdc t:$mul
 techmap -map look_up.v; bmuxmap; dffunmap; simplemap; techmap
 setundef -undriven -anyseq; opt_clean -purge
 rename -enumerate t:$anyseq; expose -evert t:$anyseq
-write_blif miter.blif
+write_blif -noalias miter.blif
 """
 # A register that the reset leaves undefined becomes a free input.
 _PROVE = """
