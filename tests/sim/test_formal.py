@@ -55,6 +55,18 @@ def test_a_fault_that_simulation_cannot_find(tmp_path):
     assert "for the sample x_a=-123456789, x_b=" in proof(core).detail
 
 
+def test_a_bit_that_nothing_drives_or_reads_does_not_void_the_proof(core):
+    # Once the unread gate is gone, two bits of the word are copies of nothing.
+    word = "wire [1:0] pair = ~{x_a[0], rst}; wire [2:0] a_word = {pair[1], pair};"
+
+    def with_word(text):
+        head, body = text.split("\n);\n")
+        return f"{head}\n);\n{word}\n" + re.sub(r"\brst\b", "(~a_word[0])", body)
+
+    core.edit("plant.v", with_word)
+    passed(proof(core))
+
+
 def test_constants_of_over_32_bits_keep_their_value_in_vhdl(tmp_path):
     draft = Draft()
     total = draft.add(Sum("y", (draft.input("a", 36),), 0x5_1234_5677))
