@@ -80,7 +80,8 @@ def test_timing_with_a_pins_file(wavelut, folder, tmp_path):
     wavelut("build", folder, "--part", "hx1k", "--pins", tmp_path / "pins.pcf")
     timing = "verify", folder, "--stage", "placed", "--timing"
     assert "samples match with the placer's delays" in wavelut(*timing).out
-    assert "expected" in wavelut(*timing, "--timing-clock", 500, status=1).out
+    too_fast = wavelut(*timing, "--timing-clock", 500, status=1).out
+    assert "FAILED   stage timing on icarus: with the placer's delays at 500 MHz" in too_fast
 
 
 def test_a_netlist_serves_again_until_it_or_the_verilog_changes(wavelut, folder):
