@@ -117,3 +117,7 @@ class Checkpoint(NamedTuple):
         rounded = np.mean([folds.validate(rounded=True).loss for _ in range(NOISE_DRAWS)])
         exact = folds.validate()
         return cls(folds, price, luts, exact, float(rounded) + exact.excess)
+
+
+def loss_of(checkpoint: Checkpoint) -> float:
+    return checkpoint.exact.loss

@@ -77,7 +77,7 @@ def shrink(
     """Ever smaller networks, until almost nothing is left or `rivals` of their size are ahead."""
     path: list[Checkpoint] = []
     latest, price = grown, grown.price
-    while not path or (latest.luts > SMALLEST_LUTS and _keeps_up(latest, rivals)):
+    while not path or (latest.luts > SMALLEST_LUTS and keeps_up(latest, rivals)):
         price *= optimiser.price_factor
         former, latest = latest, optimiser.cheapen(grown, path, price)
         if len(path) > 1 and latest.luts > 0.93 * former.luts:
@@ -86,6 +86,7 @@ def shrink(
         yield latest
 
 
-def _keeps_up(checkpoint: Checkpoint, rivals: list[Checkpoint]) -> bool:
+def keeps_up(checkpoint: Checkpoint, rivals: list[Checkpoint]) -> bool:
+    """Whether it is not far behind the best of the `rivals` that are no larger."""
     smaller = [rival.exact.loss for rival in rivals if rival.luts <= checkpoint.luts]
     return checkpoint.exact.loss < BEHIND * min(smaller, default=np.inf)

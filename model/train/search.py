@@ -17,7 +17,7 @@ from .adam.passes import KnotSpace
 from .adam.screening import FEW_INPUTS
 from .checks import check_trainable
 from .coding import Coding
-from .folds import Checkpoint, Folds
+from .folds import Checkpoint, Folds, loss_of
 from .front import front_of
 from .growth import BEHIND, SMALLEST_LUTS, grow, shrink
 from .newton.optimiser import Newton, is_sound, worth_trying
@@ -53,7 +53,7 @@ class Search:
         self.unfinished: list[Checkpoint] = []
         self.rounds: list[Round] = []
         self.is_stopped = False
-        best = min(self.checkpoints, key=_loss)
+        best = min(self.checkpoints, key=loss_of)
         say(f"{best.simple}: criterion {best.exact.loss:.4g}")
 
     def record(self, checkpoint: Checkpoint, rounds_left: float = 0) -> None:
@@ -69,15 +69,15 @@ class Search:
                 self.say(_size_and_loss("joint tables", rung), ladder.work_left)
         self.joints = ladder.judged()
         self.checkpoints += self.joints
-        if best := min((each for each in self.joints if not each.spare), key=_loss, default=None):
+        if best := min((each for each in self.joints if not each.spare), key=loss_of, default=None):
             self.say(_size_and_loss("best joint tables", best))
 
     def by_adam(self, effort: float, more_rounds: int) -> None:
-        adam, line = Adam(effort, more_rounds), min(map(_loss, self.checkpoints))
+        adam, line = Adam(effort, more_rounds), min(map(loss_of, self.checkpoints))
         problem = self.folds.delivered.problem
         # A classifier may start far behind the logistic fit and still pass it, if it reads as much.
         rivals = self.checkpoints if len(problem.usable) > FEW_INPUTS else self.joints
-        ahead = min(map(_loss, rivals), default=np.inf) if problem.goal.classify else np.inf
+        ahead = min(map(loss_of, rivals), default=np.inf) if problem.goal.classify else np.inf
         rival = ahead if problem.goal.classify else line
         rounds_left = count(len(adam.candidates) + SHRINKING_ROUNDS, -1)
 
@@ -86,10 +86,10 @@ class Search:
             self.record(checkpoint, max(next(rounds_left), SHRINKING_ROUNDS))
 
         grown = adam.start(self.folds)
-        record(min(grown, key=_loss))
+        record(min(grown, key=loss_of))
         grown += grow(adam, grown[0], rival, record)
-        first, *others = sorted(grown, key=_loss)
-        if _loss(first) > BEHIND * ahead:
+        first, *others = sorted(grown, key=loss_of)
+        if loss_of(first) > BEHIND * ahead:
             self.checkpoints += [first, *self._shrunk(adam, first, rivals, tells=True)]
             return
         # Shrinking finds different networks from different starts, most of all from larger ones.
@@ -98,11 +98,11 @@ class Search:
         parent = others[0] if first is grown[1] else first
         # The two starts are left out, unless one is the best: they miss every interaction.
         members = [first, *(each for each in grown[2:] if each is not first)]
-        if students := taught(members, parent, min(line, _loss(first))):
+        if students := taught(members, parent, min(line, loss_of(first))):
             self.say("learning from a teacher")
             student = TaughtAdam(effort, more_rounds)
             tried = grow(student, parent._replace(folds=students), np.inf, record)
-            if _loss(best := min(tried, key=_loss)) < _loss(first):
+            if loss_of(best := min(tried, key=loss_of)) < loss_of(first):
                 adam, first, second = student, best, first
         self.say("raising the price of logic")
         starts = [start._replace(folds=start.folds.fork()) for start in (first, second)]
@@ -125,7 +125,7 @@ class Search:
 
     def by_newton(self) -> None:
         self.say("growing again, by second-order steps")
-        newton, rival = Newton(), min(map(_loss, self.checkpoints))
+        newton, rival = Newton(), min(map(loss_of, self.checkpoints))
         grown = newton.start(self.folds)
         self.record(grown[0])
         grown += grow(newton, grown[0], rival, self.record)
@@ -182,10 +182,6 @@ def _training(search: Search, class_weights: Floats | None) -> Training:
 
 def _size_and_loss(step: str, checkpoint: Checkpoint) -> str:
     return f"{step}, about {checkpoint.luts:,.0f} LUTs: criterion {checkpoint.exact.loss:.4g}"
-
-
-def _loss(checkpoint: Checkpoint) -> float:
-    return checkpoint.exact.loss
 
 
 def start_folds(

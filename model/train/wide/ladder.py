@@ -7,9 +7,9 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from wavelut.model.compiled import in_parallel
-from wavelut.model.train.folds import Checkpoint, Folds
+from wavelut.model.train.folds import Checkpoint, Folds, loss_of
 from wavelut.model.train.front import standard_error
-from wavelut.model.train.growth import BEHIND
+from wavelut.model.train.growth import keeps_up
 from wavelut.model.train.problem import Problem
 
 from .comparisons import Comparisons
@@ -81,23 +81,22 @@ class Ladder:
     def judged(self) -> list[Checkpoint]:
         """The rungs. Those past the first that is as good as any are `spare`."""
         paying = self.rungs[:-1] if self.rungs and self._stalls() else self.rungs
-        best = min(paying, key=_loss, default=None)
+        best = min(paying, key=loss_of, default=None)
         enough = next((n for n, each in enumerate(self.rungs) if best and _is_level(each, best)), 0)
         return [each._replace(spare=number > enough) for number, each in enumerate(self.rungs)]
 
     def _stalls(self) -> bool:
         half, _, latest = self.rungs[-3:]
-        gain = _loss(half) - _loss(latest) + standard_error(latest, half.exact)
-        return gain < LEAST_GAIN / self.effort * _loss(half) or _loss(half) < ENOUGH
+        gain = loss_of(half) - loss_of(latest) + standard_error(latest, half.exact)
+        return gain < LEAST_GAIN / self.effort * loss_of(half) or loss_of(half) < ENOUGH
 
     def _goes_on(self, rivals: list[Checkpoint]) -> bool:
         half, _, latest = self.rungs[-3:]
         if self._stalls() or RUNG * latest.luts > self.most_sites:
             return False
-        smaller = [_loss(rival) for rival in rivals if rival.luts <= latest.luts]
         # It goes on if it is near the front, or if two more doublings like the last would win.
-        is_near = _loss(latest) < BEHIND * min(smaller, default=np.inf)
-        return is_near or _loss(latest) ** 3 < _loss(half) ** 2 * min(map(_loss, rivals))
+        is_near = keeps_up(latest, rivals)
+        return is_near or loss_of(latest) ** 3 < loss_of(half) ** 2 * min(map(loss_of, rivals))
 
     def _next(self, votes: int) -> Checkpoint:
         def learned(folds: Folds[JointNetwork]) -> Checkpoint:
@@ -109,7 +108,7 @@ class Ladder:
         tried = [learned(self.folds.fork())]
         if not self.is_varied and self._overfits(tried[0]):
             tried.append(learned(self._with_variations()))
-        best = min(tried, key=_loss)
+        best = min(tried, key=loss_of)
         self.folds, self.is_varied = best.folds, self.is_varied or best is not tried[0]
         return best
 
@@ -117,7 +116,7 @@ class Ladder:
         net, goal = rung.folds.delivered, self.problem.goal
         rows = net.learning[:SAMPLED_ROWS]
         own = goal.losses(net.predict(rows), rows).mean()
-        return bool(goal.classify and own < OVERFITTED * _loss(rung))
+        return bool(goal.classify and own < OVERFITTED * loss_of(rung))
 
     def _with_variations(self) -> Folds[JointNetwork]:
         folds = self.folds.fork()
@@ -145,9 +144,5 @@ class Ladder:
 
 
 def _is_level(rung: Checkpoint, best: Checkpoint) -> bool:
-    behind = _loss(rung) - _loss(best)
-    return behind <= min(SIGNIFICANCE * standard_error(rung, best.exact), MOST_LOST * _loss(best))
-
-
-def _loss(checkpoint: Checkpoint) -> float:
-    return checkpoint.exact.loss
+    behind = loss_of(rung) - loss_of(best)
+    return behind <= min(SIGNIFICANCE * standard_error(rung, best.exact), MOST_LOST * loss_of(best))
